@@ -1,0 +1,15 @@
+"""What logscope tells the user: errors that stop a command, and notices that don't."""
+
+from dataclasses import dataclass
+
+
+class LogscopeError(Exception):
+    """An expected failure. Its text names the thing, the cause and the next step."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One line for stderr or the status bar. `unreadable` means input was missed, so the exit status is 2."""
+
+    text: str
+    unreadable: bool = False

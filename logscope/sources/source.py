@@ -1,0 +1,61 @@
+"""What the layers above know of a file, pipe or stream."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+CHUNK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines, each ending in LF, and where they start in the source's text.
+
+    The bytes are UTF-8 without a byte order mark, but may hold invalid sequences, CR and escapes.
+    """
+
+    data: bytes
+    byte_offset: int
+
+
+class Source(Protocol):
+    """One run of numbered lines. A rotated or truncated file goes on as a new source of the same name."""
+
+    @property
+    def name(self) -> str:
+        """As the user would say it: `app.log`, `stdin`, `run.zip/build.txt`."""
+
+    @property
+    def stream(self) -> str:
+        """The name that rotated siblings share: `app.log` for `app.log.2.gz`."""
+
+    @property
+    def modified(self) -> float:
+        """When it was last written, in epoch seconds. This dates stamps that have no year."""
+
+    @property
+    def finished(self) -> bool:
+        """True once `read` has returned all that it ever will."""
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Bytes taken and bytes known, as they lie on disk."""
+
+    @property
+    def aged_out(self) -> int:
+        """The byte offset before which text has left the spool."""
+
+    @property
+    def pending(self) -> bytes:
+        """A half-written last line, held back until its end arrives."""
+
+    def read(self, size: int = CHUNK_BYTES) -> Chunk | None:
+        """About `size` bytes of the next lines, or None if there are none now. Blocks only when not following."""
+
+    def text(self, byte_offset: int, length: int) -> bytes:
+        """Bytes that `read` gave earlier, or none if they are gone. Safe to call from any thread."""
+
+    def peek(self, byte_offset: int, size: int) -> Chunk | None:
+        """The whole lines in a range of a plain file, without consuming them. None for other sources."""
+
+    def skip_to(self, byte_offset: int) -> int:
+        """Before the first `read`, move to a line start that `peek` gave. Returns the lines passed over."""
