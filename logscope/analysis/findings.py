@@ -1,0 +1,82 @@
+"""What detectors claim, and the incidents that those claims add up to."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from logscope.errors import Notice
+
+Severity = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One detector's claim about some records.
+
+    Scores compare across detectors: about 0.3 is worth a look, 0.5 is likely a fault, and 0.8 is a failure.
+    """
+
+    record: int
+    """The id of the record to read first."""
+    score: float
+    reason: str
+    """Expected against seen, in the log's own words and numbers."""
+    first: int | None = None
+    """The first and last record ids of the flagged window. Both default to `record`."""
+    last: int | None = None
+    line: int | None = None
+    """The line to read first, where that lies inside the record."""
+    title: str | None = None
+    expected: float | None = None
+    seen: float | None = None
+    key: Hashable | None = None
+    """A later finding of the same detector and key replaces this one, and a score of 0 withdraws it."""
+    detector: str = ""
+    """Filled in by the engine."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    detector: str
+    text: str
+    expected: float | None = None
+    seen: float | None = None
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Findings that belong together, with the one line to read first."""
+
+    id: int
+    """Stays the same while a tail updates the incident."""
+    rank: int
+    severity: Severity
+    score: float
+    title: str
+    source: str
+    line: int
+    first_line: int
+    last_line: int
+    start: datetime | None
+    end: datetime | None
+    reasons: tuple[Reason, ...]
+    record: int
+    first_record: int
+    last_record: int
+    evidence: tuple[str, ...] = ()
+    """The text of the lines that matter, kept even if they age out of the log."""
+    context: str | None = None
+    """A start, deploy or reload just before the onset."""
+    recovered: bool | None = None
+    """None where the log does not say."""
+    open: bool = False
+    """Still going on in a tail."""
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    records: int
+    incidents: tuple[Incident, ...]
+    notices: tuple[Notice, ...] = ()
