@@ -32,6 +32,10 @@ class Finding:
     seen: float | None = None
     key: Hashable | None = None
     """A later finding of the same detector and key replaces this one, and a score of 0 withdraws it."""
+    standalone: bool = False
+    """A verdict on a build or job log: an incident of its own, on its own line, ranked by this score alone."""
+    supporting: bool = False
+    """Fits a failure but is ordinary too, like a pause: it adds to an incident, and never decides where one lands."""
     detector: str = ""
     """Filled in by the engine."""
 
