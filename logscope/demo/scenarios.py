@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from logscope.demo.faults import ACCESS_FAULTS, FAULTS, Scene
-from logscope.demo.layouts import SERVICE_LAYOUTS, access
+from logscope.demo.layouts import SERVICE_LAYOUTS, Entry, access
 from logscope.demo.run import GeneratedLog, Run, Truth
 from logscope.demo.service import DAY, HOUR, MIDNIGHT, Service, arrivals
 
@@ -63,7 +63,7 @@ def session_log(seed: int, *, sessions: int = 2000, day: int = 0, faulty_share: 
     service = replace(Service.draw(seed), session_mark="[{}]")
     rng = Random(f"sessions {seed} {day}")
     start = MIDNIGHT + day * DAY
-    entries = []
+    entries: list[Entry] = []
     for time in arrivals(rng, start, start + sessions / 5, sessions):
         steps = rng.choice(service.workflows)
         steps = steps[:1] + steps[1:2] * rng.choice((1, 1, 2, 3)) + steps[2:]  # healthy sessions vary too

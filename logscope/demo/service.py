@@ -12,7 +12,7 @@ MIDNIGHT = 1_773_705_600  # 17 March 2026, UTC: past the 12th, so that day and m
 HOUR = 3600
 DAY = 24 * HOUR
 
-_AGENTS = (
+AGENTS = (
     "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
     "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) Mobile/15E148",
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) Chrome/126.0.0.0 Safari/537.36",
@@ -44,7 +44,7 @@ def request(time: float, rng: Random, target: str, status: int, seconds: float, 
     visitor = rng.randrange(400)
     client = client or f"{('198.51.100', '203.0.113')[visitor % 2]}.{visitor // 2 + 1}"
     size = int(rng.lognormvariate(7.5, 0.5)) if status == 200 else 0 if status == 304 else 162
-    text = f'"{target} HTTP/1.1" {status} {size} "-" "{_AGENTS[visitor % len(_AGENTS)]}" {seconds:.3f}'
+    text = f'"{target} HTTP/1.1" {status} {size} "-" "{AGENTS[visitor % len(AGENTS)]}" {seconds:.3f}'
     return Entry(time, "info", client, text)
 
 
