@@ -1,0 +1,67 @@
+"""All that a plugin may import. Trainers and model loaders also use `logscope.api.models`.
+
+Names load on first use, so that finding a plugin costs nothing until one of its hooks is called.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from logscope.analysis.baseline import Baseline as Baseline
+    from logscope.analysis.findings import Finding as Finding
+    from logscope.analysis.findings import Incident as Incident
+    from logscope.analysis.findings import Reason as Reason
+    from logscope.analysis.findings import Report as Report
+    from logscope.analysis.view import Detector as Detector
+    from logscope.analysis.view import LogView as LogView
+    from logscope.api.reporter import Reporter as Reporter
+    from logscope.errors import LogscopeError as LogscopeError
+    from logscope.parsing.cleaning import clean as clean
+    from logscope.parsing.cleaning import clean_text as clean_text
+    from logscope.parsing.formats import Format as Format
+    from logscope.parsing.formats import RegexFormat as RegexFormat
+    from logscope.parsing.levels import LEVEL_NAMES as LEVEL_NAMES
+    from logscope.parsing.levels import Level as Level
+    from logscope.parsing.records import Flag as Flag
+    from logscope.parsing.templates import MASKING_VERSION as MASKING_VERSION
+    from logscope.parsing.templates import SLOT as SLOT
+    from logscope.parsing.templates import Miner as Miner
+    from logscope.parsing.templates import TemplateMatcher as TemplateMatcher
+    from logscope.parsing.templates import Templates as Templates
+    from logscope.secrets import mask_secrets as mask_secrets
+    from logscope.store.columns import Columns as Columns
+    from logscope.store.fields import typed as typed
+    from logscope.store.log import Log as Log
+    from logscope.store.log import Record as Record
+
+API_VERSION = 1
+"""A plugin states the version that it was written for as `LOGSCOPE_API`."""
+
+hookimpl = pluggy.HookimplMarker("logscope")
+
+_EXPORTS = {
+    "analysis.baseline": ["Baseline"],
+    "analysis.findings": ["Finding", "Incident", "Reason", "Report"],
+    "analysis.view": ["Detector", "LogView"],
+    "api.reporter": ["Reporter"],
+    "errors": ["LogscopeError"],
+    "parsing.cleaning": ["clean", "clean_text"],
+    "parsing.formats": ["Format", "RegexFormat"],
+    "parsing.levels": ["LEVEL_NAMES", "Level"],
+    "parsing.records": ["Flag"],
+    "parsing.templates": ["MASKING_VERSION", "SLOT", "Miner", "TemplateMatcher", "Templates"],
+    "secrets": ["mask_secrets"],
+    "store.columns": ["Columns"],
+    "store.fields": ["typed"],
+    "store.log": ["Log", "Record"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"logscope.{module}"), name)
+        raise AttributeError(f"module 'logscope.api' has no attribute {name!r}")

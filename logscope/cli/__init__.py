@@ -1,0 +1,108 @@
+"""The command line. Command NAME is `command` in the module of that name, imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+from click.shell_completion import CompletionItem
+
+from logscope.cli.options import Command, warn
+from logscope.errors import LogscopeError
+
+COMMANDS = {
+    "open": "Open logs on the top incident (the default).",
+    "tail": "Follow logs, and flag incidents as they happen.",
+    "scan": "Print what went wrong, worst first.",
+    "demo": "Explore a generated outage.",
+    "templates": "List the kinds of message, with counts.",
+    "parse": "Write records as JSON lines, CSV or Parquet.",
+    "query": "Run SQL over records and their fields.",
+    "diff": "Show what changed between two logs.",
+    "baseline": "Save a profile of what normal looks like.",
+    "expect": "Mark messages as expected.",
+    "fleet": "Find the hosts or runs that are unlike the rest.",
+    "train": "Train a model on your logs.",
+    "models": "List models and training methods.",
+    "evaluate": "Measure a model against labels.",
+    "plugins": "List, scaffold and check plugins.",
+    "completion": "Print the shell completion script.",
+}
+
+
+class _Commands(Command, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"logscope.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        if args[0] not in (*COMMANDS, "-h", "--help", "--version") if args else not os.isatty(0):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
+        return names or [CompletionItem(incomplete, type="file")]
+
+
+@click.group(
+    "logscope",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    subcommand_metavar="PATH... | COMMAND [ARGS]...",
+    epilog="""
+    logscope app.log                   open a log on what went wrong
+    logscope tail api.log db.log       follow several, merged by time
+    kubectl logs web-1 | logscope      read a pipe
+    logscope scan ci.log --baseline last-green.log
+    """,
+)
+@click.version_option(package_name="logscope", message="logscope %(version)s")
+def cli() -> None:
+    """Open or tail a log, and land on what went wrong."""
+
+
+def main() -> None:
+    """Exit status: 0 ran, 1 `--fail-on` was met, 2 bad usage or unreadable input."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy starts faster, and nothing here needs more
+    try:
+        status = _run()
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except LogscopeError as error:
+        warn(str(error))
+        status = 2
+    except (KeyboardInterrupt, click.exceptions.Abort):
+        status = 130
+    except OSError as error:
+        # Python flushes stdout again at exit, which would fail again, aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            status = 141
+        else:
+            warn(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
+            status = 2
+    sys.exit(status)
+
+
+def _run() -> int:
+    """Not `cli.main`, which turns a closed pipe into status 1 and that means `--fail-on` here."""
+    if "_LOGSCOPE_COMPLETE" in os.environ:
+        cli.main(prog_name="logscope")
+    try:
+        with cli.make_context("logscope", sys.argv[1:]) as context:
+            cli.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    finally:
+        sys.stdout.flush()
+    return 0

@@ -1,0 +1,100 @@
+"""What the commands share: options, reading their paths, notices and the exit status."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from logscope.config import Settings, load_settings
+from logscope.errors import Notice
+from logscope.reports.plain import printable
+
+if TYPE_CHECKING:
+    from logscope.store.log import Log
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "since": {"metavar": "TIME", "help": "Skip records before this: 14:02, '2025-03-04 10:00' or 10m."},
+    "until": {"metavar": "TIME", "help": "Skip records after this."},
+    "timezone": {"metavar": "ZONE", "help": "The zone of stamps that name none, such as Europe/Paris."},
+    "date_order": {"type": click.Choice(["dmy", "mdy"]), "help": "How to read a date such as 03/04/2025."},
+    "encoding": {"metavar": "NAME", "help": "The text encoding, if not UTF-8 or UTF-16."},
+    "template_field": {"metavar": "FIELD", "help": "The field that holds the message of a structured record."},
+    "miner": {"metavar": "NAME", "help": "The template miner, if not drain."},
+    "plugin": {"type": click.Path(), "metavar": "FILE.py", "multiple": True, "help": "Load a plugin file. Repeats."},
+    "baseline": {"type": click.Path(), "multiple": True, "help": "A healthy log or a saved profile. Repeats."},
+    "baseline_until": {"metavar": "TIME", "help": "Take the log as healthy up to this time."},
+    "model": {"type": click.Path(), "multiple": True, "help": "Also run a trained model. Repeats."},
+    "session": {"metavar": "KEY", "help": "A field or regex that groups records into sessions."},
+    "detector": {"metavar": "NAME", "multiple": True, "help": "Run only this detector. Repeats."},
+    "no_detector": {"metavar": "NAME", "multiple": True, "help": "Leave this detector out. Repeats."},
+    "set": {"metavar": "NAME.OPTION=VALUE", "multiple": True, "help": "Set a detector's option. Repeats."},
+    "filter": {"metavar": "FILTER", "multiple": True, "help": "Keep records that match: 'status>=500'. Repeats."},
+}
+READING = ("since", "until", "timezone", "date_order", "encoding", "template_field", "miner", "plugin")
+ANALYSIS = ("baseline", "baseline_until", "model", "session", "detector", "no_detector", "set")
+
+paths_argument = click.argument("paths", nargs=-1, metavar="PATH...", type=click.Path(allow_dash=True, readable=False))
+
+
+class Command(click.Command):
+    """Shows its epilog as a block of examples, one a line."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.epilog:
+            with formatter.section("Examples"):
+                for line in inspect.cleandoc(self.epilog).splitlines():
+                    formatter.write(f"  {line}\n")
+
+
+def with_settings(*names: str) -> Decorator:
+    """Adds the named shared options to a command, which receives them as `settings`. Put it last."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(**arguments: Any) -> Any:
+            settings = load_settings(**{name: arguments.pop(name) for name in names})
+            return function(settings=settings, **arguments)
+
+        command: Callable[..., Any] = call
+        for name in reversed(names):
+            command = click.option(f"--{name.replace('_', '-')}", name, **_OPTIONS[name])(command)
+        return command
+
+    return decorate
+
+
+def paths_or_stdin(paths: Sequence[str]) -> Sequence[str]:
+    if not paths and os.isatty(0):
+        raise click.UsageError("Name a log, or pipe one in. To look around first, try `logscope demo`.")
+    return paths or ["-"]
+
+
+def read_log(paths: Sequence[str], settings: Settings) -> Log:
+    """The whole log. If no path could be read, says why and exits."""
+    from logscope.opening import open_log
+
+    loader = open_log(paths_or_stdin(paths), settings)
+    click.get_current_context().call_on_close(loader.close)
+    log = loader.load()
+    if not len(log) and any(notice.unreadable for notice in log.notices):
+        finish(log.notices)
+    return log
+
+
+def warn(text: str) -> None:
+    click.echo(f"logscope: {printable(text)}", err=True)
+
+
+def finish(notices: Iterable[Notice], *, failed: bool = False) -> None:
+    """Prints each notice once, and exits: 2 if input was missed, 1 if `failed`, else 0."""
+    distinct = dict.fromkeys(notices)
+    for notice in distinct:
+        warn(notice.text)
+    raise click.exceptions.Exit(2 if any(notice.unreadable for notice in distinct) else int(failed))

@@ -1,0 +1,49 @@
+"""The hooks. Each returns a list of fresh objects, and the engine runs them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from logscope.api import Detector, Format, Miner, Reporter
+    from logscope.models.training import ModelLoader, Trainer
+
+hookspec = pluggy.HookspecMarker("logscope")
+
+
+@hookspec
+def logscope_detectors() -> list[Detector]:
+    """Detectors for one investigation."""
+    return []
+
+
+@hookspec
+def logscope_formats() -> list[Format]:
+    """Log layouts, tried on each source."""
+    return []
+
+
+@hookspec
+def logscope_miners() -> list[Miner]:
+    """Template miners, chosen with `--miner`."""
+    return []
+
+
+@hookspec
+def logscope_trainers() -> list[Trainer]:
+    """Training methods, chosen with `train --method`."""
+    return []
+
+
+@hookspec
+def logscope_model_loaders() -> list[ModelLoader]:
+    """Turn the model folders of a method into detectors."""
+    return []
+
+
+@hookspec
+def logscope_reporters() -> list[Reporter]:
+    """Report formats, chosen with `scan --format`."""
+    return []

@@ -1,0 +1,159 @@
+"""Turns settings into a loader and an investigation. The CLI, the TUI and the Python API all start here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from logscope.config import Settings as Settings
+from logscope.config import load_settings, unknown_name
+from logscope.errors import LogscopeError
+from logscope.parsing.formats import RegexFormat
+from logscope.parsing.moments import parse_moment
+from logscope.parsing.options import ReadOptions, SourceClock
+from logscope.registry import Registry
+from logscope.sources.inputs import Inputs
+from logscope.store.loader import Loader
+from logscope.store.log import Log
+
+if TYPE_CHECKING:
+    from logscope.analysis.baseline import Baseline
+    from logscope.analysis.investigation import Investigation
+    from logscope.api import Detector, Miner, Report
+
+Path = str | os.PathLike[str]
+
+
+@cache
+def _registry(files: tuple[str, ...]) -> Registry:
+    return Registry(files)
+
+
+def registry_for(settings: Settings) -> Registry:
+    return _registry(settings.plugin)
+
+
+def read_options(settings: Settings) -> ReadOptions:
+    own_formats = [RegexFormat(name, pattern) for name, pattern in settings.formats.items()]
+    return ReadOptions(
+        timezone=settings.timezone,
+        day_first=None if settings.date_order is None else settings.date_order == "dmy",
+        since=settings.since,
+        until=settings.until,
+        template_field=settings.template_field,
+        first_column_labels=settings.first_column_labels,
+        formats=[*own_formats, *registry_for(settings).formats()],
+        miner=_miner(settings),
+        clocks={
+            glob: SourceClock(clock.get("timezone"), clock.get("offset_seconds", 0.0))
+            for glob, clock in settings.sources.items()
+        },
+    )
+
+
+def _miner(settings: Settings) -> Miner | None:
+    if settings.miner in (None, "drain"):
+        return None
+    miners = {miner.name: miner for miner in registry_for(settings).miners()}
+    if settings.miner not in miners:
+        raise unknown_name("No miner", str(settings.miner), ["drain", *miners])
+    return miners[settings.miner]
+
+
+def open_log(paths: Sequence[Path], settings: Settings, *, follow: bool = False, stdin_fd: int = 0) -> Loader:
+    options = read_options(settings)
+    spool = {"spool_bytes": settings.spool_mb << 20} if settings.spool_mb else {}
+    names = [os.fspath(path) for path in paths]
+    loader = Loader(Inputs(names, follow=follow, encoding=settings.encoding, stdin_fd=stdin_fd, **spool), options)
+    loader.log.notices.extend(registry_for(settings).notices)
+    return loader
+
+
+def choose_detectors(settings: Settings) -> list[Detector]:
+    """The default detectors or those named, then the models' own, with their options set."""
+    from logscope.analysis.options import configure
+
+    available = {detector.name: detector for detector in registry_for(settings).detectors()}
+    from_models = {detector.name: detector for detector in _model_detectors(settings)}
+    available |= from_models
+    for name in (*settings.detector, *settings.no_detector, *settings.detectors):
+        if name not in available:
+            raise unknown_name("No detector", name, list(available))
+    for name, values in settings.detectors.items():
+        configure(available[name], values)
+    wanted = settings.detector or [name for name, detector in available.items() if getattr(detector, "default", True)]
+    chosen = {*wanted, *from_models} - {*settings.no_detector}
+    return [detector for name, detector in available.items() if name in chosen]
+
+
+def _model_detectors(settings: Settings) -> list[Detector]:
+    if not settings.model:
+        return []
+    from logscope.models.folder import open_model
+
+    loaders = {loader.method: loader for loader in registry_for(settings).model_loaders()}
+    detectors = []
+    for path in settings.model:
+        model = open_model(path)
+        if model.method not in loaders:
+            raise LogscopeError(f"{path} is a {model.method} model, and no installed plugin loads those.")
+        detectors.append(loaders[model.method].load(model))
+    return detectors
+
+
+def open_baseline(log: Log, settings: Settings) -> Baseline | None:
+    """A saved profile, other logs, or the start of `log`."""
+    from logscope.analysis.baseline import Baseline, is_profile
+
+    if settings.baseline and settings.baseline_until:
+        raise LogscopeError("Give --baseline or --baseline-until, not both.")
+    if settings.baseline_until:
+        if not log.has_time:
+            raise LogscopeError("--baseline-until needs a log with times. Give a healthy log as --baseline instead.")
+        columns = log.columns(None)
+        ids = columns.ids[columns.time < parse_moment(settings.baseline_until, log.timezone, int(columns.time.max()))]
+        if not len(ids):
+            raise LogscopeError(f"No record is older than --baseline-until {settings.baseline_until}.")
+        return Baseline.from_log(log, ids)
+    if not settings.baseline:
+        return None
+    if len(settings.baseline) == 1 and is_profile(settings.baseline[0]):
+        return Baseline.load(settings.baseline[0])
+    healthy = open_log(settings.baseline, replace(settings, since=None, until=None)).load()
+    for notice in healthy.notices:
+        if notice.unreadable:
+            raise LogscopeError(f"The baseline is incomplete. {notice.text}")
+    return Baseline.from_log(healthy)
+
+
+def investigate(log: Log, settings: Settings) -> Investigation:
+    """With `baseline_until`, call this once the log's history is loaded."""
+    from logscope.analysis.expected import Expected
+    from logscope.analysis.investigation import Investigation
+
+    detectors = choose_detectors(settings)
+    log.notices.extend([notice for notice in registry_for(settings).notices if notice not in log.notices])
+    return Investigation(
+        log, detectors, baseline=open_baseline(log, settings), expected=Expected(), session=settings.session
+    )
+
+
+def read(*paths: Path, **options: Any) -> Log:
+    """Reads logs into one. Options are the commands' own, such as `timezone="UTC"`."""
+    return _load(paths, load_settings(**options))
+
+
+def scan(*paths: Path, **options: Any) -> Report:
+    """Ranks what went wrong. Options are the commands' own, such as `baseline="good.log"`."""
+    settings = load_settings(**options)
+    return investigate(_load(paths, settings), settings).update()
+
+
+def _load(paths: Sequence[Path], settings: Settings) -> Log:
+    log = open_log(paths, settings).load()
+    if not log.sources and (missed := [notice.text for notice in log.notices if notice.unreadable]):
+        raise LogscopeError(" ".join(missed))
+    return log

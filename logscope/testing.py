@@ -1,0 +1,85 @@
+"""The test kit for plugins: build a log from a few strings, and run a detector on it in one call."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from logscope.analysis.baseline import Baseline
+from logscope.analysis.findings import Finding
+from logscope.analysis.options import configure
+from logscope.analysis.runner import Runner
+from logscope.analysis.view import Detector, LogView
+from logscope.config import Settings
+from logscope.opening import read_options
+from logscope.parsing.formats import Format
+from logscope.store.loader import log_from_lines
+from logscope.store.log import Log
+
+
+class Clock:
+    """A fake clock that stamps lines: `clock.lines("INFO ok", times=60, every=10)`."""
+
+    def __init__(self, start: datetime = datetime(2025, 3, 4, 10, tzinfo=UTC)) -> None:
+        self.now = start
+
+    def advance(self, seconds: float) -> None:
+        self.now += timedelta(seconds=seconds)
+
+    def lines(self, *texts: str, times: int = 1, every: float = 1.0) -> list[str]:
+        """The texts, repeated `times`, each stamped `every` seconds after the last. `{n}` counts the repeats."""
+        stamped = []
+        for repeat in range(times):
+            for text in texts:
+                stamped.append(f"{self.now.isoformat(timespec='milliseconds')} {text.replace('{n}', str(repeat))}")
+                self.advance(every)
+        return stamped
+
+
+def make_log(lines: Iterable[str], *, name: str = "test.log", formats: Iterable[Format] = ()) -> Log:
+    """Reads lines as logscope reads a file, with `formats` ahead of the installed ones and no user settings."""
+    options = read_options(Settings(timezone="UTC"))
+    return log_from_lines(lines, name=name, options=replace(options, formats=[*formats, *options.formats]))
+
+
+def run_detector(
+    detector: Detector,
+    log: Log | Iterable[str],
+    *,
+    baseline: Log | Iterable[str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    session: str | None = None,
+    batch: int | None = None,
+    idle_seconds: float = 0.0,
+) -> list[Finding]:
+    """The findings that stand at the end, in record order. Fails if the detector breaks its contract.
+
+    `batch` shows it that many new records at a time, as a tail would. `idle_seconds` then lets the clock run on.
+    """
+    log = _as_log(log)
+    configure(detector, options or {})
+    whole = LogView(
+        log,
+        log.ids,
+        now=0,
+        following=batch is not None or idle_seconds > 0,
+        baseline=None if baseline is None else Baseline.from_log(_as_log(baseline)),
+        session=session,
+    )
+    batches = [log.ids[start : start + batch] for start in range(0, len(log), batch)] if batch else [log.ids]
+    views = [replace(whole, new=ids, now=int(log.columns(ids).time.max(initial=0))) for ids in batches]
+    if idle_seconds and views:
+        views.append(replace(whole, new=log.ids[len(log) :], now=views[-1].now + int(idle_seconds * 1e6)))
+
+    runner = Runner([detector])
+    standing: dict[object, Finding] = {}
+    for view in views:
+        for finding in runner.run(view):
+            standing[object() if finding.key is None else finding.key] = finding
+        if runner.set_aside:
+            raise AssertionError(f"Detector {detector.name} {runner.set_aside[detector.name]}.")
+    return sorted((finding for finding in standing.values() if finding.score), key=lambda finding: finding.record)
+
+
+def _as_log(log: Log | Iterable[str]) -> Log:
+    return log if isinstance(log, Log) else make_log(log)
