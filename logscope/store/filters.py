@@ -1,0 +1,204 @@
+"""Filters as people type them: `timeout`, `!level<warn`, `source=api`, `time>=14:02`, `status>=500`."""
+
+import difflib
+import operator
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from logscope.errors import LogscopeError
+from logscope.parsing.levels import LEVEL_NAMES
+from logscope.parsing.moments import parse_moment
+from logscope.store.fields import typed
+from logscope.store.log import Log
+from logscope.store.search import BLOCK_RECORDS, IdArray, Mask, Pattern
+
+Test = Callable[[Log, IdArray], Mask]
+
+_COMPARISON = re.compile(r"([A-Za-z_@][\w.@-]*)\s*(>=|<=|!=|==?|>|<|~)\s*(\S.*)")
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+}
+_SAMPLE_RECORDS = 2000
+
+
+@dataclass(frozen=True)
+class Filter:
+    text: str
+    test: Test
+    negated: bool = False
+    reads_text: bool = False
+    """Reading text costs far more than reading a column, so these filters run last."""
+    field: str | None = None
+    """A field that the log must have for the filter to make sense."""
+
+
+def parse_filter(text: str) -> Filter:
+    negated = text.startswith("!")
+    body = text.removeprefix("!")
+    if not body.strip():
+        raise LogscopeError("The filter is empty. Try some text, level>=warn or status>=500.")
+    comparison = _COMPARISON.fullmatch(body.strip())
+    if comparison is None:
+        return Filter(text, Pattern.parse(body).matches, negated, reads_text=True)
+    name, sign, value = comparison.groups()
+    if sign in ("!=", "=="):
+        sign, negated = "=", negated != (sign == "!=")
+    if sign != "~" and name in _COLUMN_TESTS:
+        return Filter(text, _COLUMN_TESTS[name](sign, value.strip('"')), negated)
+    return Filter(text, _field_test(name, sign, value), negated, reads_text=True, field=None if sign == "=" else name)
+
+
+def template_filter(template_ids: Collection[int], *, hide: bool = False) -> Filter:
+    return parse_filter(f"template{'!=' if hide else '='}{','.join(map(str, sorted(template_ids)))}")
+
+
+def passing(filters: Sequence[Filter], log: Log, ids: IdArray) -> Mask:
+    """Which of `ids` pass every filter."""
+    passed = np.ones(len(ids), bool)
+    for each in sorted(filters, key=lambda each: each.reads_text):
+        if passed.any():
+            passed[passed] = each.test(log, ids[passed]) != each.negated
+    return passed
+
+
+def select(log: Log, filters: Sequence[Filter], ids: range | IdArray | None = None, context: int = 0) -> IdArray:
+    """The records that pass every filter, with `context` more on each side, in the order given or else of display."""
+    if ids is None:
+        order = log.order()
+        ids = log.ids if order is None else order
+    among = np.arange(ids.start, ids.stop) if isinstance(ids, range) else np.asarray(ids, np.int64)
+    passed = np.zeros(len(among), bool)
+    for start in range(0, len(among), 8 * BLOCK_RECORDS):
+        block = slice(start, start + 8 * BLOCK_RECORDS)
+        passed[block] = passing(filters, log, among[block])
+    if not passed.any():
+        check_fields(log, filters)
+    return among[widen(passed, context)]
+
+
+def widen(passed: Mask, context: int) -> Mask:
+    """The mask with `context` neighbours added on each side of what passed."""
+    wide, reach = passed.copy(), 0
+    while reach < min(context, len(passed)):
+        step = min(reach + 1, context - reach)
+        wide[step:] |= wide[:-step]
+        wide[:-step] |= wide[step:]
+        reach += step
+    return wide
+
+
+def field_names(log: Log) -> list[str]:
+    """The fields found in an even sample of the log."""
+    held = log.ids
+    return log.fields(np.arange(held.start, held.stop, len(held) // _SAMPLE_RECORDS + 1)).columns if held else []
+
+
+def check_fields(log: Log, filters: Sequence[Filter]) -> None:
+    """Explain an empty result that comes from a misspelt field."""
+    for name in (each.field for each in filters if each.field and len(log)):
+        names = field_names(log)
+        if name not in names:
+            close = difflib.get_close_matches(name, names, n=3) or names[:8]
+            advice = f"Try {', '.join(close)}, or put" if close else "Put"
+            raise LogscopeError(f'No field named {name}. {advice} "quotes" around literal text.')
+
+
+def moment_in(log: Log, text: str) -> int:
+    """A typed time in the log's zone. A bare clock time means the day on which the log holds it."""
+    if not log.has_time:
+        raise LogscopeError("This log has no times.")
+    times = log.columns(log.ids).time
+    start, end = int(times[0]), int(times[-1])
+    moments = [parse_moment(text, log.timezone, reference) for reference in (end, start)]
+    return min(moments, key=lambda moment: max(start - moment, moment - end, 0))
+
+
+def _level_test(sign: str, value: str) -> Test:
+    def level(word: str) -> int:
+        word = {"fatal": "critical"}.get(word, word)
+        for number, name in enumerate(LEVEL_NAMES):
+            if word and (name or "none").startswith(word):
+                return number
+        raise LogscopeError(f"No level named {word}. Choose from: {', '.join(filter(None, LEVEL_NAMES))}.")
+
+    wanted = [level(word.strip()) for word in value.lower().split(",")]
+    accepted = np.array([any(_OPERATORS[sign](have, want) for want in wanted) for have in range(len(LEVEL_NAMES))])
+    accepted[0] = 0 in wanted  # a record with no level is neither above nor below any
+    return lambda log, ids: accepted[log.columns(ids).level]
+
+
+def _source_test(sign: str, value: str) -> Test:
+    if sign != "=":
+        raise LogscopeError("A source is chosen with = or !=, as in source=api.log.")
+    globs = [glob.strip() for glob in value.split(",")]
+
+    def is_wanted(name: str) -> bool:
+        path = PurePath(name)
+        spellings = (name, path.name, path.name.partition(".")[0])
+        return any(spelling == glob or fnmatch(spelling, glob) for spelling in spellings for glob in globs)
+
+    def test(log: Log, ids: IdArray) -> Mask:
+        columns = log.columns(ids)
+        sources = np.array([is_wanted(source.name) for source in log.sources])
+        streams = np.array([is_wanted(stream) for stream in log.streams])
+        return np.asarray(sources[columns.source] | streams[columns.stream])
+
+    return test
+
+
+def _template_test(sign: str, value: str) -> Test:
+    if sign != "=" or not re.fullmatch(r"\d{1,9}(,\d{1,9})*", value):
+        raise LogscopeError("A template is chosen by its id, as in template=12 or template!=3,4.")
+    wanted = [int(number) for number in value.split(",")]
+    return lambda log, ids: np.isin(log.columns(ids).template, wanted)
+
+
+def _time_test(sign: str, value: str) -> Test:
+    if sign == "=":
+        raise LogscopeError("A time is compared with < or >, as in time>=14:02.")
+    parse_moment(value, None, 0)  # a bad time is refused now, not when the filter first runs
+    return lambda log, ids: np.asarray(_OPERATORS[sign](log.columns(ids).time, moment_in(log, value)))
+
+
+_COLUMN_TESTS = {"level": _level_test, "source": _source_test, "template": _template_test, "time": _time_test}
+
+
+def _field_test(name: str, sign: str, value: str) -> Test:
+    regex = Pattern.parse(value).regex if sign == "~" else None
+    value = value.strip('"')
+    quantity = typed(pl.Series([value]))
+    as_written = Pattern.whole_value(f"{name}={value}")
+
+    def compare(column: pl.Series) -> pl.Series:
+        if regex is not None:
+            return column.cast(pl.String).str.contains(regex)
+        if not quantity.dtype.is_numeric():
+            return pl.Series(_OPERATORS[sign](column.cast(pl.String), value))
+        if not column.dtype.is_numeric():  # numbers among words, such as `-` for none
+            column = column.cast(pl.String)
+            column = typed(column.set(~column.str.contains(r"^-?\.?\d").fill_null(False), None))
+        if not column.dtype.is_numeric():
+            column = column.cast(pl.Float64, strict=False)
+        return pl.Series(_OPERATORS[sign](column, quantity[0]))
+
+    def test(log: Log, ids: IdArray) -> Mask:
+        fields = log.fields(ids, [name])
+        column = fields[name] if name in fields.columns else pl.Series([None] * len(ids), dtype=pl.String)
+        passed = compare(column).fill_null(False).to_numpy(writable=True)
+        if sign == "=":  # `user=bob` is also ordinary text, in records where it is not a field
+            absent = column.is_null().to_numpy()
+            passed[absent] = as_written.matches(log, ids[absent])
+        return passed
+
+    return test

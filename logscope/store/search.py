@@ -1,0 +1,106 @@
+"""Finding text in a log, and remembering which records passed a test."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+from logscope.parsing.cleaning import clean
+from logscope.store.log import Log
+
+IdArray = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+BLOCK_RECORDS = 1 << 15
+_OPEN, _CLOSE = "\ue000", "\ue001"  # private-use characters that bracket each match
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A regex that polars runs, so that no pattern can take more than linear time."""
+
+    regex: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """A regex, or literal text between double quotes. Case matters only if there is a capital letter."""
+        if len(text) > 2 and text[0] == text[-1] == '"':
+            regex, letters = pl.escape_regex(text[1:-1]), text
+        else:
+            regex, letters = text, re.sub(r"\\.", "", text)
+        pattern = cls(("(?mi)" if letters == letters.lower() else "(?m)") + regex)
+        try:
+            pl.Series([""]).str.contains(pattern.regex)
+        except pl.exceptions.ComputeError as error:
+            cause = re.findall(r"^error: (.*)", str(error), re.MULTILINE) or ["it is too big"]
+            raise LogscopeError(f'Bad regex: {cause[-1]}. Put "quotes" around literal text.') from None
+        return pattern
+
+    @classmethod
+    def whole_value(cls, value: str) -> Self:
+        """Exactly this value: `req-7` does not find `req-71`."""
+        start, end = (r"(?-u:\b)" if re.match(r"\w", edge, re.ASCII) else "" for edge in (value[:1], value[-1:]))
+        return cls(start + pl.escape_regex(value) + end)
+
+    def matches(self, log: Log, ids: IdArray) -> Mask:
+        found = [clean(texts).str.contains(self.regex).to_numpy() for _, texts in log.text_batches(ids)]
+        return np.concatenate([np.zeros(0, bool), *found])
+
+    def spans(self, texts: list[str]) -> list[list[tuple[int, int]]]:
+        """Where the pattern lies in each text, in characters."""
+        series = pl.Series(texts, dtype=pl.String).str.replace_all(f"[{_OPEN}{_CLOSE}]", "?")
+        return [
+            [
+                (match.start() - 2 * before, match.end() - 2 * before - 2)
+                for before, match in enumerate(re.finditer(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}", bracketed))
+            ]
+            for bracketed in series.str.replace_all(self.regex, f"{_OPEN}${{0}}{_CLOSE}")
+        ]
+
+
+class Matches:
+    """Which records pass a test. Each block is tested when first needed, and again only where the log has grown."""
+
+    def __init__(self, log: Log, test: Callable[[Log, IdArray], Mask]) -> None:
+        self.log = log
+        self._test = test
+        self._blocks: dict[int, Mask] = {}
+        self._lock = threading.Lock()
+
+    def passes(self, ids: IdArray) -> Mask:
+        passed = np.zeros(len(ids), bool)
+        numbers = ids // BLOCK_RECORDS
+        for number in np.unique(numbers).tolist():
+            inside = numbers == number
+            passed[inside] = self._block(number)[ids[inside] % BLOCK_RECORDS]
+        return passed
+
+    def sweep(self, ids: range) -> Iterator[tuple[float, IdArray]]:
+        """The share of `ids` done so far and the latest that pass, a block at a time."""
+        for number in range(ids.start // BLOCK_RECORDS, -(-ids.stop // BLOCK_RECORDS)):
+            start = number * BLOCK_RECORDS
+            found = np.flatnonzero(self._block(number)) + start
+            done = (min(start + BLOCK_RECORDS, ids.stop) - ids.start) / max(len(ids), 1)
+            yield done, found[np.searchsorted(found, ids.start) : np.searchsorted(found, ids.stop)]
+
+    def _block(self, number: int) -> Mask:
+        with self._lock:
+            held, start = self.log.ids, number * BLOCK_RECORDS
+            size = min(BLOCK_RECORDS, held.stop - start)
+            known = self._blocks.get(number, np.zeros(0, bool))
+            if len(known) < size:
+                # The newest records may have gained lines since they were tested, so test a few again.
+                settled = max(len(known) - 64, 0)
+                first = min(max(settled, held.start - start), size)
+                gone = np.zeros(first - settled, bool)
+                fresh = self._test(self.log, np.arange(start + first, start + size))
+                known = self._blocks[number] = np.concatenate([known[:settled], gone, fresh])
+                for old in [old for old in self._blocks if old < held.start // BLOCK_RECORDS]:
+                    del self._blocks[old]
+            return known
