@@ -1,0 +1,44 @@
+"""How a source's bytes become UTF-8."""
+
+import codecs
+import re
+
+from logscope.errors import LogscopeError
+
+UTF8 = "utf-8"
+HOLE = re.compile(rb"(?:\0\0){2,}")  # in pairs, which keeps UTF-16 aligned
+# Control codes that text has no use for. They are 7% of random bytes. FIX and JSON sequences use the ones left out.
+NOT_TEXT = bytes([*range(2, 7), *range(16, 27), 127])
+
+
+class NotText(LogscopeError):
+    def __init__(self) -> None:
+        super().__init__("it is not text. If it is, name its encoding with --encoding")
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        codec = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise LogscopeError(f"No text encoding is named {name!r}. Try utf-8, utf-16, cp1252 or shift_jis.") from None
+    return UTF8 if codec == "utf-8-sig" else codec
+
+
+def encoding_of(head: bytes) -> str:
+    """UTF-8 or a UTF-16, judged from a source's first bytes. Raises `NotText`."""
+    head = HOLE.sub(b"", head) if b"\0" in head else head
+    encoding = UTF8
+    # Nearly any bytes decode as UTF-16, but a real log in it has NULs in every stamp, space and line end.
+    if head.count(0) * 10 > len(head) or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        from charset_normalizer import from_bytes
+
+        lines = head[: (head.rfind(b"\n") + 2) // 2 * 2 or None]
+        choices = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
+        if match := from_bytes(lines[: len(lines) // 2 * 2], cp_isolation=choices, threshold=1.0).best():
+            encoding = codecs.lookup(match.encoding).name
+    text = head.decode(encoding, "replace").encode().replace(b"\0", b"") if encoding != UTF8 else head
+    controls = len(text) - len(text.translate(None, NOT_TEXT))
+    if controls > max(3, (len(text) - text.count(0)) // 40):
+        raise NotText
+    return encoding

@@ -1,0 +1,178 @@
+"""The paths that a user gave, as sources."""
+
+import os
+import select
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from logscope.errors import Notice
+from logscope.sources.blobs import File, Identity
+from logscope.sources.compression import Allowance
+from logscope.sources.encoding import known_encoding
+from logscope.sources.feeds import Counted
+from logscope.sources.lines import failure_notice
+from logscope.sources.listing import Entry, files_in
+from logscope.sources.names import is_url, printable, reading_order, short_names, without_secrets
+from logscope.sources.opener import Item, Opener
+from logscope.sources.remote import remote_files
+from logscope.sources.source import Source
+from logscope.sources.watcher import Watcher
+
+PIPE_BYTES = 1 << 20
+TICK_SECONDS = 0.05
+IDLE_SHARE = 0.005  # of a core, spent looking at files while waiting
+
+
+class Inputs:
+    """Call `poll` for sources, `read` each until it gives nothing, and `wait` before the next round.
+
+    Nothing is opened before the first `poll`. Without `follow`, that one returns every source.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[str | Path],
+        *,
+        follow: bool = False,
+        encoding: str | None = None,
+        spool_bytes: int = 2 << 30,
+        stdin_fd: int = 0,
+    ) -> None:
+        given = list(dict.fromkeys(map(os.fspath, paths)))
+        self._given = list(zip(given, short_names(given), strict=True))
+        self._follow = follow
+        self._stdin_fd = stdin_fd
+        self._opener = Opener(known_encoding(encoding) if encoding else None, spool_bytes)
+        self.notices: list[Notice] = self._opener.notices
+        self._watcher = Watcher(self._opener)
+        self._watched: list[tuple[str, str]] = []
+        self._opened: set[Identity] = set()
+        self._unlisted: set[str] = set()
+        self._scan_seconds = 0.0
+        self._next_scan = 0.0
+        self._started = False
+
+    @property
+    def finished(self) -> bool:
+        """True once no more sources can appear."""
+        return self._started and not (self._watched or self._opener.sniffing or self._opener.ready)
+
+    def poll(self) -> list[Source]:
+        """The sources that have not been returned before."""
+        if not self._started:
+            self._started = True
+            for path, name in self._given:
+                with self._opener.reporting("stdin" if path == "-" else without_secrets(path)):
+                    self._open(path, name)
+        # Few files are looked at on every call. Thousands are looked at as often as their cost allows.
+        if self._scan_seconds < 0.005 or time.monotonic() >= self._next_scan:
+            self._scan()
+        ready = self._opener.ready
+        return [ready.popleft() for _ in range(len(ready))]
+
+    def wait(self, timeout: float) -> None:
+        """Sleep until there may be something to poll or read, or for `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        while (left := deadline - time.monotonic()) > 0:
+            pause = min(left, max(0.0, self._next_scan - time.monotonic())) if self._watched else left
+            if self._opener.arrival.wait(pause):
+                self._opener.arrival.clear()
+                return
+            if time.monotonic() >= self._next_scan and (self._scan() or self._opener.ready):
+                return
+
+    def close(self) -> None:
+        """Release every file and the spool. Sources give no more text."""
+        self._started, self._watched = True, []
+        self._opener.close()
+
+    def _open(self, path: str, name: str) -> None:
+        if path == "-":
+            self._open_pipe("stdin", self._stdin_fd)
+        elif is_url(path):
+            self._open_url(path, name)
+        elif _is_pipe(path):
+            self._open_pipe("stdin" if path == "/dev/stdin" else path if name.isdigit() else name, path)
+        elif self._follow:
+            self._watched.append((path, name))
+        else:
+            entries = self._entries(path, name, ordered=True)
+            if not entries:
+                self.notices.append(Notice(f"{printable(path)} holds no files.", unreadable=True))
+            for entry in entries:
+                with self._opener.reporting(entry.path, named=entry.named):
+                    self._open_file(entry)
+
+    def _open_file(self, entry: Entry) -> None:
+        self._opener.count_source()
+        file = File(entry.path, self._opener.descriptors)
+        if file.identity in self._opened:  # a link such as current.log, or a file named along with its folder
+            file.close()
+            return
+        self._opened.add(file.identity)
+        item = Item(entry.name, file.status.st_mtime, entry.named, Allowance(file.size))
+        if file.head and not file.size:  # files in /proc state no size
+            self._opener.open_stream(item, Counted(_pipe_blocks(entry.path)))
+        else:
+            self._opener.open_blob(item, file)
+
+    def _open_pipe(self, name: str, pipe: str | int) -> None:
+        status = os.stat(pipe)
+        modified = status.st_mtime if stat.S_ISREG(status.st_mode) else time.time()
+        item = Item(name, modified, True, Allowance())
+        blocks = item.allowance.earn(_pipe_blocks(pipe))
+        if self._follow:
+            self._opener.open_live_pipe(item, blocks)
+        else:
+            self._opener.open_stream(item, Counted(blocks, status.st_size))
+
+    def _open_url(self, url: str, name: str) -> None:
+        for file in remote_files(url):
+            label = self._prefix(name) + file.name if file.name else name
+            with self._opener.reporting(label, named=not file.name):
+                self._opener.count_source()
+                copy = self._opener.keep(label, file.blocks())
+                self._opener.open_blob(Item(label, file.modified(), not file.name, Allowance(copy.size)), copy)
+        if self._follow:
+            self.notices.append(Notice(f"{printable(name)} was read once. URLs cannot be followed."))
+
+    def _prefix(self, name: str) -> str:
+        return f"{name}/" if len(self._given) > 1 else ""
+
+    def _entries(self, path: str, name: str, *, ordered: bool) -> list[Entry]:
+        if not os.path.isdir(path):
+            return [Entry(path, name, named=True)]
+        entries = list(files_in(path, self._prefix(name), self._note_unlisted))
+        return sorted(entries, key=lambda entry: reading_order(entry.name)) if ordered else entries
+
+    def _note_unlisted(self, error: OSError) -> None:
+        if error.filename not in self._unlisted and not isinstance(error, FileNotFoundError):
+            self._unlisted.add(error.filename)
+            self.notices.append(failure_notice(error.filename, error))
+
+    def _scan(self) -> bool:
+        if not self._watched:
+            return False
+        started, first = time.thread_time(), not self._next_scan
+        news = self._watcher.scan(
+            entry for path, name in self._watched for entry in self._entries(path, name, ordered=first)
+        )
+        self._scan_seconds = 0.0 if self._opener.ready else time.thread_time() - started
+        self._next_scan = time.monotonic() + max(TICK_SECONDS, self._scan_seconds / IDLE_SHARE)
+        return news
+
+
+def _is_pipe(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _pipe_blocks(pipe: str | int) -> Iterator[bytes]:
+    # Opened on first use, since opening a FIFO waits for its writer.
+    with open(pipe, "rb", buffering=0, closefd=isinstance(pipe, str)) as file:
+        while (block := file.read(PIPE_BYTES)) != b"":
+            if block is None:  # the parent process left the pipe non-blocking
+                select.select([file], [], [])
+            else:
+                yield block

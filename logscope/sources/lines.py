@@ -1,0 +1,167 @@
+"""The one kind of `Source`: it turns any feed into whole lines of UTF-8, and remembers where they are."""
+
+import codecs
+
+from logscope.errors import Notice
+from logscope.sources.blobs import HEAD_BYTES
+from logscope.sources.compression import TrailingJunk
+from logscope.sources.encoding import UTF8, NotText, encoding_of
+from logscope.sources.feeds import Feed
+from logscope.sources.names import printable, stream_of
+from logscope.sources.source import CHUNK_BYTES, Chunk
+from logscope.sources.spool import Tape
+
+LINE_BYTES = 16 << 20
+
+
+def failure_notice(name: str, error: Exception, *, partly: bool = False) -> Notice:
+    name = printable(name)
+    if isinstance(error, TrailingJunk):
+        return Notice(f"{name}: {error}.")
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return Notice(f"Cannot read {'all of ' if partly else ''}{name}: {printable(cause)}.", unreadable=True)
+
+
+class LineEnd:
+    """The LF that an unterminated file is given, as a blob: adding it needs no spool."""
+
+    size = 1
+
+    def read_at(self, position: int, length: int) -> bytes:
+        return b"\n"
+
+
+class LineSource:
+    def __init__(self, name: str, feed: Feed, tape: Tape, encoding: str | None, notices: list[Notice]) -> None:
+        """With no `encoding`, it is judged once the first line has arrived."""
+        self.name = printable(name)
+        self.stream = stream_of(self.name)
+        self.finished = False
+        self._feed = feed
+        self._tape = tape
+        self._notices = notices
+        self._encoding = encoding
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._head = b""  # raw bytes that wait for the encoding to be judged
+        self._partial = bytearray()
+        self._at_start = True
+        self._altered = False  # whether what is held differs from the feed's bytes
+        self._clipped_bytes = 0
+
+    @property
+    def modified(self) -> float:
+        return self._feed.modified
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        return self._feed.progress
+
+    @property
+    def aged_out(self) -> int:
+        return self._tape.aged_out
+
+    @property
+    def pending(self) -> bytes:
+        return bytes(self._partial) or self._head.replace(b"\0", b"")
+
+    def read(self, size: int = CHUNK_BYTES) -> Chunk | None:
+        while not self.finished:
+            try:
+                raw = self._feed.take(min(size, LINE_BYTES))
+                text = self._decode(raw)
+            except (NotText, OSError, UnicodeError) as error:
+                self._feed.stop(error)
+                self._head = raw = text = b""
+            if lines := self._whole_lines(text):
+                return self._deliver(lines)
+            if self._feed.ended:
+                self._finish()
+            elif not raw:
+                break
+        return None
+
+    def text(self, byte_offset: int, length: int) -> bytes:
+        try:
+            return self._tape.read_at(byte_offset, length)
+        except OSError:
+            return b""
+
+    def peek(self, byte_offset: int, size: int) -> Chunk | None:
+        blob = self._feed.blob
+        if blob is None or self._encoding != UTF8:
+            return None
+        start = max(0, byte_offset - 1)
+        data = blob.read_at(start, max(0, byte_offset + size - start))
+        if data and start + len(data) >= blob.size and not self._tape.live and not data.endswith(b"\n"):
+            data += b"\n"
+        first = data.find(b"\n") + 1 if byte_offset > 0 else 0
+        lines = data[first : data.rfind(b"\n") + 1].replace(b"\0", b"")
+        return Chunk(lines.removeprefix(codecs.BOM_UTF8), start + first if lines else max(0, byte_offset))
+
+    def skip_to(self, byte_offset: int) -> int:
+        feed, lines = self._feed, 0
+        if feed.blob is None or self._encoding != UTF8 or not self._at_start:
+            raise ValueError("Only a plain file can skip, and only before it is read.")
+        while feed.position < byte_offset and (block := feed.take(min(1 << 20, byte_offset - feed.position))):
+            lines += block.count(b"\n")
+        self._tape.size = feed.position
+        return lines
+
+    def _decode(self, raw: bytes) -> bytes:
+        if self._encoding is None:
+            raw = self._head + raw
+            hole = len(raw) - len(raw.lstrip(b"\0"))
+            self._head = raw = raw[hole - hole % 2 :]
+            if b"\n" not in raw and len(raw) < HEAD_BYTES and not self._feed.ended:
+                return b""
+            self._encoding = encoding_of(raw[:HEAD_BYTES])
+            self._head = b""
+        if self._encoding != UTF8:
+            self._decoder = self._decoder or codecs.getincrementaldecoder(self._encoding)("replace")
+            raw = self._decoder.decode(raw, self._feed.ended).encode(errors="replace")
+            self._altered = True
+        if b"\0" in raw:
+            raw = raw.translate(None, b"\0")
+            self._altered = True
+        return raw
+
+    def _whole_lines(self, text: bytes) -> bytes:
+        """The lines that `text` completes, with the unterminated last one if the feed has ended."""
+        first_end = text.find(b"\n")
+        length = len(self._partial) + (len(text) if first_end < 0 else first_end)
+        if length > LINE_BYTES:
+            self._clipped_bytes += length - LINE_BYTES
+            self._altered = True
+            text = text[: LINE_BYTES - len(self._partial)] + (b"" if first_end < 0 else text[first_end:])
+        cut = len(text) if self._feed.ended else text.rfind(b"\n") + 1
+        if not cut and not self._feed.ended:
+            self._partial += text
+            return b""
+        lines = bytes(self._partial) + text[:cut]
+        self._partial = bytearray(text[cut:])
+        if self._at_start:
+            self._at_start = False
+            return lines.removeprefix(codecs.BOM_UTF8)
+        return lines
+
+    def _deliver(self, lines: bytes) -> Chunk:
+        chunk = Chunk(lines if lines.endswith(b"\n") else lines + b"\n", self._tape.size)
+        if self._feed.blob is None or self._tape.live or self._altered:
+            self._tape.append(chunk.data)
+        else:
+            self._tape.refer(self._feed.blob, self._feed.position - len(self._partial) - len(lines), len(lines))
+            if chunk.data is not lines:
+                self._tape.refer(LineEnd(), 0, 1)
+        self._altered = self._altered and bool(self._partial)
+        if self._clipped_bytes:
+            text = f"{self.name}: a line is longer than {LINE_BYTES >> 20} MB. Its last {self._clipped_bytes:,} bytes"
+            self._notices.append(Notice(f"{text} were left out.", unreadable=True))
+            self._clipped_bytes = 0
+        if self._feed.ended:
+            self._finish()
+        return chunk
+
+    def _finish(self) -> None:
+        self.finished = True
+        if self._feed.failure:
+            self._notices.append(failure_notice(self.name, self._feed.failure, partly=self._tape.size > 0))

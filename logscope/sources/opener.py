@@ -1,0 +1,185 @@
+"""From a file, pipe or download to its sources, through any compression and archives."""
+
+import errno
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from logscope.errors import LogscopeError, Notice
+from logscope.sources.blobs import HEAD_BYTES, Blob, Descriptors, blocks_of
+from logscope.sources.bundles import TAR_HEADER_BYTES, Member, Slice, is_tar, is_zip, tar_members, zip_members
+from logscope.sources.compression import Allowance, TooLarge, codec_of, decompress
+from logscope.sources.encoding import NotText, encoding_of
+from logscope.sources.feeds import BlobFeed, Counted, Feed, PumpFeed, StreamFeed
+from logscope.sources.lines import LineSource, failure_notice
+from logscope.sources.names import is_clutter, printable, reading_order
+from logscope.sources.source import Source
+from logscope.sources.spool import Spool, Tape
+
+MAX_SOURCES = 20_000
+MAX_NESTING = 6  # a .gz in a .tar.gz in a .zip is four
+
+
+class TooMany(LogscopeError):
+    def __init__(self) -> None:
+        super().__init__(f"there are over {MAX_SOURCES:,} files. Name fewer, or use `logscope fleet`")
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something to open. It is `named` if the user gave it, and not merely a folder or archive that holds it."""
+
+    name: str
+    modified: float
+    named: bool
+    allowance: Allowance
+    depth: int = 0
+
+    def deeper(self) -> "Item":
+        if self.depth == MAX_NESTING:
+            raise LogscopeError(f"it is packed over {MAX_NESTING} times. Unpack it first")
+        return replace(self, depth=self.depth + 1)
+
+
+def is_packed(head: bytes) -> bool:
+    return codec_of(head) is not None or is_tar(head) or is_zip(head)
+
+
+class Opener:
+    """Opens things, and puts their sources in `ready`. What cannot be opened becomes a notice."""
+
+    def __init__(self, encoding: str | None, spool_bytes: int) -> None:
+        self.notices: list[Notice] = []
+        self.ready: deque[Source] = deque()
+        self.descriptors = Descriptors()
+        self.arrival = threading.Event()
+        self._spool = Spool(spool_bytes, self.notices)
+        self._encoding = encoding
+        self._pumps: list[PumpFeed] = []
+        self._count = 0
+        self._full = False
+
+    @property
+    def sniffing(self) -> bool:
+        """Whether a live pipe might yet turn out to be an archive, and so bring more sources."""
+        return any(not pump.ended and not pump.position for pump in self._pumps)
+
+    @contextmanager
+    def reporting(self, name: str, *, named: bool = True) -> Iterator[None]:
+        """Turn a failure to open `name` into its notice."""
+        try:
+            yield
+        except TooMany as error:
+            if not self._full:
+                self._full = True
+                self.notices.append(failure_notice(f"{name} or those after it", error))
+        except NotText as error:
+            skipped = Notice(f"Skipped {printable(name)}: it is not text.")
+            self.notices.append(failure_notice(name, error) if named else skipped)
+        except (LogscopeError, OSError) as error:
+            self.notices.append(failure_notice(name, error))
+
+    def count_source(self) -> None:
+        self._count += 1
+        if self._count > MAX_SOURCES:
+            raise TooMany
+
+    def open_blob(self, item: Item, blob: Blob) -> None:
+        head = blob.read_at(0, HEAD_BYTES)
+        if codec_of(head):
+            self.open_stream(item, Counted(blocks_of(blob), blob.size))
+        elif is_tar(head):
+            self._open_members(item, tar_members(blob))
+        elif is_zip(head):
+            self._open_members(item, zip_members(blob))
+        else:
+            self.add(item.name, BlobFeed(blob, item.modified), head)
+
+    def open_stream(self, item: Item, packed: Counted) -> None:
+        head, blocks = self._unpack(item, packed, HEAD_BYTES)
+        if is_packed(head):
+            self.open_blob(item, self.keep(item.name, blocks))
+        else:
+            self.add(item.name, StreamFeed(blocks, packed, item.modified), head)
+
+    def open_live_pipe(self, item: Item, packed: Iterator[bytes]) -> None:
+        def text() -> Iterator[bytes]:
+            head, blocks = self._unpack(item, packed, 0)
+            if is_packed(head):
+                self.open_blob(item, self.keep(item.name, blocks))
+            else:
+                yield from blocks
+
+        self._pumps.append(PumpFeed(text(), self.arrival))
+        self.add(item.name, self._pumps[-1], b"", live=True)
+
+    def add(self, name: str, feed: Feed, head: bytes, *, live: bool = False) -> None:
+        encoding = self._encoding or (encoding_of(head) if b"\n" in head or len(head.strip(b"\0")) > 64 else None)
+        self.ready.append(LineSource(name, feed, Tape(self._spool, live=live), encoding, self.notices))
+
+    def keep(self, name: str, blocks: Iterator[bytes]) -> Blob:
+        """Copy blocks to the spool. If they break off, what came before is kept."""
+        tape = Tape(self._spool)
+        try:
+            for block in blocks:
+                if not tape.append(block):
+                    raise OSError(errno.ENOSPC, "there is no room to unpack it")
+        except TooLarge:
+            raise
+        except LogscopeError as error:
+            self.notices.append(failure_notice(name, error, partly=tape.size > 0))
+        return tape
+
+    def close(self) -> None:
+        for pump in self._pumps:
+            pump.stop()
+        self._spool.close()
+        self.descriptors.close()
+        self.arrival.set()
+
+    def _unpack(self, item: Item, blocks: Iterator[bytes], head_bytes: int) -> tuple[bytes, Iterator[bytes]]:
+        head, blocks = look_ahead(blocks, head_bytes)
+        while codec := codec_of(head):
+            item = item.deeper()
+            head, blocks = look_ahead(item.allowance.spend(decompress(blocks, codec)), head_bytes)
+        return head, blocks
+
+    def _open_members(self, bundle: Item, members: Iterator[Member]) -> None:
+        bundle = bundle.deeper()
+        listed = []
+        with self.reporting(bundle.name):
+            for member in members:
+                if not is_clutter(member.name):
+                    self.count_source()
+                    listed.append(member)
+        for member in sorted(listed, key=lambda member: reading_order(member.name)):
+            name = f"{bundle.name}/{member.name.removeprefix('./').lstrip('/')}"
+            item = replace(bundle, name=name, modified=member.modified, named=False)
+            with self.reporting(name, named=False):
+                content = member.content
+                self.open_blob(
+                    item, content if isinstance(content, Slice) else self.keep(name, item.allowance.spend(content))
+                )
+            if bundle.allowance.spent:
+                break
+
+
+def look_ahead(blocks: Iterator[bytes], head_bytes: int) -> tuple[bytes, Iterator[bytes]]:
+    """The first bytes, and the blocks as they were. With no `head_bytes`, waits only for a line or an archive header."""
+    head = b""
+    try:
+        for block in blocks:
+            head += block
+            if len(head) >= max(head_bytes, TAR_HEADER_BYTES) or (not head_bytes and b"\n" in head):
+                break
+    except (LogscopeError, OSError) as error:
+        blocks = _failing(error)
+    return head[:HEAD_BYTES], chain([head] if head else [], blocks)
+
+
+def _failing(error: Exception) -> Iterator[bytes]:
+    yield from ()
+    raise error

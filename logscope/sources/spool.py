@@ -1,0 +1,169 @@
+"""A private copy of text that cannot be read again from where it came."""
+
+import tempfile
+import threading
+from bisect import bisect_right
+from collections import deque
+from dataclasses import dataclass
+
+from logscope.errors import Notice
+from logscope.sources.blobs import Blob
+
+SEGMENTS = 16  # live text ages out a sixteenth of the cap at a time
+
+
+class Segment:
+    """A temporary file with no name, so that nothing is left behind however the process ends."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0, prefix="logscope-")  # noqa: SIM115
+        self._lock = threading.Lock()
+        self.size = 0
+        self.tapes: set[Tape] = set()
+
+    def write(self, data: memoryview) -> int:
+        with self._lock:
+            self._file.seek(self.size)
+            written = self._file.write(data)
+            self.size += written
+            return written
+
+    def read_at(self, position: int, length: int) -> bytes:
+        with self._lock:
+            if self._file.closed:
+                return b""
+            self._file.seek(position)
+            return self._file.read(length)
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
+
+
+@dataclass
+class Extent:
+    """`length` bytes of a tape, from `start`, lie at `position` in `blob`."""
+
+    start: int
+    length: int
+    blob: Blob
+    position: int
+
+
+class Tape:
+    """One source's text, pieced together from the spool and from files that hold it as it is."""
+
+    def __init__(self, spool: "Spool", *, live: bool = False) -> None:
+        self._spool = spool
+        self._extents: list[Extent] = []
+        self.live = live
+        self.size = 0
+        self.aged_out = 0
+
+    def append(self, data: bytes) -> bool:
+        """Copy bytes to the spool. False if there was no room for them all."""
+        with self._spool.lock:
+            end = self.size + len(data)
+            rest = memoryview(data)
+            while rest and (written := self._spool.write(self, rest)):
+                rest = rest[written:]
+            self.size = end
+            return not rest
+
+    def refer(self, blob: Blob, position: int, length: int) -> None:
+        """Append bytes without copying them."""
+        with self._spool.lock:
+            last = self._extents[-1] if self._extents else None
+            follows = last and (last.start + last.length, last.position + last.length) == (self.size, position)
+            if last and follows and last.blob is blob:
+                last.length += length
+            else:
+                self._extents.append(Extent(self.size, length, blob, position))
+            self.size += length
+
+    def read_at(self, position: int, length: int) -> bytes:
+        end = min(position + length, self.size)
+        parts = []
+        while position < end:
+            with self._spool.lock:
+                index = bisect_right(self._extents, position, key=lambda extent: extent.start) - 1
+                if index < 0:
+                    return b""
+                extent = self._extents[index]
+                wanted = min(end, extent.start + extent.length) - position
+            part = extent.blob.read_at(extent.position + position - extent.start, wanted) if wanted > 0 else b""
+            if not part:
+                return b""
+            parts.append(part)
+            position += len(part)
+        return b"".join(parts)
+
+    def forget(self, segment: Segment) -> None:
+        last = max(index for index, extent in enumerate(self._extents) if extent.blob is segment)
+        self.aged_out = self._extents[last].start + self._extents[last].length
+        del self._extents[: last + 1]
+
+
+class Spool:
+    """Shared by all sources. Live text is capped, and the oldest goes first; other text stays."""
+
+    def __init__(self, live_bytes: int, notices: list[Notice]) -> None:
+        self.lock = threading.RLock()
+        self._segment_bytes = max(1, live_bytes // SEGMENTS)
+        self._notices = notices
+        self._live: deque[Segment] = deque()
+        self._kept: Segment | None = None
+        self._failed = False
+        self._closed = False
+
+    def write(self, tape: Tape, data: memoryview) -> int:
+        """Add as much of `data` to `tape` as one segment takes. Returns 0 if the disk takes none."""
+        while not self._closed:
+            try:
+                segment = self._live_segment() if tape.live else self._kept_segment()
+                position = segment.size
+                written = segment.write(data[: self._segment_bytes - position] if tape.live else data)
+            except OSError as error:
+                if not self._make_room():
+                    self._report(error)
+                    break
+            else:
+                segment.tapes.add(tape)
+                tape.refer(segment, position, written)
+                return written
+        return 0
+
+    def close(self) -> None:
+        with self.lock:
+            self._closed = True
+            for segment in filter(None, [*self._live, self._kept]):
+                segment.close()
+
+    def _kept_segment(self) -> Segment:
+        self._kept = self._kept or Segment()
+        return self._kept
+
+    def _live_segment(self) -> Segment:
+        if not self._live or self._live[-1].size >= self._segment_bytes:
+            if len(self._live) == SEGMENTS:
+                self._make_room()
+            self._live.append(Segment())
+        return self._live[-1]
+
+    def _make_room(self) -> bool:
+        if not self._live or not self._live[0].size:
+            return False
+        segment = self._live.popleft()
+        for tape in segment.tapes:
+            tape.forget(segment)
+        segment.close()
+        return True
+
+    def _report(self, error: OSError) -> None:
+        if not self._failed:
+            self._failed = True
+            text = (
+                f"Cannot keep log text in {tempfile.tempdir or 'a temporary folder'}: {error.strerror}. "
+                "Some lines cannot be shown. Free some space, or set TMPDIR to another folder."
+            )
+            self._notices.append(Notice(text, unreadable=True))
