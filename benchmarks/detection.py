@@ -33,7 +33,7 @@ def lands_on_fault(run: Run, incident) -> bool:
 def scan(run: Run, keep: Path | None, name: str, passes) -> tuple:
     """The run's incidents. If `passes` rejects them and there is a folder to keep them in, say so and keep the logs."""
     with tempfile.TemporaryDirectory() as folder:
-        incidents = logscope.scan(run.write(Path(folder)), timezone="UTC").incidents
+        incidents = logscope.scan(*run.write(Path(folder)), timezone="UTC").incidents
         if keep and not passes(incidents):
             shutil.copytree(folder, keep / name, dirs_exist_ok=True)
             truth = run.truth and f"{run.truth.source}:{run.logs[run.truth.source].faulty_lines()[0]}"

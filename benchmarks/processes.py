@@ -49,8 +49,8 @@ def timed(command: list, limit_seconds: float) -> Timing:
 
 
 @contextmanager
-def background(command: list, **options) -> Iterator[subprocess.Popen]:
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
+def background(command: list, stdin: int = subprocess.DEVNULL, **options) -> Iterator[subprocess.Popen]:
+    with subprocess.Popen(command, stdin=stdin, **options) as process:
         try:
             yield process
         finally:
@@ -89,8 +89,9 @@ class Tail:
 
 
 @contextmanager
-def tailing(*arguments: str | Path) -> Iterator[Tail]:
-    with background([*LOGSCOPE, "tail", "--format", "jsonl", *arguments], stdout=subprocess.PIPE) as process:
+def tailing(*arguments: str | Path, **environment: str) -> Iterator[Tail]:
+    command = [*LOGSCOPE, "tail", "--format", "jsonl", *arguments]
+    with background(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
         tail = Tail(process)
         listener = threading.Thread(target=tail.listen, daemon=True)
         listener.start()

@@ -176,7 +176,7 @@ class Bench:
         rate, seconds = self.lines // 20, 12 if self.args.quick else 60
         writer = tail_load.Writer(self.input("plain", self.lines // 10), self.scratch / "long.log", rate)
         spool_mb = max(1, rate * 190 * seconds // 6 // MB)  # full after a sixth of the run
-        with tailing("--timezone", "UTC", "--spool-size", f"{spool_mb}MB", writer.path) as tail:
+        with tailing("--timezone", "UTC", writer.path, LOGSCOPE_SPOOL_MB=str(spool_mb)) as tail:
             samples = tail_load.memory_over_time(tail, writer, seconds)
         third = len(samples) // 3
         middle, last = statistics.median(samples[third:-third]), statistics.median(samples[-third:])
