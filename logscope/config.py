@@ -26,6 +26,7 @@ class Settings:
     template_field: str | None = None
     miner: str | None = None
     spool_mb: int | None = None
+    theme: str | None = None
     plugin: tuple[str, ...] = ()
     baseline: tuple[str, ...] = ()
     baseline_until: str | None = None
@@ -46,13 +47,14 @@ class Settings:
 # What a user may keep in the file or the environment. The rest belongs to one run.
 _STORED: dict[str, click.ParamType] = {
     "timezone": click.STRING,
-    "date_order": click.Choice(["dmy", "mdy"]),
+    "date_order": click.Choice(["dmy", "mdy", "ymd"]),
     "encoding": click.STRING,
     "since": click.STRING,
     "until": click.STRING,
     "template_field": click.STRING,
     "miner": click.STRING,
     "spool_mb": click.IntRange(min=1),
+    "theme": click.Choice(["dark", "light"]),
     "plugin": click.Path(),
     "baseline": click.Path(),
     "baseline_until": click.STRING,

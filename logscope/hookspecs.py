@@ -8,7 +8,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from logscope.api import Detector, Format, Miner, Reporter
-    from logscope.models.training import ModelLoader, Trainer
+    from logscope.api.models import ModelLoader, Trainer
 
 hookspec = pluggy.HookspecMarker("logscope")
 
@@ -39,7 +39,7 @@ def logscope_trainers() -> list[Trainer]:
 
 @hookspec
 def logscope_model_loaders() -> list[ModelLoader]:
-    """Turn the model folders of a method into detectors."""
+    """Turn the model folders of a runtime into detectors."""
     return []
 
 

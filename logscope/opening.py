@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from logscope.analysis.guards import GuardedFormat
 from logscope.config import Settings as Settings
 from logscope.config import load_settings, unknown_name
 from logscope.errors import LogscopeError
@@ -38,9 +39,11 @@ def registry_for(settings: Settings) -> Registry:
 
 def read_options(settings: Settings) -> ReadOptions:
     own_formats = [RegexFormat(name, pattern) for name, pattern in settings.formats.items()]
+    for layout in own_formats:
+        layout.check()
     return ReadOptions(
         timezone=settings.timezone,
-        day_first=None if settings.date_order is None else settings.date_order == "dmy",
+        date_order=settings.date_order,
         since=settings.since,
         until=settings.until,
         template_field=settings.template_field,
@@ -55,11 +58,11 @@ def read_options(settings: Settings) -> ReadOptions:
 
 
 def _miner(settings: Settings) -> Miner | None:
-    if settings.miner in (None, "drain"):
+    if settings.miner is None:
         return None
     miners = {miner.name: miner for miner in registry_for(settings).miners()}
     if settings.miner not in miners:
-        raise unknown_name("No miner", str(settings.miner), ["drain", *miners])
+        raise unknown_name("No miner", settings.miner, list(miners))
     return miners[settings.miner]
 
 
@@ -69,6 +72,9 @@ def open_log(paths: Sequence[Path], settings: Settings, *, follow: bool = False,
     names = [os.fspath(path) for path in paths]
     loader = Loader(Inputs(names, follow=follow, encoding=settings.encoding, stdin_fd=stdin_fd, **spool), options)
     loader.log.notices.extend(registry_for(settings).notices)
+    for layout in options.formats:
+        if isinstance(layout, GuardedFormat):
+            layout.notices = loader.log.notices
     return loader
 
 
@@ -92,29 +98,33 @@ def choose_detectors(settings: Settings) -> list[Detector]:
 def _model_detectors(settings: Settings) -> list[Detector]:
     if not settings.model:
         return []
-    from logscope.models.folder import open_model
+    from logscope.analysis.model_loading import load_model
 
-    loaders = {loader.method: loader for loader in registry_for(settings).model_loaders()}
-    detectors = []
-    for path in settings.model:
-        model = open_model(path)
-        if model.method not in loaders:
-            raise LogscopeError(f"{path} is a {model.method} model, and no installed plugin loads those.")
-        detectors.append(loaders[model.method].load(model))
-    return detectors
+    loaders = registry_for(settings).model_loaders()
+    return [load_model(path, loaders) for path in settings.model]
+
+
+def awaits_baseline(log: Log, settings: Settings) -> bool:
+    """Whether a live log has yet to reach `baseline_until`."""
+    if not settings.baseline_until:
+        return False
+    if not len(log):
+        return True
+    latest = int(log.columns(log.ids[-1:]).time[0])
+    return log.has_time and latest < parse_moment(settings.baseline_until, log.timezone, latest)
 
 
 def open_baseline(log: Log, settings: Settings) -> Baseline | None:
     """A saved profile, other logs, or the start of `log`."""
     from logscope.analysis.baseline import Baseline, is_profile
+    from logscope.store.filters import parse_filter, select
 
     if settings.baseline and settings.baseline_until:
         raise LogscopeError("Give --baseline or --baseline-until, not both.")
     if settings.baseline_until:
         if not log.has_time:
             raise LogscopeError("--baseline-until needs a log with times. Give a healthy log as --baseline instead.")
-        columns = log.columns(None)
-        ids = columns.ids[columns.time < parse_moment(settings.baseline_until, log.timezone, int(columns.time.max()))]
+        ids = select(log, [parse_filter(f"time<{settings.baseline_until}")])
         if not len(ids):
             raise LogscopeError(f"No record is older than --baseline-until {settings.baseline_until}.")
         return Baseline.from_log(log, ids)
@@ -141,6 +151,22 @@ def investigate(log: Log, settings: Settings) -> Investigation:
     )
 
 
+def filter_incidents(log: Log, report: Report, settings: Settings) -> Report:
+    """Keeps the incidents that have a finding on a record that passes the filters. Detectors see every record."""
+    if not settings.filter:
+        return report
+    import numpy as np
+
+    from logscope.store.filters import parse_filter, select
+
+    filters = [parse_filter(text) for text in settings.filter]
+    flagged = [{incident.record, *(finding.record for finding in incident.findings)} for incident in report.incidents]
+    held = np.array(sorted(record for records in flagged for record in records if record in log.ids), np.int64)
+    passed = set(select(log, filters, held).tolist())
+    kept = [incident for incident, records in zip(report.incidents, flagged, strict=True) if records & passed]
+    return replace(report, incidents=tuple(replace(incident, rank=rank) for rank, incident in enumerate(kept, 1)))
+
+
 def read(*paths: Path, **options: Any) -> Log:
     """Reads logs into one. Options are the commands' own, such as `timezone="UTC"`."""
     return _load(paths, load_settings(**options))
@@ -149,7 +175,8 @@ def read(*paths: Path, **options: Any) -> Log:
 def scan(*paths: Path, **options: Any) -> Report:
     """Ranks what went wrong. Options are the commands' own, such as `baseline="good.log"`."""
     settings = load_settings(**options)
-    return investigate(_load(paths, settings), settings).update()
+    log = _load(paths, settings)
+    return filter_incidents(log, investigate(log, settings).update(), settings)
 
 
 def _load(paths: Sequence[Path], settings: Settings) -> Log:

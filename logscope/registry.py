@@ -20,16 +20,16 @@ from logscope.errors import LogscopeError, Notice
 
 if TYPE_CHECKING:
     from logscope.api import Detector, Format, Miner, Reporter
-    from logscope.models.training import ModelLoader, Trainer
+    from logscope.api.models import ModelLoader, Trainer
 
 LOAD_BUDGET_SECONDS = 30.0  # a cold import of torch can take half of this
 
 KINDS = {
     "detectors": ("name", "detect"),
-    "formats": ("name",),
+    "formats": ("name", "recognises", "parse"),
     "miners": ("name", "mine"),
-    "trainers": (),
-    "model_loaders": (),
+    "trainers": ("name", "train"),
+    "model_loaders": ("runtime", "load"),
     "reporters": ("name", "render"),
 }
 """What each hook provides, and the attributes that those objects need."""
@@ -71,10 +71,22 @@ class Registry:
 
     def formats(self) -> list[Format]:
         """The user's plugins come first, since theirs are the more particular layouts."""
-        return [layout for plugin in reversed(self.plugins) for layout in self.provided(plugin, "formats")]
+        from logscope.analysis.guards import GuardedFormat
+
+        return [
+            layout if plugin.built_in else GuardedFormat(layout)
+            for plugin in reversed(self.plugins)
+            for layout in self.provided(plugin, "formats")
+        ]
 
     def miners(self) -> list[Miner]:
-        return self._collect("miners")
+        from logscope.analysis.guards import GuardedMiner
+
+        return [
+            miner if plugin.built_in else GuardedMiner(miner)
+            for plugin in self.plugins
+            for miner in self.provided(plugin, "miners")
+        ]
 
     def trainers(self) -> list[Trainer]:
         return self._collect("trainers")
@@ -147,6 +159,6 @@ def _checked(returned: object, kind: str) -> list[Any]:
             raise PluginFault(f"returned the class {item.__name__} from logscope_{kind}, not an instance of it")
         for attribute in KINDS[kind]:
             value = getattr(item, attribute, None)
-            if not (isinstance(value, str) if attribute == "name" else callable(value)):
+            if not (isinstance(value, str) if attribute in ("name", "runtime") else callable(value)):
                 raise PluginFault(f"returned {type(item).__name__} from logscope_{kind}, which lacks `{attribute}`")
     return list(returned)

@@ -11,6 +11,9 @@ from logscope.errors import LogscopeError
 
 T = TypeVar("T")
 
+BUDGET_SECONDS = 10.0
+BUDGET_SECONDS_PER_RECORD = 50e-6  # room for a plain Python loop over every record
+
 
 class PluginFault(LogscopeError):
     """What a plugin did wrong, worded to follow its name."""
@@ -30,6 +33,12 @@ class _GuardedStdout:
         return getattr(sys.stderr if isinstance(threading.current_thread(), _PluginThread) else self.stdout, name)
 
 
+def time_budget(plugin: object, records: int) -> float:
+    """How many seconds one call may take."""
+    declared = getattr(plugin, "budget_seconds", None)
+    return (declared if isinstance(declared, int | float) else BUDGET_SECONDS) + BUDGET_SECONDS_PER_RECORD * records
+
+
 def call_isolated(function: Callable[[], T], budget_seconds: float) -> T:
     """Runs `function` in a daemon thread. Raises PluginFault if it raises, exits or overruns."""
     results: list[T] = []
@@ -46,17 +55,17 @@ def call_isolated(function: Callable[[], T], budget_seconds: float) -> T:
         sys.stdout = guard
     thread = _PluginThread(target=work, daemon=True)
     thread.start()
-    thread.join(budget_seconds)
+    thread.join(min(budget_seconds, threading.TIMEOUT_MAX))
     if thread.is_alive():  # it cannot be stopped and may yet print, so the guard stays
         raise PluginFault(f"took longer than {budget_seconds:.3g} s")
     if sys.stdout is guard:
         sys.stdout = guard.stdout
     if errors:
-        raise PluginFault(describe_error(errors[0])) from errors[0]
+        raise PluginFault(_describe(errors[0])) from errors[0]
     return results[0]
 
 
-def describe_error(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     if isinstance(error, PluginFault):
         return str(error)
     message = str(error).partition("\n")[0].rstrip(".")

@@ -10,24 +10,21 @@ from numbers import Real
 from typing import Any
 
 from logscope.analysis.findings import Finding
-from logscope.analysis.isolation import PluginFault, call_isolated
+from logscope.analysis.isolation import PluginFault, call_isolated, time_budget
 from logscope.analysis.view import Detector, LogView
 from logscope.errors import Notice
 
-BUDGET_SECONDS = 10.0
-BUDGET_SECONDS_PER_RECORD = 50e-6  # room for a plain Python loop over every record
 MAX_FINDINGS = 100_000
 
 
 class Runner:
-    def __init__(self, detectors: Sequence[Detector], budget_seconds: float = BUDGET_SECONDS) -> None:
+    def __init__(self, detectors: Sequence[Detector]) -> None:
         self.detectors = list(detectors)
         self.notices: list[Notice] = []
         self.timings: dict[str, float] = dict.fromkeys((detector.name for detector in detectors), 0.0)
         """Seconds spent in each detector so far."""
         self.set_aside: dict[str, str] = {}
         """What each failed detector did."""
-        self._budget_seconds = budget_seconds
 
     def run(self, view: LogView) -> list[Finding]:
         findings: list[Finding] = []
@@ -40,12 +37,9 @@ class Runner:
 
     def _run_one(self, detector: Detector, view: LogView) -> list[Finding]:
         name = detector.name
-        budget_seconds = getattr(detector, "budget_seconds", self._budget_seconds)
         started = time.perf_counter()
         try:
-            findings = call_isolated(
-                partial(_detect, detector, view), budget_seconds + BUDGET_SECONDS_PER_RECORD * len(view.new)
-            )
+            findings = call_isolated(partial(_detect, detector, view), time_budget(detector, len(view.new)))
         except PluginFault as fault:
             self.set_aside[name] = str(fault)
             self._notify(f"Detector {name} was set aside: it {fault}.")

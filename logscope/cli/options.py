@@ -15,6 +15,9 @@ from logscope.errors import Notice
 from logscope.reports.plain import printable
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from logscope.store.log import Log
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -23,10 +26,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "since": {"metavar": "TIME", "help": "Skip records before this: 14:02, '2025-03-04 10:00' or 10m."},
     "until": {"metavar": "TIME", "help": "Skip records after this."},
     "timezone": {"metavar": "ZONE", "help": "The zone of stamps that name none, such as Europe/Paris."},
-    "date_order": {"type": click.Choice(["dmy", "mdy"]), "help": "How to read a date such as 03/04/2025."},
+    "date_order": {"type": click.Choice(["dmy", "mdy", "ymd"]), "help": "How to read a date such as 03/04/2025."},
     "encoding": {"metavar": "NAME", "help": "The text encoding, if not UTF-8 or UTF-16."},
     "template_field": {"metavar": "FIELD", "help": "The field that holds the message of a structured record."},
-    "miner": {"metavar": "NAME", "help": "The template miner, if not drain."},
+    "miner": {"metavar": "NAME", "help": "Another template miner. `logscope plugins` lists them."},
     "plugin": {"type": click.Path(), "metavar": "FILE.py", "multiple": True, "help": "Load a plugin file. Repeats."},
     "baseline": {"type": click.Path(), "multiple": True, "help": "A healthy log or a saved profile. Repeats."},
     "baseline_until": {"metavar": "TIME", "help": "Take the log as healthy up to this time."},
@@ -86,6 +89,16 @@ def read_log(paths: Sequence[str], settings: Settings) -> Log:
     if not len(log) and any(notice.unreadable for notice in log.notices):
         finish(log.notices)
     return log
+
+
+def filtered_ids(log: Log, settings: Settings) -> range | NDArray[np.int64]:
+    """The records that pass `--filter`, in order."""
+    if settings.filter:
+        from logscope.store.filters import parse_filter, select
+
+        return select(log, [parse_filter(text) for text in settings.filter])
+    order = log.order()
+    return log.ids if order is None else order
 
 
 def warn(text: str) -> None:

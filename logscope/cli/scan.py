@@ -1,0 +1,124 @@
+"""`logscope scan`."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from logscope.cli.options import ANALYSIS, READING, Command, finish, paths_argument, read_log, with_settings
+from logscope.cli.output import format_for, output_option, refuse_to_overwrite, text_width, wants_colour, write_text
+from logscope.config import Settings, unknown_name
+from logscope.errors import LogscopeError
+from logscope.reports import FORMATS, render_report
+
+if TYPE_CHECKING:
+    from logscope.api import Log, Report, Reporter
+
+SEVERITIES = ("low", "medium", "high")
+_DEFAULT_TOP = {"text": 5, "markdown": 20, "html": 20, "github": 10}  # GitHub shows ten annotations of a kind
+_SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
+
+mask_option = click.option("--no-mask", is_flag=True, help="Leave passwords, tokens and keys as they are.")
+
+
+@click.command(
+    "scan",
+    cls=Command,
+    epilog="""
+    logscope scan app.log
+    logscope scan logs/ --since 14:00 -o report.html
+    logscope scan ci.log --baseline last-green.log --fail-on high
+    journalctl -u web | logscope scan --format json
+    """,
+)
+@paths_argument
+@click.option("--format", metavar="FORMAT", help=f"{', '.join(FORMATS)}, or a plugin's. Default: text, or by -o.")
+@click.option("--top", type=click.IntRange(min=0), metavar="N", help="List this many incidents; 0 for all.")
+@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with status 1 on an incident this severe.")
+@output_option
+@mask_option
+@click.option("--timings", is_flag=True, help="Show what reading and each detector cost, on stderr.")
+@with_settings("filter", *ANALYSIS, *READING)
+def command(
+    paths: tuple[str, ...],
+    settings: Settings,
+    format: str | None,
+    top: int | None,
+    fail_on: str | None,
+    output: str | None,
+    no_mask: bool,
+    timings: bool,
+) -> None:
+    """Print what went wrong, worst first, with the line to read and the reasons."""
+    scan(paths, settings, format, top, fail_on, output, not no_mask, timings)
+
+
+def scan(
+    paths: tuple[str, ...],
+    settings: Settings,
+    format: str | None = None,
+    top: int | None = None,
+    fail_on: str | None = None,
+    output: str | None = None,
+    mask: bool = True,
+    timings: bool = False,
+) -> None:
+    from logscope.opening import filter_incidents, investigate
+    from logscope.store.notes import load_marks
+
+    refuse_to_overwrite(output, (*paths, *settings.baseline))
+    format = format or format_for(output, _SUFFIXES, "text")
+    reporter = None if format in FORMATS else _find_reporter(format, settings)
+    top = _DEFAULT_TOP.get(format) if top is None else top or None
+
+    started = time.perf_counter()
+    log = read_log(paths, settings)
+    costs = {"(reading)": time.perf_counter() - started}
+    investigation = investigate(log, settings)
+    report = filter_incidents(log, investigation.update(), settings)
+    if reporter:
+        text = _render_with_plugin(reporter, log, replace(report, incidents=report.incidents[:top]), mask)
+    else:
+        width, colour = text_width(output), wants_colour(output)
+        text = render_report(format, log, report, notes=load_marks(log), mask=mask, top=top, width=width, colour=colour)
+    write_text(text, output)
+    if timings:
+        _show_timings(costs | investigation.runner.timings, time.perf_counter() - started)
+    finish([*log.notices, *report.notices], failed=_reaches(report, fail_on))
+
+
+def _reaches(report: Report, severity: str | None) -> bool:
+    failing = SEVERITIES[SEVERITIES.index(severity) :] if severity else ()
+    return any(incident.severity in failing for incident in report.incidents)
+
+
+def _find_reporter(name: str, settings: Settings) -> Reporter:
+    from logscope.opening import registry_for
+
+    reporters = {reporter.name: reporter for reporter in registry_for(settings).reporters()}
+    if name not in reporters:
+        raise unknown_name("No report format", name, [*FORMATS, *reporters])
+    return reporters[name]
+
+
+def _render_with_plugin(reporter: Reporter, log: Log, report: Report, mask: bool) -> str:
+    from logscope.analysis.isolation import PluginFault, call_isolated, time_budget
+    from logscope.reports.sharing import shareable_report
+
+    try:
+        shared = shareable_report(report, mask)
+        text: object = call_isolated(lambda: reporter.render(log, shared), time_budget(reporter, len(log)))
+        if not isinstance(text, str):
+            raise PluginFault(f"returned {type(text).__name__}, not text")
+    except PluginFault as fault:
+        raise LogscopeError(f"The report format {reporter.name} {fault}.") from fault
+    return text
+
+
+def _show_timings(seconds: dict[str, float], total: float) -> None:
+    rows = [*sorted(seconds.items(), key=lambda row: -row[1]), ("(the rest)", total - sum(seconds.values()))]
+    for name, cost in rows:
+        click.echo(f"{cost * 1000:9,.1f} ms {cost / total:4.0%}  {name}", err=True)

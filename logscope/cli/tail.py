@@ -1,0 +1,116 @@
+"""`logscope tail`."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import select
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from logscope.cli.options import ANALYSIS, READING, Command, paths_argument, paths_or_stdin, warn, with_settings
+from logscope.cli.output import text_width, wants_colour, write_text
+from logscope.cli.scan import mask_option
+from logscope.config import Settings
+from logscope.errors import Notice
+
+if TYPE_CHECKING:
+    from logscope.api import Log, Report
+    from logscope.reports.events import Event
+    from logscope.store.loader import Loader
+
+_BUSY_SECONDS = 0.25  # between analyses while lines arrive
+_IDLE_SECONDS = 1.0  # between analyses while none do: silence is evidence too
+
+
+@click.command(
+    "tail",
+    cls=Command,
+    epilog="""
+    logscope tail app.log
+    kubectl logs -f deploy/web | logscope tail
+    logscope tail app.log --format jsonl | jq 'select(.severity == "high")'
+    """,
+)
+@paths_argument
+@click.option("--format", type=click.Choice(["text", "jsonl"]), help="Print incidents, even in a terminal.")
+@mask_option
+@with_settings("filter", *ANALYSIS, *READING)
+def command(paths: tuple[str, ...], settings: Settings, format: str | None, no_mask: bool) -> None:
+    """Follow logs. Without a terminal, print each incident as it opens, changes and closes."""
+    tail(paths, settings, format, not no_mask)
+
+
+def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, mask: bool = True) -> None:
+    names = paths_or_stdin(paths)
+    if not format and sys.stdout.isatty():
+        from logscope.tui.launch import run
+
+        raise click.exceptions.Exit(run(names, settings, follow=True))
+
+    from logscope.opening import open_log
+    from logscope.reports.events import EventTracker
+
+    loader = open_log(names, settings, follow=True)
+    click.get_current_context().call_on_close(loader.close)
+    tracker, told = EventTracker(), set[Notice]()
+    backlog = not any(map(_is_pipe, names))
+    if backlog:
+        loader.load()
+    for report in _follow(loader, settings):
+        for notice in (*loader.log.notices, *report.notices):
+            if notice not in told:
+                told.add(notice)
+                warn(notice.text)
+        for event in tracker.changes(report, time.monotonic(), final=loader.finished):
+            write_text(_render(event, loader.log, format, mask, backlog))
+        backlog = False
+    raise click.exceptions.Exit(2 if any(notice.unreadable for notice in told) else 0)
+
+
+def _is_pipe(name: str) -> bool:
+    return name == "-" or (os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name))
+
+
+def _follow(loader: Loader, settings: Settings) -> Iterator[Report]:
+    """A report now and then, until the input ends."""
+    from logscope.opening import awaits_baseline, filter_incidents, investigate
+
+    while not loader.finished and awaits_baseline(loader.log, settings):
+        if not loader.step():
+            loader.wait(_IDLE_SECONDS)
+    investigation = investigate(loader.log, settings)
+    while True:
+        yield filter_incidents(loader.log, investigation.update(following=not loader.finished), settings)
+        if loader.finished:
+            return
+        started, pause = time.monotonic(), _IDLE_SECONDS
+        while not loader.finished and (left := started + pause - time.monotonic()) > 0:
+            if loader.step():
+                pause = _BUSY_SECONDS
+            else:
+                loader.wait(left)
+        _stop_if_unread()
+
+
+def _stop_if_unread() -> None:
+    """Ends `logscope tail | head -1` now, and not at the next incident, which may never come."""
+    if hasattr(select, "poll"):
+        poll = select.poll()
+        poll.register(sys.stdout, select.POLLERR | select.POLLHUP)
+        if any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0)):
+            raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
+def _render(event: Event, log: Log, format: str | None, mask: bool, backlog: bool) -> str:
+    from logscope.reports.events import event_data, event_text
+
+    if format == "jsonl":
+        return json.dumps(event_data(event, mask, backlog)) + "\n"
+    text = event_text(event, log, mask, text_width(None))
+    return text if wants_colour(None) else click.unstyle(text)

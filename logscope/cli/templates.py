@@ -1,0 +1,80 @@
+"""`logscope templates`."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from logscope.cli.options import READING, Command, filtered_ids, finish, paths_argument, read_log, with_settings
+from logscope.cli.output import format_for, output_option, refuse_to_overwrite, wants_colour, write_text
+from logscope.config import Settings
+from logscope.reports.plain import printable
+
+if TYPE_CHECKING:
+    from logscope.store.log import Log
+
+_BATCH_RECORDS = 1 << 20
+_LEVEL_COLOURS = {"warning": "yellow", "error": "red", "critical": "red"}
+
+
+@click.command(
+    "templates",
+    cls=Command,
+    epilog="""
+    logscope templates app.log --top 20
+    logscope templates app.log --sort rarest --filter 'level>=warn'
+    logscope templates logs/ --format json
+    """,
+)
+@paths_argument
+@click.option("--format", type=click.Choice(["text", "json"]), help="Default: text, or by -o.")
+@click.option("--sort", type=click.Choice(["commonest", "rarest"]), default="commonest", help="Default: commonest.")
+@click.option("--top", type=click.IntRange(min=0), metavar="N", help="List this many templates; 0 for all.")
+@output_option
+@with_settings("filter", *READING)
+def command(
+    paths: tuple[str, ...], settings: Settings, format: str | None, sort: str, top: int | None, output: str | None
+) -> None:
+    """List the kinds of message in a log, each with its count and its highest level."""
+    refuse_to_overwrite(output, paths)
+    log = read_log(paths, settings)
+    rows = _count(log, settings)
+    total = sum(row["count"] for row in rows)
+    rows = sorted(rows, key=lambda row: row["count"], reverse=sort == "commonest")[: top or None]
+    if (format or format_for(output, {".json": "json"}, "text")) == "json":
+        write_text(json.dumps(rows, indent=2) + "\n", output)
+    elif rows:
+        write_text(_table(rows, total, wants_colour(output)), output)
+    finish(log.notices)
+
+
+def _count(log: Log, settings: Settings) -> list[dict[str, Any]]:
+    import numpy as np
+
+    from logscope.parsing.levels import LEVEL_NAMES
+
+    ids, texts = filtered_ids(log, settings), log.templates.texts()
+    events = np.zeros(len(texts) * 8, np.int64)
+    for start in range(0, len(ids), _BATCH_RECORDS):
+        events += np.bincount(log.columns(ids[start : start + _BATCH_RECORDS]).event, minlength=len(events))
+    by_level = events.reshape(-1, 8)
+    counts, levels = by_level.sum(axis=1).tolist(), ((by_level > 0) * np.arange(8)).max(axis=1).tolist()
+    return [
+        {"id": number, "template": text, "count": count, "level": LEVEL_NAMES[level]}
+        for number, (text, count, level) in enumerate(zip(texts, counts, levels, strict=True))
+        if count
+    ]
+
+
+def _table(rows: list[dict[str, Any]], total: int, colour: bool) -> str:
+    width = max(len(f"{total:,}"), len("count"))
+    lines = [f"{'count':>{width}}   share     id  level     template"]
+    for row in rows:
+        level = f"{row['level'] or '':<8}"
+        if colour:
+            level = click.style(level, fg=_LEVEL_COLOURS.get(row["level"]))
+        count = row["count"]
+        lines.append(f"{count:>{width},}  {count / total:6.1%}  {row['id']:>5}  {level}  {printable(row['template'])}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,186 @@
+"""What every report says, gathered once. Each text in it is printable and, by default, masked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from logscope.analysis.findings import Incident, Report
+from logscope.parsing.zones import to_datetime, zone_named
+from logscope.reports.plain import counted
+from logscope.reports.sharing import shareable, shareable_incident, shareable_lines, shareable_report
+from logscope.reports.timeline import Timeline
+from logscope.store.log import Log
+
+if TYPE_CHECKING:
+    from logscope.store.notes import Mark
+
+LINES_BEFORE, LINES_AFTER = 3, 6
+_NEARBY_RECORDS = 2000  # how far to look, among other sources' records, for a line's neighbours
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    text: str
+    landing: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An incident with the lines around the one to read first."""
+
+    incident: Incident
+    when: str
+    excerpt: list[Line]
+
+    @property
+    def place(self) -> str:
+        return f"{self.incident.source}:{self.incident.line}"
+
+    @property
+    def landing(self) -> str:
+        return next((line.text for line in self.excerpt if line.landing), "")
+
+    @property
+    def facts(self) -> list[str]:
+        outcome = {True: "recovered", False: "not recovered", None: ""}[self.incident.recovered]
+        return [fact for fact in (self.when, "still going" if self.incident.open else outcome) if fact]
+
+    @property
+    def further_evidence(self) -> list[str]:
+        shown = {line.text for line in self.excerpt}
+        lines = dict.fromkeys(text.partition("\n")[0] for text in self.incident.evidence)
+        return [line for line in lines if line not in shown]
+
+
+@dataclass(frozen=True)
+class Note:
+    record: int
+    place: str
+    when: str
+    text: str
+    line: str
+
+
+class Writeup:
+    def __init__(
+        self, log: Log, report: Report, marks: Sequence["Mark"] = (), mask: bool = True, top: int | None = None
+    ) -> None:
+        self.log = log
+        self.mask = mask
+        self.report = shareable_report(replace(report, incidents=report.incidents[:top]), mask)
+        self.omitted = len(report.incidents) - len(self.report.incidents)
+        self.severities = [incident.severity for incident in report.incidents]
+        self.sources = [shareable(name, mask) for name in dict.fromkeys(source.name for source in log.sources)]
+        self._incidents = report.incidents[:top]
+        self._marks = marks
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [describe(self.log, incident, self.mask) for incident in self._incidents]
+
+    @property
+    def notes(self) -> list[Note]:
+        notes = []
+        for mark in sorted(self._marks, key=lambda mark: mark.first):
+            if mark.first in self.log.ids and mark.last in self.log.ids:
+                first, last = self.log.record(mark.first), self.log.record(mark.last)
+                extent = f"–{last.line}" if last.source == first.source and last.line != first.line else ""
+                place, text, line = (
+                    shareable(text, self.mask)
+                    for text in (f"{first.source}:{first.line}{extent}", mark.note, first.text.partition("\n")[0])
+                )
+                notes.append(Note(mark.first, place, period(self.log, first.time, last.time), text, line))
+        return notes
+
+    @property
+    def subject(self) -> str:
+        if len(self.sources) > 3:
+            return f"{', '.join(self.sources[:2])} and {len(self.sources) - 2:,} more"
+        return ", ".join(self.sources) or "No input"
+
+    @property
+    def facts(self) -> list[str]:
+        facts = [counted(self.report.records, "record")]
+        if self.log.has_time and len(self.log):
+            start, end = (_moment(self.log, time) for time in _time_range(self.log))
+            last = f"–{end:%H:%M}" if start.date() == end.date() else f" to {end:%Y-%m-%d %H:%M}"
+            facts.append(f"{start:%Y-%m-%d %H:%M}{last} {self.log.timezone}")
+        return facts
+
+    @property
+    def verdict(self) -> str:
+        if not self.report.records:
+            return "There are no records to look at."
+        if not self.severities:
+            return "No incidents: nothing in this log stands out."
+        if set(self.severities) == {"low"}:
+            return f"No sign of a failure. {counted(len(self.severities), 'minor incident')} may be worth a look."
+        tally = [f"{self.severities.count(name):,} {name}" for name in dict.fromkeys(self.severities)]
+        return f"{counted(len(self.severities), 'incident')}: {', '.join(tally)}."
+
+    def axis_label(self, timeline: Timeline, share: float) -> str:
+        span = timeline.end - timeline.start
+        place = timeline.start + round(share * span)
+        if not self.log.has_time:
+            return f"{'line' if len(self.sources) == 1 else 'record'} {self._position(place):,}"
+        layout = "%H:%M:%S" if span < 3600e6 else "%H:%M" if span < 86_400e6 else "%b %d %H:%M"
+        return _moment(self.log, place).strftime(layout)
+
+    def _position(self, record: int) -> int:
+        return int(self.log.columns(range(record, record + 1)).line[0]) if len(self.sources) == 1 else record + 1
+
+
+def describe(log: Log, incident: Incident, mask: bool) -> Entry:
+    shared = shareable_incident(incident, mask)
+    when = period(log, incident.start, incident.end)
+    if not when and incident.last_line > incident.first_line:
+        when = f"lines {incident.first_line}–{incident.last_line}"
+    kept = [Line(incident.line, text.partition("\n")[0], True) for text in shared.evidence[:1]]
+    return Entry(shared, when, _excerpt(log, incident, mask) if incident.record in log.ids else kept)
+
+
+def _excerpt(log: Log, incident: Incident, mask: bool) -> list[Line]:
+    held, record = log.ids, incident.record
+    near = log.columns(range(max(held.start, record - _NEARBY_RECORDS), min(held.stop, record + _NEARBY_RECORDS)))
+    first, last = incident.line - LINES_BEFORE, incident.line + LINES_AFTER
+    same_source = near.source == near.source[near.ids == record][0]
+    chosen = same_source & (near.line <= last) & (near.line + near.lines > first)
+    numbered = {
+        number: line
+        for start, text in zip(near.line[chosen].tolist(), log.texts(near.ids[chosen]), strict=True)
+        for number, line in enumerate(text.split("\n"), start)
+        if first <= number <= last + 1
+    }
+    numbers = sorted(numbered)
+    texts = shareable_lines([numbered[number] for number in numbers], mask)
+    return [Line(n, text, n == incident.line) for n, text in zip(numbers, texts, strict=True) if n <= last]
+
+
+def period(log: Log, start: datetime | None, end: datetime | None) -> str:
+    """`14:02:11–14:06:40 (4 min 29 s)` in the log's zone, with the day if the log covers several."""
+    if start is None:
+        return ""
+    start, end = (moment.astimezone(zone_named(log.timezone)) for moment in (start, end or start))
+    days = {_moment(log, int(time)).date() for time in log.columns(log.ids).time[[0, -1]]} | {start.date()}
+    first = start.strftime("%b %d %H:%M:%S" if len(days) > 1 else "%H:%M:%S")
+    if (seconds := round((end - start).total_seconds())) < 1:
+        return first
+    last = end.strftime("–%H:%M:%S" if start.date() == end.date() else " to %b %d %H:%M:%S")
+    return f"{first}{last} ({_duration(seconds)})"
+
+
+def _duration(seconds: int) -> str:
+    parts = [(seconds // 86_400, "d"), (seconds // 3600 % 24, "h"), (seconds // 60 % 60, "min"), (seconds % 60, "s")]
+    largest = next(index for index, (count, _) in enumerate(parts) if count)
+    return " ".join(f"{count} {unit}" for count, unit in parts[largest : largest + 2] if count)
+
+
+def _time_range(log: Log) -> tuple[int, int]:
+    times = log.columns(log.ids).time
+    return int(times.min()), int(times.max())
+
+
+def _moment(log: Log, microseconds: int) -> datetime:
+    return to_datetime(microseconds).astimezone(zone_named(log.timezone))
