@@ -36,6 +36,14 @@ class Finding:
     """A verdict on a build or job log: an incident of its own, on its own line, ranked by this score alone."""
     supporting: bool = False
     """Fits a failure but is ordinary too, like a pause: it adds to an incident, and never decides where one lands."""
+    start: int | None = None
+    """For a change that no one line shows, such as a silence: when it had clearly begun, on the log's clock."""
+    end: int | None = None
+    """When it was last true, if that is later than the record `last`."""
+    count: int = 1
+    """How many records like `record` it covers."""
+    whole_source: bool = False
+    """It is about the source, not about what `record` says, so marking that template as expected does not hide it."""
     detector: str = ""
     """Filled in by the engine."""
 

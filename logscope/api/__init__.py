@@ -10,12 +10,19 @@ import pluggy
 
 if TYPE_CHECKING:
     from logscope.analysis.baseline import Baseline as Baseline
+    from logscope.analysis.durations import durations as durations
     from logscope.analysis.findings import Finding as Finding
     from logscope.analysis.findings import Incident as Incident
     from logscope.analysis.findings import Reason as Reason
     from logscope.analysis.findings import Report as Report
+    from logscope.analysis.markers import marker_kind as marker_kind
     from logscope.analysis.view import Detector as Detector
     from logscope.analysis.view import LogView as LogView
+    from logscope.analysis.wording import amount as amount
+    from logscope.analysis.wording import counted as counted
+    from logscope.analysis.wording import lasting as lasting
+    from logscope.analysis.wording import percent as percent
+    from logscope.analysis.wording import quote as quote
     from logscope.api.reporter import Reporter as Reporter
     from logscope.errors import LogscopeError as LogscopeError
     from logscope.parsing.cleaning import clean as clean
@@ -43,8 +50,11 @@ hookimpl = pluggy.HookimplMarker("logscope")
 
 _EXPORTS = {
     "analysis.baseline": ["Baseline"],
+    "analysis.durations": ["durations"],
     "analysis.findings": ["Finding", "Incident", "Reason", "Report"],
+    "analysis.markers": ["marker_kind"],
     "analysis.view": ["Detector", "LogView"],
+    "analysis.wording": ["amount", "counted", "lasting", "percent", "quote"],
     "api.reporter": ["Reporter"],
     "errors": ["LogscopeError"],
     "parsing.cleaning": ["clean", "clean_text"],

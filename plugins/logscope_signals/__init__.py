@@ -1,0 +1,25 @@
+"""The detectors that need no model: each compares the log with its own past, or with a baseline."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from logscope.api import hookimpl
+
+if TYPE_CHECKING:
+    from logscope.api import Detector
+
+LOGSCOPE_API = 1
+
+
+@hookimpl
+def logscope_detectors() -> list[Detector]:
+    from logscope_signals.novelty import Novelty
+    from logscope_signals.rates import Rates
+    from logscope_signals.restarts import Restarts
+    from logscope_signals.sequences import Sequences
+    from logscope_signals.severity import Severity
+    from logscope_signals.silence import Silence
+    from logscope_signals.values import Values
+
+    return [Novelty(), Severity(), Rates(), Silence(), Values(), Sequences(), Restarts()]

@@ -1,0 +1,70 @@
+"""A finding with all that an incident needs of its records, so that it outlives them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logscope.analysis.findings import Finding
+from logscope.parsing.levels import Level
+from logscope.store.log import Log
+
+UNTIMED_STEP_US = 1_000_000  # without stamps, nearness in records stands in for nearness in time
+_EVIDENCE_CHARACTERS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Clue:
+    finding: Finding
+    first: int
+    last: int
+    start: int
+    end: int
+    source: str
+    line: int
+    first_line: int
+    last_line: int
+    template: int
+    level: Level
+    text: str
+
+
+def locate(log: Log, findings: Sequence[Finding], earlier: Sequence[Clue | None]) -> Iterator[Clue | None]:
+    """A clue for each finding. Where its record has aged out, the clue that it replaces says what was there."""
+    held = log.ids
+    wanted = np.array([(each.record, *_window(each)) for each in findings], dtype=np.int64).reshape(-1, 3)
+    ids = np.unique(wanted.clip(held.start, held.stop - 1))
+    rows = np.searchsorted(ids, wanted.clip(held.start, held.stop - 1)).tolist()
+    columns = log.columns(ids)
+    times = (columns.time if log.has_time else ids * UNTIMED_STEP_US).tolist()
+    texts = log.texts(ids)
+    for finding, before, (row, first_row, last_row) in zip(findings, earlier, rows, strict=True):
+        first, last = _window(finding)
+        end = max(times[first_row], times[last_row], (finding.end or 0) if log.has_time else 0)
+        if finding.record < held.start:
+            yield before and Clue(**vars(before) | {"finding": finding, "last": last, "end": end})
+            continue
+        source, top = columns.source[row], int(columns.line[row])
+        bottom = top + int(columns.lines[row]) - 1
+        line = top if finding.line is None else min(max(finding.line, top), bottom)
+        start = finding.start if finding.start is not None and log.has_time else times[first_row]
+        same_first, same_last = columns.source[first_row] == source, columns.source[last_row] == source
+        yield Clue(
+            finding,
+            first,
+            last,
+            start,
+            max(start, end),
+            log.sources[source].name,
+            line,
+            min(top, int(columns.line[first_row])) if same_first else top,
+            max(bottom, int(columns.line[last_row] + columns.lines[last_row]) - 1) if same_last else bottom,
+            int(columns.template[row]),
+            Level(columns.level[row]),
+            texts[row].split("\n", line - top + 1)[: line - top + 1][-1][:_EVIDENCE_CHARACTERS],
+        )
+
+
+def _window(finding: Finding) -> tuple[int, int]:
+    ids = [each for each in (finding.record, finding.first, finding.last) if each is not None]
+    return min(ids), max(ids)

@@ -1,0 +1,81 @@
+"""Templates that the user has marked as expected, kept for each project in the user's data folder."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+from logscope.parsing.templates import MASKING_VERSION, TemplateMatcher, Templates
+from logscope.storage import write_atomically
+
+VERSION = 1
+
+
+def current_project() -> Path:
+    """The repository that holds the working folder, or else the working folder."""
+    folder = Path.cwd()
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+class Expected:
+    """One file a template, so that two running copies of logscope cannot undo each other's marks."""
+
+    def __init__(self, project: Path | None = None) -> None:
+        self.project = (project or current_project()).resolve()
+        self._folder = platformdirs.user_data_path("logscope") / "expected" / _digest(os.fsencode(self.project))
+        self.problems: list[str] = []
+        """Marks that could not be read, and so do not apply."""
+        self.revision = 0
+        """Rises with each change."""
+        self._load()
+
+    def list(self) -> list[str]:
+        return [*self._texts]
+
+    def __contains__(self, template: str) -> bool:
+        return template in self._texts
+
+    def add(self, template: str) -> None:
+        mark = {"version": VERSION, "masking": MASKING_VERSION, "project": str(self.project), "template": template}
+        write_atomically(self._path(template), json.dumps(mark).encode())
+        self._load()
+
+    def remove(self, template: str) -> None:
+        try:
+            self._path(template).unlink(missing_ok=True)
+        except OSError as error:
+            raise LogscopeError(f"Cannot remove {self._path(template)}: {error.strerror}.") from error
+        self._load()
+
+    def match(self, templates: Templates) -> NDArray[np.int32]:
+        """For each template id, the index in `list()` of the mark that covers it, or -1."""
+        if self._matcher is None or self._matcher[0] is not templates:
+            self._matcher = templates, TemplateMatcher(self._texts)
+        return self._matcher[1].match(templates)
+
+    def _path(self, template: str) -> Path:
+        return self._folder / f"{_digest(template.encode())}.json"
+
+    def _load(self) -> None:
+        texts, problems = [], []
+        for path in self._folder.glob("*.json"):
+            try:
+                mark = json.loads(path.read_bytes())
+                if (mark["version"], mark["masking"]) != (VERSION, MASKING_VERSION):
+                    problems.append(f"The expected template in {path} is from another version and does not apply.")
+                else:
+                    texts.append(mark["template"].encode().decode())
+            except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                problems.append(f"The expected template in {path} cannot be read. Delete that file.")
+        self._texts, self.problems = sorted(texts), problems
+        self._matcher: tuple[Templates, TemplateMatcher] | None = None
+        self.revision += 1
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]

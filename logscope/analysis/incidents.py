@@ -1,0 +1,155 @@
+"""Turns clues into incidents: which belong together, which came first, and how bad it is."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from logscope.analysis.clues import Clue
+from logscope.analysis.findings import Incident, Reason, Severity
+from logscope.analysis.markers import Marker
+from logscope.analysis.wording import counted, lasting, quote
+from logscope.parsing.levels import Level
+
+NEAR_US = 30_000_000
+"""Trouble that begins this soon after other trouble is the same incident."""
+_CREDIBLE = 0.4  # a weaker clue neither leads an incident that has a better one, nor keeps it going
+_SUPPORT = 0.3  # detectors often see the same lines, so a second opinion counts for this much
+_CONTEXT_US = 600_000_000
+_MAX_REASONS = 8
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def severity_of(score: float) -> Severity:
+    return "high" if score >= 0.8 else "medium" if score >= 0.5 else "low"
+
+
+def group(clues: Iterable[Clue]) -> list[list[Clue]]:
+    """One list for each failure, in order of onset."""
+    groups: list[list[Clue]] = []
+    alone: list[list[Clue]] = []
+    reach = -math.inf
+    for clue in sorted(clues, key=lambda clue: (clue.start, clue.finding.record, clue.finding.detector)):
+        if clue.finding.standalone:
+            alone.append([clue])
+            continue
+        if clue.start > reach:
+            groups.append([])
+            reach = clue.start + NEAR_US
+        groups[-1].append(clue)
+        if _credible(clue):
+            reach = max(reach, clue.end + NEAR_US)
+    return groups + alone
+
+
+def score_of(clues: Sequence[Clue]) -> float:
+    """The strongest clue, raised by other detectors that agree and by other templates in trouble."""
+    best, *rest = sorted(clues, key=lambda clue: -clue.finding.score)
+    doubt = 1 - best.finding.score
+    detectors, templates = {best.finding.detector}, {best.template}
+    for clue in rest:
+        if clue.finding.detector not in detectors or (
+            clue.template not in templates and len(templates) < 4 and _credible(clue)
+        ):
+            doubt *= 1 - _SUPPORT * clue.finding.score
+            detectors.add(clue.finding.detector)
+            templates.add(clue.template)
+    return 1 - doubt if rest else best.finding.score
+
+
+def describe(clues: Sequence[Clue], markers: Sequence[Marker], *, has_time: bool) -> Incident:
+    """The incident, apart from what depends on the others and on the present: id, rank and state."""
+    lead = _lead(clues)
+    core = [lead, *(clue for clue in clues if _credible(clue))]
+    shown = _telling(clues, lead)
+    start, end = span_of(clues)
+    score = score_of(clues)
+    in_source = [clue for clue in core if clue.source == lead.source]
+    return Incident(
+        id=0,
+        rank=0,
+        severity=severity_of(score),
+        score=score,
+        title=_title(clues, lead),
+        source=lead.source,
+        line=lead.line,
+        first_line=min(clue.first_line for clue in in_source),
+        last_line=max(clue.last_line for clue in in_source),
+        start=_EPOCH + timedelta(microseconds=start) if has_time else None,
+        end=_EPOCH + timedelta(microseconds=end) if has_time else None,
+        reasons=tuple(_reason(clue, lead, has_time) for clue in shown),
+        record=lead.finding.record,
+        first_record=min(clue.first for clue in core),
+        last_record=max(clue.last for clue in core),
+        evidence=tuple(dict.fromkeys(clue.text for clue in shown)),
+        context=_context(markers, lead) if has_time and not lead.finding.standalone else None,
+        findings=tuple(clue.finding for clue in clues),
+    )
+
+
+def span_of(clues: Sequence[Clue]) -> tuple[int, int]:
+    lead = _lead(clues)
+    return lead.start, max(clue.end for clue in clues if clue is lead or _credible(clue))
+
+
+def _credible(clue: Clue) -> bool:
+    return clue.finding.score >= _CREDIBLE and not clue.finding.supporting
+
+
+def _lead(clues: Sequence[Clue]) -> Clue:
+    """Causes come first. But a line that says what happened beats a silence or a shift beside it in its source."""
+    credible = [clue for clue in clues if _credible(clue)]
+    if not credible:
+        return max(clues, key=lambda clue: (not clue.finding.supporting, clue.finding.score))
+    first = credible[0]
+    if first.finding.start is not None:
+        spoken = (clue for clue in credible if clue.finding.start is None and clue.source == first.source)
+        first = next((clue for clue in spoken if clue.start - first.start <= NEAR_US), first)
+    if first.finding.start is not None:  # onsets are estimates here, so the clearest of the early ones leads
+        early = (clue for clue in credible if clue.first <= first.last and clue.source == first.source)
+        return max((clue for clue in early if clue.start - first.start <= NEAR_US), key=lambda c: c.finding.score)
+    same_record = (clue for clue in credible if clue.finding.record == first.finding.record)
+    return max(same_record, key=lambda clue: (clue.finding.title is not None, clue.finding.score))
+
+
+def _telling(clues: Sequence[Clue], lead: Clue) -> list[Clue]:
+    """The lead, then the best of each detector and other templates, as they happened."""
+    rest = sorted((clue for clue in clues if clue is not lead), key=lambda clue: -clue.finding.score)
+    chosen = [lead]
+    for clue in rest:
+        if clue.finding.detector not in {each.finding.detector for each in chosen}:
+            chosen.append(clue)
+    for clue in rest:
+        if len(chosen) < _MAX_REASONS and clue.template not in {each.template for each in chosen}:
+            chosen.append(clue)
+    return [lead, *sorted(chosen[1:], key=lambda clue: (clue.finding.record != lead.finding.record, clue.start))]
+
+
+def _reason(clue: Clue, lead: Clue, has_time: bool) -> Reason:
+    finding = clue.finding
+    where = [f"in {clue.source}"] if clue.source != lead.source and clue.source not in finding.reason else []
+    if has_time and clue.start - lead.start >= 1_000_000:
+        where.append(f"{lasting((clue.start - lead.start) / 1e6)} later")
+    text = f"{finding.reason} ({', '.join(where)})" if where else finding.reason
+    return Reason(finding.detector, text, finding.expected, finding.seen)
+
+
+def _title(clues: Sequence[Clue], lead: Clue) -> str:
+    title = lead.finding.title or (quote(lead.text) if lead.finding.standalone else lead.finding.reason)
+    errors: dict[tuple[int, str], int] = {}
+    for clue in clues:
+        if clue.level >= Level.ERROR and clue.template != lead.template and not clue.finding.whole_source:
+            key = clue.template, clue.finding.detector
+            errors[key] = errors.get(key, 0) + clue.finding.count
+    by_template = {template: count for (template, _), count in sorted(errors.items(), key=lambda item: item[1])}
+    if not by_template:
+        return title
+    return f"{title}, then {counted(sum(by_template.values()), 'more error' if lead.level >= Level.ERROR else 'error')}"
+
+
+def _context(markers: Sequence[Marker], lead: Clue) -> str | None:
+    """The latest change before the onset. A deploy says more than the start that it causes."""
+    recent = [each for each in markers if each.record < lead.first and 0 <= lead.start - each.time <= _CONTEXT_US]
+    if not recent:
+        return None
+    marker = max(recent, key=lambda each: each.time + (60_000_000 if each.label != "start" else 0))
+    return f"{lasting((lead.start - marker.time) / 1e6)} after a {marker.label} in {marker.source}: {marker.text}"

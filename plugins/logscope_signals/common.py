@@ -1,0 +1,106 @@
+"""What the signals share: a clock that never runs backwards, grouping, and reporting only what changed."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.api import Columns, Finding, Log, LogView, amount, counted, lasting, quote
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+LEVELS = 8  # an event is template * 8 + level
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+
+class Signal:
+    statistical = True
+    """Says little about a build log, where every line is new: the engine leaves those to the failure-line model."""
+
+    def __init__(self) -> None:
+        self.timed = False
+        self.origin = self.latest = 0
+        self._started = False
+        self._standing: dict[Hashable, dict[Hashable, Finding]] = {}
+
+    def times(self, view: LogView, columns: Columns) -> Ints:
+        """When each new record was written. Without stamps, a record counts as a second."""
+        times = (columns.time if view.log.has_time else columns.ids).astype(np.int64)
+        if not len(times):
+            return times
+        if not view.log.has_time:
+            times *= SECOND
+        if not self._started or self.timed != view.log.has_time:
+            self._started, self.timed = True, view.log.has_time
+            self.origin = self.latest = int(times[0])
+        times[0] = max(times[0], self.latest)
+        np.maximum.accumulate(times, out=times)
+        self.latest = int(times[-1])
+        return times
+
+    def span(self, microseconds: float) -> str:
+        return lasting(microseconds / SECOND) if self.timed else counted(round(microseconds / SECOND), "record")
+
+    def pace(self, count: float, microseconds: float, usual: float) -> tuple[str, float, float]:
+        """`312 a minute, usually 0.2`, with the usual and the seen figure."""
+        unit, size = ("a minute", MINUTE) if self.timed else ("in 100 records", 100 * SECOND)
+        if self.timed and count * MINUTE < microseconds:
+            unit, size = "an hour", 60 * MINUTE
+        seen, usual = count * size / microseconds, usual * size / microseconds
+        return f"{amount(seen)} {unit}, usually {amount(usual)}", usual, seen
+
+    def revise(self, subject: Hashable, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """Makes these the subject's findings: yields those that changed, and withdraws those that are gone."""
+        before = self._standing.pop(subject, {})
+        now = {finding.key: finding for finding in findings}
+        if now:
+            self._standing[subject] = now
+        yield from (finding for key, finding in now.items() if before.get(key) != finding)
+        yield from (replace(finding, score=0) for key, finding in before.items() if key not in now)
+
+    def settle(self, subject: Hashable, before_record: float) -> None:
+        """The subject's findings before a record are final, and need not be remembered."""
+        if subject in self._standing:
+            standing = self._standing[subject]
+            self._standing[subject] = {key: each for key, each in standing.items() if each.record >= before_record}
+
+
+def sort_by(keys: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """The rows in order of key and then of arrival, and where each key starts in that order."""
+    small = keys.astype(np.uint16) if len(keys) and keys.min() >= 0 and keys.max() < 1 << 16 else keys  # radix sort
+    order = np.argsort(small, kind="stable")
+    ordered = small[order]
+    return order, np.flatnonzero(np.concatenate((np.ones(min(1, len(keys)), bool), ordered[1:] != ordered[:-1])))
+
+
+def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, Ints]]:
+    order, starts = sort_by(keys)
+    bounds = [*starts.tolist(), len(keys)]
+    for index, key in enumerate(keys[order[starts]].tolist()):
+        yield key, order[bounds[index] : bounds[index + 1]]
+
+
+def grown(array: NDArray[np.int64], size: int, fill: int = 0) -> Ints:
+    return array if size <= len(array) else np.concatenate((array, np.full(2 * size - len(array), fill, np.int64)))
+
+
+def ramp(value: float, low: float, high: float) -> float:
+    """0 at `low` and 1 at `high`, rising with the logarithm."""
+    return min(1.0, math.log(max(value, low) / low) / math.log(high / low))
+
+
+def said(log: Log, template: int, record: int, count: int) -> str:
+    """A repeated message as its template. A single one, or one whose template hides words, as it was written."""
+    text = log.templates.text(template)
+    if (count == 1 or "<*>" in text) and record in log.ids:
+        text = log.messages(np.array([record]))[0] or text
+    return quote(text)
+
+
+def stream_name(log: Log, stream: int) -> str:
+    name = log.streams[stream]
+    return name.rpartition("/")[2] or name

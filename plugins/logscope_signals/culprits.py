@@ -1,0 +1,40 @@
+"""The one host, user or path behind a spike."""
+
+import numpy as np
+import polars as pl
+
+from logscope.api import Log, percent
+from logscope_signals.common import Ints
+
+_SAMPLE = 200
+_TOKEN = r"[\w@./-]*\w"
+
+
+def culprit(log: Log, during: Ints, before: Ints) -> tuple[str, str] | None:
+    """A value that most records of the spike share and that was rare before, and a phrase that says so."""
+    if min(len(during), len(before)) < 20:
+        return None
+    now, usual = _shares(log, during), _shares(log, before)
+    suspects = [
+        (token.count(".") == 3, round(share, 1), token)
+        for token, share in now.items()
+        if share >= 0.45 and usual.get(token, 0) <= share / 5 and len(token) > 2 and _is_name(token)
+    ]
+    if not suspects:
+        return None
+    token = max(suspects)[2]
+    return token, f"{percent(now[token])} with {token}, usually {percent(usual.get(token, 0))}"
+
+
+def _is_name(token: str) -> bool:
+    """Not a part of a stamp, nor a plain number."""
+    return token.count(".") == 3 or token.lstrip("/")[:1].isalpha()
+
+
+def _shares(log: Log, ids: Ints) -> dict[str, float]:
+    sample = ids[np.linspace(0, len(ids) - 1, min(len(ids), _SAMPLE)).astype(np.int64)]
+    # The stamp's words would pass for a culprit at the turn of a day.
+    texts = log.texts(sample).str.slice(0, 600).str.replace(r"^(<\d+>)?([A-Z][a-z]{2} ){1,2} ?\d+ |^[IWEF]\d{4} ", "")
+    tokens = texts.str.extract_all(_TOKEN).list.unique().explode().drop_nulls()
+    counts = tokens.rename("token").value_counts().filter(pl.col("count") > 1)
+    return {token: count / len(sample) for token, count in counts.iter_rows()}

@@ -1,0 +1,140 @@
+"""Templates that the log has not shown before."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from logscope.api import Columns, Finding, Level, LogView, counted, marker_kind
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, ramp, said
+from logscope_signals.episodes import History
+from logscope_signals.words import alarm
+
+_SAME_MOMENT = 5  # new templates this few records apart are one piece of news
+_MOMENTS_KEPT = 4096
+_PER_MOMENT = 6  # a crash dump is one piece of news too, however many lines it has
+
+
+@dataclass
+class _Stream:
+    records: int = 0
+    started: int = 0
+    moments: list[int] = field(default_factory=list)
+    """The positions in the stream at which something new appeared."""
+    in_moment: int = 0
+    surprise: float = 0.0
+    last_news: int = 0
+
+
+@dataclass
+class _Newcomer:
+    surprise: float
+    stream_started: int
+    history: History = field(default_factory=History)
+
+
+class Novelty(Signal):
+    """A template that is new after warm-up, or that the baseline lacks."""
+
+    name = "new"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen = np.zeros(0, np.int64)
+        self._watched = np.zeros(0, np.int64)
+        self._streams: dict[int, _Stream] = {}
+        self._newcomers: dict[int, _Newcomer] = {}
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if not view.new:
+            return
+        columns = view.columns
+        times = self.times(view, columns)
+        size = int(columns.event.max()) + 1
+        self._seen, self._watched = grown(self._seen, size), grown(self._watched, size)
+        self._meet(view, columns, times)
+        watched = np.flatnonzero(self._watched[columns.event])
+        for event, rows in groups(columns.event[watched]):
+            newcomer = self._newcomers[event]
+            newcomer.history.add(columns, watched[rows], times, self.origin)
+            yield from self.revise(event, self._judge(view, event, newcomer))
+
+    def _meet(self, view: LogView, columns: Columns, times: Ints) -> None:
+        """Notes each event's first appearance, and watches those that come as a surprise."""
+        unseen = np.flatnonzero(self._seen[columns.event] == 0)[::-1]
+        first_row = np.full(len(self._seen) if len(unseen) else 0, -1)
+        first_row[columns.event[unseen]] = unseen  # of repeated indices the last wins, and that is the earliest row
+        events = np.flatnonzero(first_row >= 0)
+        self._seen[events] = 1
+        if view.baseline and len(events):
+            events = events[view.baseline.counts(view.log.templates, events) == 0]
+        debuts = np.sort(first_row[events])
+        for index, rows in groups(columns.stream):
+            stream = self._streams.setdefault(index, _Stream(started=int(times[rows[0]])))
+            own = debuts[columns.stream[debuts] == index]
+            for row, position in zip(own.tolist(), np.searchsorted(rows, own).tolist(), strict=True):
+                event = int(columns.event[row])
+                surprise = self._surprise(view, stream, stream.records + position)
+                # Even a log that is seconds old has settled once it pauses, and bad words after that are news.
+                settled = self.timed and times[row] - max(stream.last_news, stream.started) >= SECOND
+                stream.last_news = int(times[row])
+                if not surprise and not (settled and len(stream.moments) < 20):
+                    continue
+                text = view.log.templates.text(event // LEVELS)
+                if settled and event % LEVELS not in (Level.TRACE, Level.DEBUG) and alarm(text):
+                    surprise = max(surprise, 0.6)
+                if surprise and (event % LEVELS > Level.INFO or not marker_kind(text)):
+                    self._newcomers[event] = _Newcomer(surprise, stream.started)
+                    self._watched[event] = 1
+            stream.records += len(rows)
+
+    def _surprise(self, view: LogView, stream: _Stream, position: int) -> float:
+        """From 0 to 1, by how many records each piece of news took in the later half of the stream so far."""
+        moments = stream.moments
+        if moments and position - moments[-1] <= _SAME_MOMENT:
+            stream.in_moment += 1
+            if stream.in_moment < _PER_MOMENT:
+                return stream.surprise
+        recent = len(moments) - bisect_left(moments, position // 2)
+        records, news = position / 2, 1.0 + recent
+        if view.baseline:
+            records, news = records + view.baseline.records / 2, news + view.baseline.one_offs / 8
+        if moments and position - moments[-1] <= _SAME_MOMENT:
+            stream.surprise = 0.0
+        else:
+            stream.surprise, stream.in_moment = ramp(records / news, 15, 400) * (recent < _MOMENTS_KEPT // 8), 0
+        moments.append(position)
+        if len(moments) > _MOMENTS_KEPT:
+            del moments[: _MOMENTS_KEPT // 2]
+        return stream.surprise
+
+    def _judge(self, view: LogView, event: int, newcomer: _Newcomer) -> Iterator[Finding]:
+        history, level = newcomer.history, event % LEVELS
+        if not view.baseline and history.always_there(newcomer.stream_started):
+            return
+        episode = history.episodes[0]
+        if history.episode_count > 1 and history.count < 2 * history.episode_count and episode.count < 3:
+            weight = 0.5  # a rare message that comes now and then
+        else:
+            weight = newcomer.surprise
+        words = alarm(view.log.templates.text(event // LEVELS))
+        base = 0.5 if level >= Level.WARNING else 0.3 + 0.1 * words if level != Level.DEBUG else 0.2
+        score = min(weight, newcomer.surprise) * (base + 0.25 * ramp(episode.count, 2, 50))
+        if score < 0.15:
+            return
+        message = said(view.log, event // LEVELS, episode.first, episode.count)
+        before = self.span(history.first_seen - newcomer.stream_started)
+        absent = "not in the baseline" if view.baseline else f"not seen in the {before} before"
+        repeats = f", then {counted(episode.count, 'time')} in {self.span(episode.end - episode.start)}"
+        yield Finding(
+            episode.first,
+            score,
+            f"{message}: {absent}{repeats if episode.count > 1 else ''}",
+            last=episode.last,
+            title=message,
+            expected=0,
+            seen=episode.count,
+            count=episode.count,
+            key=event,
+        )

@@ -1,0 +1,153 @@
+"""Events, and whole sources, that come much more or much less often than they did."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logscope.api import Finding, Level, LogView, counted, quote
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, ramp, stream_name
+from logscope_signals.culprits import culprit
+from logscope_signals.shifts import MEMORY, Shift, find_shifts
+from logscope_signals.tally import BUCKETS, Tally
+
+# A subject is an event, a stream, or the warnings and errors of a stream, numbered `index * 3 + kind`.
+_EVENT, _STREAM, _TROUBLE = range(3)
+_LEAST_RECORDS = 12
+_MAX_SHIFTS = 24  # in one matrix
+_EDGE = 50_000  # records searched for the first and last line of a shift
+
+
+class Rates(Signal):
+    """A rate that bursts or drops, beyond periodic jobs and overall traffic."""
+
+    name = "rate"
+    looks_ahead = True  # a burst is withdrawn once it turns out to be periodic
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tally: Tally | None = None
+        self._settled = 0
+        self._pending = 0
+        self._judged_at = 0
+        self._described: dict[tuple[int, int, int, int, int], Finding | None] = {}
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if view.new:
+            columns = view.columns
+            timed = self.timed
+            times = self.times(view, columns)
+            if self._tally is None or timed != self.timed:
+                self._tally = Tally(int(times[0]))
+            streams = columns.stream.astype(np.int64) * 3
+            trouble = np.where(columns.level >= Level.WARNING, streams + _TROUBLE, -1)
+            for _ in self._tally.add(
+                view.new.start, times, columns.event.astype(np.int64) * 3, streams + _STREAM, trouble
+            ):
+                yield from self._judge(view, self._tally)
+                self._settled = self._tally.record_at(BUCKETS // 2 + MEMORY)
+                self.settle(None, self._settled)
+            self._pending += len(view.new)
+        if self._tally and self._pending and self._due(view, self._tally):
+            self._pending, self._judged_at = 0, max(view.now, self.latest)
+            yield from self._judge(view, self._tally)
+
+    def _due(self, view: LogView, tally: Tally) -> bool:
+        """Judging costs the same however little is new, so a tail does it only when the verdict could change."""
+        if not view.following or self._pending >= min(2000, max(8, tally.totals.sum() // 100)):
+            return True
+        return max(view.now, self.latest) - self._judged_at >= (SECOND // 2 if self._pending >= 8 else tally.width)
+
+    def _judge(self, view: LogView, tally: Tally) -> Iterator[Finding]:
+        counts = tally.counts[: len(tally.subjects), : tally.used]
+        rows = np.flatnonzero(counts.sum(axis=1) >= _LEAST_RECORDS)
+        counts, subjects = counts[rows], np.array(tally.subjects, np.int64)[rows]
+        kinds = subjects % 3
+        others = np.where((kinds == _STREAM)[:, None], 0, tally.totals[: tally.used] - counts)
+        can_drop = (kinds == _EVENT) & (subjects // 3 % LEVELS <= Level.INFO) | (kinds == _STREAM) & self.timed
+        shifts = find_shifts(counts, others, can_drop.astype(np.int64), MEMORY if tally.moved else 0)
+        described = {}
+        for shift in sorted(shifts, key=lambda shift: -shift.evidence)[:_MAX_SHIFTS]:
+            subject = int(subjects[shift.row])
+            same = subject, tally.record_at(shift.start), tally.record_at(shift.stop), shift.seen, shift.peers
+            if same not in self._described:
+                self._described[same] = self._describe(view, tally, subject, shift, counts[shift.row])
+            described[same] = self._described[same]
+        self._described = described
+        yield from self.revise(None, (each for each in described.values() if each and each.record >= self._settled))
+
+    def _describe(self, view: LogView, tally: Tally, subject: int, shift: Shift, counts: Ints) -> Finding | None:
+        index, kind = divmod(subject, 3)
+        first, stop = tally.record_at(shift.start), tally.record_at(shift.stop)
+        before = _records(view, subject, max(tally.record_at(max(0, shift.start - MEMORY)), first - _EDGE), first)
+        during = _records(view, subject, first, min(stop, first + _EDGE))
+        rising = shift.seen > shift.expected
+        if not len(during if rising else before):
+            return None
+        start, end = (tally.origin + bucket * tally.width for bucket in (shift.start, shift.stop))
+        length = min(end, max(self.latest, start + SECOND)) - start
+        if rising:
+            # The first bucket holds some ordinary records from before the onset.
+            ordinary = min(round(shift.expected / (shift.stop - shift.start)), counts[shift.start] - 1, len(during) - 1)
+            record = int(during[max(0, ordinary)])
+            last = int(_records(view, subject, max(first, stop - _EDGE), stop).max(initial=record))
+            start = self._time_of(view, int(during[min(len(during) - 1, max(0, ordinary) + 2)]))
+        else:
+            record, last = int(before[-1]), min(stop, view.new.stop - 1)
+            start += max(tally.width, round(2 * length / shift.expected))
+
+        level = index % LEVELS if kind == _EVENT else Level.WARNING if kind == _TROUBLE else Level.NONE
+        name = quote(view.log.templates.text(index // LEVELS)) if kind == _EVENT else stream_name(view.log, index)
+        name = f"warnings and errors in {name}" if kind == _TROUBLE else name
+        pace, usual, seen = self.pace(shift.seen, length, shift.expected)
+        reason = f"{name}: {pace}, for {self.span(length)}"
+        title = f"{name} dropped" if not rising else f"burst of {counted(shift.seen, 'record')} in {name}"
+        if rising and kind != _STREAM:
+            title = f"burst of {name}"
+        score = _score(shift, kind, level) * _established(counts[: shift.start], rising)
+        if rising and level <= Level.WARNING and (found := culprit(view.log, during, before)):
+            reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", score + 0.15
+        return Finding(
+            record,
+            score / (1 + shift.peers),
+            reason,
+            last=last,
+            title=title,
+            expected=usual,
+            seen=seen,
+            start=start,
+            count=shift.seen,
+            whole_source=kind == _STREAM,
+            key=(subject, first),
+        )
+
+    def _time_of(self, view: LogView, record: int) -> int:
+        return int(view.log.columns(range(record, record + 1)).time[0])
+
+
+def _records(view: LogView, subject: int, start: int, stop: int) -> Ints:
+    held = view.log.ids.start
+    columns = view.log.columns(range(max(start, held), max(stop, held)))
+    index, kind = divmod(subject, 3)
+    chosen = columns.event == index if kind == _EVENT else columns.stream == index
+    if kind == _TROUBLE:
+        chosen &= columns.level >= Level.WARNING
+    return np.asarray(columns.ids[chosen], np.int64)
+
+
+def _score(shift: Shift, kind: int, level: int) -> float:
+    sure = ramp(shift.evidence, 10, 200)
+    if shift.seen < shift.expected:
+        return 0.4 + 0.2 * sure
+    if kind == _STREAM:
+        return 0.25 + 0.15 * sure
+    size = ramp(shift.seen / shift.expected, 2.5, 30)
+    if level >= Level.ERROR:
+        return 0.5 + 0.2 * sure + 0.2 * size
+    return 0.35 + 0.1 * sure + 0.1 * size + 0.05 * (level == Level.WARNING)
+
+
+def _established(past: Ints, rising: bool) -> float:
+    """A job passes through phases, each with its own messages. Only one that was there all along has a usual rate."""
+    parts = [part.any() for part in np.array_split(past, 8)]
+    share = sum(parts) / len(parts)
+    return float(0.4 + 0.6 * min(1, share / 0.6) if rising else share**2)

@@ -1,0 +1,92 @@
+"""A program that starts again and again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logscope.api import Finding, Level, LogView, marker_kind
+from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp, said, stream_name
+
+_SAME_START = SECOND // 2  # workers and ports announce themselves together
+_LONGEST_LIFE = 15 * MINUTE
+_LEAST_STARTS = 3
+
+
+@dataclass
+class _Loop:
+    first: int
+    start: int
+    end: int
+    stable: int
+    """How long the program had run before."""
+    earlier: int
+    last: int = 0
+    starts: int = 1
+
+
+class Restarts(Signal):
+    """A restart loop."""
+
+    name = "restarts"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_start = np.zeros(0, np.int64)
+        self._loops: dict[tuple[int, int], _Loop] = {}
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if not view.new or not view.log.has_time:
+            return
+        columns = view.columns
+        times = self.times(view, columns)
+        self._is_start = grown(self._is_start, int(columns.template.max()) + 1, -1)
+        for template in np.flatnonzero(np.bincount(columns.template[self._is_start[columns.template] < 0])).tolist():
+            self._is_start[template] = marker_kind(view.log.templates.text(template)) == "start"
+        starts = np.flatnonzero((self._is_start[columns.template] > 0) & (columns.level <= Level.WARNING))
+        for key, rows in groups(columns.stream[starts].astype(np.int64) << 32 | columns.template[starts]):
+            stream, template = divmod(key, 1 << 32)
+            rows = starts[rows]
+            for loop in self._extend((stream, template), columns.ids[rows].tolist(), times[rows].tolist()):
+                yield self._finding(view, stream, template, loop)
+
+    def _extend(self, key: tuple[int, int], ids: list[int], times: list[int]) -> Iterator[_Loop]:
+        changed = {}
+        for record, time in zip(ids, times, strict=True):
+            loop = self._loops.get(key)
+            gap = time - loop.end if loop else time - self.origin
+            if loop and gap < _SAME_START:
+                continue
+            # A start after a long run begins a loop, and one that comes much sooner than the last does too.
+            pace = (loop.end - loop.start) / (loop.starts - 1) if loop and loop.starts > 1 else None
+            if loop and loop.starts == 2 and pace and gap * 5 < pace:
+                loop = self._loops[key] = _Loop(loop.last, loop.end, loop.end, int(pace), loop.earlier)
+            if loop is None or gap > _LONGEST_LIFE or (pace and gap > max(5 * pace, MINUTE)):
+                earlier = loop.earlier + (loop.starts >= _LEAST_STARTS) if loop else 0
+                self._loops[key] = _Loop(record, time, time, gap, earlier)
+                continue
+            loop.last, loop.end, loop.starts = record, time, loop.starts + 1
+            if loop.starts >= _LEAST_STARTS and loop.earlier < 10:
+                changed[loop.first] = loop
+        yield from changed.values()
+
+    def _finding(self, view: LogView, stream: int, template: int, loop: _Loop) -> Finding:
+        life = (loop.end - loop.start) / (loop.starts - 1)
+        score = 0.5 + 0.32 * ramp(loop.starts, _LEAST_STARTS, 6)
+        stable = loop.stable > 3 * life
+        if not stable:  # it has always done this, as a job run by cron does, or a line that only sounds like a start
+            score = 0.55 if life < MINUTE and loop.starts < 200 else 0.2
+        name = stream_name(view.log, stream)
+        message = said(view.log, template, loop.first, loop.starts)
+        reason = f"{message}: {loop.starts:,} starts, about {self.span(life)} apart"
+        return Finding(
+            loop.first,
+            score / (1 + loop.earlier),
+            f"{reason}, after {self.span(loop.stable)} with none" if stable else reason,
+            last=loop.last,
+            title=f"restart loop in {name}: {loop.starts:,} starts in {self.span(loop.end - loop.start)}",
+            expected=1,
+            seen=loop.starts,
+            count=loop.starts,
+            key=(template, loop.first),
+        )

@@ -1,0 +1,53 @@
+"""Finds the id that ties a request's records together."""
+
+import re
+
+import polars as pl
+
+from logscope_signals.common import Ints
+
+_CANDIDATE = r"""(?:[A-Za-z][\w.]*"?(?:=|: ?)"?)?[A-Za-z0-9][\w-]{5,}"""
+_PARTS = re.compile(r"""(?P<name>[A-Za-z][\w.]*"?(?:=|: ?)"?)?(?P<value>.*)""")
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_LEAST_SESSIONS = 20
+
+
+def find_key(texts: pl.Series, templates: Ints) -> str | None:
+    """A regex for the kind of token that most often recurs in a few different messages close together."""
+    tokens = (
+        pl.DataFrame({"token": texts.str.slice(0, 600).str.extract_all(_CANDIDATE), "template": templates})
+        .with_row_index()
+        .explode("token")
+        .filter(pl.col("token").str.contains(r"\d.*\d"))
+        .group_by("token")
+        .agg(
+            steps=pl.col("template").n_unique(),
+            records=pl.col("index").n_unique(),
+            reach=pl.col("index").max() - pl.col("index").min(),
+        )
+        .filter(pl.col("steps") >= 2, pl.col("records") <= 60, pl.col("reach") <= len(texts) // 4)
+    )
+    sessions: dict[str, list[int]] = {}
+    for token, steps in tokens.select("token", "steps").iter_rows():
+        if pattern := _pattern(token):
+            sessions.setdefault(pattern, []).append(steps)
+    usable = [(sum(steps), pattern) for pattern, steps in sessions.items() if len(steps) >= _LEAST_SESSIONS]
+    return max(usable)[1] if usable else None
+
+
+def _pattern(token: str) -> str | None:
+    """A regex for tokens like this one, whose one group is the id."""
+    parts = _PARTS.fullmatch(token)
+    assert parts is not None
+    name, value = parts["name"], parts["value"]
+    if name and not re.search(r"\d\d", name):
+        word = re.escape(name.rstrip('"=: '))
+        return rf'{word}"?(?:=|: ?)"?([\w-]{{6,}})'
+    if prefix := re.match(r"[A-Za-z]{2,}[_-](?=.*\d)", value):
+        if not re.fullmatch(_UUID, value):
+            return rf"({prefix[0]}[\w-]*\d[\w-]*)"
+    if re.fullmatch(_UUID, value):
+        return f"({_UUID})"
+    if re.fullmatch(r"[0-9a-fA-F]{8,}", value) and not value.isdigit():
+        return rf"(?-u:\b)([0-9a-fA-F]{{{len(value)}}})(?-u:\b)"
+    return None

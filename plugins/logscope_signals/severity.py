@@ -1,0 +1,117 @@
+"""Warnings and errors, discounted where they are routine for this log."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logscope.api import Finding, Level, LogView, amount, counted, percent
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp, said
+from logscope_signals.episodes import Episode, History
+from logscope_signals.words import BAD, GRAVE, alarm
+
+_MAX_EVENTS = 2000  # past this many kinds of warning, or of error, a further kind tells nothing
+_NOUNS: dict[int, str] = {Level.WARNING: "warning", Level.ERROR: "error", Level.CRITICAL: "critical error"}
+# For each level: the score of one line, and what a long run of them adds.
+_SCORES: dict[int, tuple[float, float]] = {
+    Level.WARNING: (0.22, 0.3),
+    Level.ERROR: (0.55, 0.3),
+    Level.CRITICAL: (0.78, 0.17),
+}
+
+
+class Severity(Signal):
+    """Warnings and errors that are not routine for this log."""
+
+    name = "severity"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._histories: dict[int, History] = {}
+        self._kinds = dict.fromkeys(_NOUNS, 0)
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if not view.new:
+            return
+        columns = view.columns
+        times = self.times(view, columns)
+        severe = np.flatnonzero(columns.level >= Level.WARNING)
+        for event, rows in groups(columns.event[severe]):
+            if event not in self._histories:
+                if self._kinds[event % LEVELS] >= _MAX_EVENTS:
+                    noun = _NOUNS[event % LEVELS]
+                    view.notes.append(f"Only the first {_MAX_EVENTS:,} kinds of {noun} are judged by their severity.")
+                    continue
+                self._kinds[event % LEVELS] += 1
+            history = self._histories.setdefault(event, History())
+            history.add(columns, severe[rows], times, self.origin)
+            yield from self.revise(event, self._judge(view, event, history))
+
+    def _judge(self, view: LogView, event: int, history: History) -> Iterator[Finding]:
+        template, level = divmod(event, LEVELS)
+        words = alarm(view.log.templates.text(template))
+        known = int(view.baseline.counts(view.log.templates, np.array([event]))[0]) if view.baseline else 0
+        latest = history.episodes[-1]
+        established = history.always_there(self.origin) and latest.end - history.first_seen > 5 * MINUTE
+        share = history.count / (latest.last + 1)
+        for episode in history.episodes:
+            usual = self._usual(view, history, episode, known)
+            if known:
+                rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
+            elif history.episode_count == 1:
+                rarity = 1.0 if not established or view.baseline else 0.2 + 0.5 * ramp(share, 0.1, 0.5)
+            else:
+                # Each return makes it more ordinary, unless it comes in bursts far above its usual rate.
+                rarity = 1 / (1 + (0.6 if established else 0.2) * (history.episode_count - 1))
+                burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8)
+                rarity = max(rarity, burst * (0.8 if established else 0.95))
+            score = rarity * _weight(level, words, episode)
+            if score < 0.2:
+                continue
+            message = said(view.log, template, episode.first, episode.count)
+            reason = f"{message}: {self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
+            if established and history.episode_count == 1:
+                reason = f"{message}: {self._seen(level, episode)}, {percent(share)} of the log from its start"
+            yield Finding(
+                episode.first,
+                score,
+                reason,
+                last=episode.last,
+                title=message,
+                expected=usual,
+                seen=episode.count,
+                count=episode.count,
+                key=(event, episode.first),
+            )
+
+    def _usual(self, view: LogView, history: History, episode: Episode, known: int) -> float:
+        """How many a stretch as long as this episode holds elsewhere."""
+        length = max(episode.end - episode.start, 10 * SECOND)
+        if view.baseline and known:
+            if self.timed and view.baseline.seconds:
+                return known * length / max(view.baseline.seconds * SECOND, length)
+            return known * min(1, (episode.last - episode.first + 1) / view.baseline.records)
+        elsewhere = history.episodes[-1].end - self.origin - length
+        return (history.count - episode.count) * length / max(elsewhere, length)
+
+    def _seen(self, level: int, episode: Episode) -> str:
+        seen = counted(episode.count, _NOUNS[level])
+        if episode.end > episode.start:
+            seen += f" in {self.span(episode.end - episode.start)}"
+        return f"{seen} with a stack trace" if episode.traced else seen
+
+
+def _weight(level: int, words: int, episode: Episode) -> float:
+    single, run = _SCORES[level]
+    score = single + run * ramp(episode.count, 1, 100 if level == Level.WARNING else 15)
+    if level == Level.WARNING:
+        return score + (0.3 if words == GRAVE else 0.12 if words == BAD or episode.traced else 0)
+    return 1 - (1 - score) * (0.44 if episode.traced or words == GRAVE else 1)
+
+
+def _otherwise(view: LogView, history: History, episode: Episode, known: int, usual: float) -> str:
+    if view.baseline:
+        return f"against {known:,} in the whole baseline" if known else "against none in the baseline"
+    others = history.count - episode.count
+    if not others:
+        return "and none at any other time"
+    return f"usually {amount(usual)} in that time" if usual >= 1 else f"and {others:,} at other times"

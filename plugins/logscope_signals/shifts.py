@@ -1,0 +1,109 @@
+"""Stretches in which a row of counts is far above or below what its past and the other traffic predict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logscope_signals.common import Floats, Ints
+
+MEMORY = 96
+"""The buckets that a stretch is compared with."""
+_LEAST_MEMORY = 16
+_SCALES = (1, 3, 8, 20)
+_EVIDENCE = 14.0  # log-likelihood ratio; chance passes it about once in ten million windows
+_FACTOR = 2.5
+_PER_ROW = 6
+
+
+@dataclass(frozen=True)
+class Shift:
+    row: int
+    start: int
+    stop: int
+    seen: int
+    expected: float
+    evidence: float
+    peers: int
+    """How many other stretches look much the same."""
+
+
+def find_shifts(counts: Ints, others: Ints, can_drop: Ints, earliest: int) -> Iterator[Shift]:
+    """`others` is the traffic that could explain each row. The last bucket may be unfinished, so it shows no drop."""
+    size = counts.shape[1]
+    own, traffic = _running(counts), _running(others)
+    candidates: dict[tuple[int, bool], list[tuple[float, int, int]]] = {}
+    for scale in _SCALES:
+        starts = np.arange(max(earliest, _LEAST_MEMORY, 2 * scale), size - scale + 1, max(1, scale // 3))
+        if not len(starts):
+            continue
+        since = np.maximum(starts - MEMORY, 0)
+        seen, past = own[:, starts + scale] - own[:, starts], own[:, starts] - own[:, since]
+        by_time = (past + 1) * (scale / (starts - since))
+        busy = (traffic[:, starts + scale] - traffic[:, starts] + scale) / (
+            traffic[:, starts] - traffic[:, since] + starts - since
+        )
+        by_traffic = (past + 1) * busy
+        high, low = np.maximum(by_time, by_traffic), np.minimum(by_time, by_traffic)
+        bursts = (seen >= _FACTOR * high) & (seen >= 8) & (own[:, starts] > 0)
+        drops = (seen * _FACTOR <= low) & (low >= _EVIDENCE) & (can_drop[:, None] > 0) & (starts + scale < size)
+        for rising, flagged, expected in ((True, bursts, high), (False, drops, low)):
+            rows, columns = np.nonzero(flagged)
+            evidence = _evidence(seen[rows, columns], expected[rows, columns])
+            for index in np.flatnonzero(evidence >= _EVIDENCE).tolist():
+                window = float(evidence[index]), int(starts[columns[index]]), scale
+                candidates.setdefault((int(rows[index]), rising), []).append(window)
+    for (row, rising), windows in candidates.items():
+        covered, tried = np.zeros(size, bool), 0
+        for _, start, scale in sorted(windows, reverse=True):
+            if tried < _PER_ROW and not covered[start : start + scale].any():
+                tried += 1
+                shift = _measure(row, counts[row], others[row], start, start + scale, rising)
+                fresh = not covered[shift.start : shift.stop].any()
+                covered[min(start, shift.start) : max(start + scale, shift.stop)] = True
+                if shift.peers >= 3:  # a periodic job, or just its way
+                    break
+                if fresh and shift.evidence >= _EVIDENCE and shift.start >= earliest:
+                    yield shift
+
+
+def _running(counts: Ints) -> Floats:
+    running = np.zeros((len(counts), counts.shape[1] + 1))
+    np.cumsum(counts, axis=1, out=running[:, 1:])
+    return running
+
+
+def _evidence(seen: Floats, expected: Floats) -> Floats:
+    return seen * np.log(np.maximum(seen, 1e-9) / expected) - seen + expected
+
+
+def _measure(row: int, counts: Ints, others: Ints, start: int, stop: int, rising: bool) -> Shift:
+    """Grows or trims a flagged window to the stretch that fits its rate best, and weighs that against the row's noise."""
+    for _ in range(2):  # the second pass compares with a past that holds none of the shift
+        past = slice(max(0, start - MEMORY), start)
+        by_time = (counts[past].sum() + 1) / (past.stop - past.start)
+        by_traffic = by_time * (others + 1) / (others[past].mean() + 1)
+        expected = np.maximum(by_time, by_traffic) if rising else np.minimum(by_time, by_traffic)
+        ratio = (counts[start:stop].sum() + 0.5) / expected[start:stop].sum()
+        gain = np.concatenate(([0], np.cumsum(counts * np.log(ratio) - (ratio - 1) * expected)))
+        middle = start + int(np.argmax(np.diff(gain[start : stop + 1])))
+        floor = min(_LEAST_MEMORY // 2, middle)
+        start = floor + int(np.argmin(gain[floor : middle + 1]))
+        stop = middle + 1 + int(np.argmax(gain[middle + 1 : max(middle + 2, len(gain) - (not rising))]))
+    length, seen, usual = stop - start, int(counts[start:stop].sum()), float(expected[start:stop].sum())
+
+    before = counts[max(0, start - MEMORY) : start]
+    step = max(1, min(length, len(before) // 8))
+    blocks = before[len(before) % step :].reshape(-1, step).sum(axis=1)
+    noise = max(1.0, float(np.mean(np.diff(blocks) ** 2) / 2 / max(blocks.mean(), 1)))
+    evidence = float(_evidence(np.array(float(seen)), np.array(usual))) / noise
+    if not (seen >= _FACTOR * usual if rising else seen * _FACTOR <= usual):
+        evidence = 0.0
+
+    sums = np.convolve(counts[:-1], np.ones(length), "valid")
+    alike = sums >= (seen + usual) / 2 if rising else sums <= seen + (usual - seen) / 6
+    alike[max(0, start - length) : stop] = False
+    peers = int(np.count_nonzero(alike[1:] & ~alike[:-1]) + alike[0])
+    if peers:  # runs that nearly touch are one
+        peers = 1 + int(np.count_nonzero(np.diff(np.flatnonzero(alike)) > length))
+    return Shift(row, start, stop, seen, usual, evidence, peers)

@@ -1,0 +1,220 @@
+"""Durations that shift or stand out, and status codes that change their mix."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from logscope.api import Columns, Finding, LogView, durations, lasting, percent, quote
+from logscope_signals.common import Floats, Ints, Signal, groups, grown, ramp, said, stream_name
+from logscope_signals.runs import Run, Runs
+
+_BUDGET, _LIVE_BUDGET = 40_000, 3000  # records whose text one call reads
+_PROBES = 3  # an event is read on only if one of its first few records holds a value
+_MAX_SERIES = 2000
+_MEMORY = 512
+_LEAST_HISTORY = 16
+_STATUS = (
+    r'HTTP/[\d.]+\\?"? (?:status: )?[1-5]\d\d\b|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD) /\S* (?:-> )?[1-5]\d\d\b'
+    r'|\b(?:status|status_?[cC]ode|http_status|response_code)"?[=:] ?"?[1-5]\d\d\b'
+).replace(r"\b", r"(?-u:\b)")
+_MEASURED = re.compile(r"duration|took|slow|elapsed|latency", re.IGNORECASE)
+
+
+@dataclass
+class _Series:
+    """Values are judged in chunks that end at fixed counts, each against those before it."""
+
+    runs: Runs
+    count: int = 0
+    chunk_end: int = _LEAST_HISTORY
+    memory: Floats = field(default_factory=lambda: np.zeros(0))
+    fresh: list[Floats] = field(default_factory=list)
+    median: float = 0.0
+    high: float = 0.0
+    most: float = 0.0
+    judged: bool = False
+    outliers: int = 0
+    debut: Finding | None = None
+
+    def chunks(self, values: Floats) -> Iterator[slice]:
+        done = 0
+        while done < len(values):
+            stop = min(len(values), done + self.chunk_end - self.count)
+            yield slice(done, stop)
+            self.fresh.append(values[done:stop])
+            self.count += stop - done
+            done = stop
+            if self.count == self.chunk_end:
+                self._learn()
+
+    def _learn(self) -> None:
+        if (
+            not self.runs.ongoing(self.count) or self.runs.current_length > 8 * _MEMORY
+        ):  # in the end it is the new normal
+            self.memory = np.concatenate((self.memory, *self.fresh))[-_MEMORY:]
+            ordered = np.sort(self.memory)
+            self.median, self.high = float(ordered[len(ordered) // 2]), float(ordered[len(ordered) * 19 // 20])
+            self.most, self.judged = float(ordered[-1 - len(ordered) // 200]), True
+        self.fresh = []
+        self.chunk_end += min(self.count, _MEMORY // 2)
+
+
+class Values(Signal):
+    """A latency shift, one very slow operation, or a changed mix of status codes."""
+
+    name = "values"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._misses = np.zeros(0, np.int64)
+        self._latencies: dict[int, _Series] = {}
+        self._statuses: dict[int, _Series] = {}
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if not view.new:
+            return
+        columns = view.columns
+        times = self.times(view, columns)
+        rows = self._sample(view, columns)
+        if not len(rows):
+            return
+        ids, at = columns.ids[rows], times[rows]
+        seconds, statuses = _read(view, ids)
+        timed = np.flatnonzero(~np.isnan(seconds))
+        for template, part in groups(columns.template[rows[timed]]):
+            part = timed[part]
+            if template in self._latencies or len(self._latencies) < _MAX_SERIES:
+                yield from self._latency(view, template, ids[part], at[part], seconds[part])
+        answered = np.flatnonzero(~np.isnan(statuses))
+        for stream, part in groups(columns.stream[rows[answered]]):
+            part = answered[part]
+            yield from self._status(view, stream, ids[part], at[part], statuses[part])
+
+    def _sample(self, view: LogView, columns: Columns) -> Ints:
+        """The rows to read: those of events that hold values, thinned evenly where there are too many."""
+        budget = _LIVE_BUDGET if view.following and len(view.new) < 10 * _BUDGET and view.new.start else _BUDGET
+        self._misses = misses = grown(self._misses, int(columns.event.max()) + 1)
+        undecided = np.flatnonzero(((misses >= 0) & (misses < _PROBES))[columns.event])
+        firsts = [undecided[rows[: _PROBES - misses[event]]] for event, rows in groups(columns.event[undecided])]
+        if firsts:
+            probes = np.sort(np.concatenate(firsts)[:budget])
+            seconds, statuses = _read(view, columns.ids[probes])
+            np.add.at(misses, columns.event[probes], 1)
+            misses[columns.event[probes[~(np.isnan(seconds) & np.isnan(statuses))]]] = -1
+        rows = np.flatnonzero(misses[columns.event] < 0)
+        if len(rows) <= budget:
+            return rows
+        chosen = [rows[:: len(rows) // budget + 1]]
+        for _, part in groups(columns.event[rows]):
+            # Rare events are read whole. Of the rest, a value with more digits makes a longer record.
+            if len(part) <= 50:
+                chosen.append(rows[part])
+            else:
+                longest = np.argpartition(columns.length[rows[part]], -20)[-20:]
+                chosen.append(rows[part[longest]])
+        return np.unique(np.concatenate(chosen)[: 2 * budget])
+
+    def _latency(self, view: LogView, template: int, ids: Ints, at: Ints, seconds: Floats) -> Iterator[Finding]:
+        text = view.log.templates.text(template)
+        if template not in self._latencies:
+            self._latencies[template] = series = _Series(Runs(max_gap=3))
+            yield from self._first_duration(view, template, series, int(ids[0]), float(seconds[0]))
+        series = self._latencies[template]
+        for chunk in series.chunks(seconds):
+            if not series.judged:
+                continue
+            if series.debut and series.median * 4 > (series.debut.seen or 0):  # it always takes that long
+                yield replace(series.debut, score=0)
+                series.debut = None
+            values = seconds[chunk]
+            slow = values > max(2.5 * series.median, series.high, series.median + 0.005)
+            for run in series.runs.add(series.count, slow, ids[chunk], at[chunk], values, 0.05, series.median):
+                typical = float(np.median(run.values))
+                ratio = typical / max(run.usual, 1e-4)
+                score = 0.42 + 0.15 * ramp(ratio, 2.5, 30) + 0.1 * ramp(run.hits, 6, 60) + 0.1 * ramp(typical, 0.5, 5)
+                reason = f"{quote(text)} took {lasting(typical)} for {self.span(run.end - run.start)}"
+                yield _run_finding(
+                    "latency",
+                    run,
+                    score / (1 + run.earlier / 3),
+                    f"{reason}, usually {lasting(run.usual)}",
+                    f"{quote(text)} slowed to {lasting(typical)}",
+                    typical,
+                )
+            bar = max(10 * series.median, 4 * series.most, 0.1)
+            for index in np.flatnonzero((values > bar) & ~series.runs.after_hit)[:20].tolist():
+                record, value = int(ids[chunk][index]), float(values[index])
+                if series.outliers < 5:
+                    score = (0.3 + 0.2 * ramp(value / bar, 1, 5)) * (0.7 + 0.3 * ramp(series.count, 16, 100))
+                    score /= 1 + series.outliers / 2
+                    series.outliers += 1
+                    yield _slow_one(view, template, record, value, score, series.high)
+
+    def _first_duration(
+        self, view: LogView, template: int, series: _Series, record: int, seconds: float
+    ) -> Iterator[Finding]:
+        """With no past of its own, a template is judged by the baseline, or else by plain slowness."""
+        index = view.baseline.match(view.log.templates)[template] if view.baseline else -1
+        if view.baseline and index >= 0:
+            if usual := view.baseline.usual[index].values.get("duration"):
+                series.median, series.high, series.most, series.judged = usual.median, usual.high, usual.most, True
+                series.memory = np.repeat([usual.low, usual.median, usual.high, usual.most], [10, 30, 9, 1])
+        elif seconds >= 1 and self.timed and _MEASURED.search(view.log.templates.text(template)):
+            series.debut = _slow_one(view, template, record, seconds, 0.3, None)
+            yield series.debut
+
+    def _status(self, view: LogView, stream: int, ids: Ints, at: Ints, statuses: Floats) -> Iterator[Finding]:
+        series = self._statuses.setdefault(stream, _Series(Runs(max_gap=12)))
+        for chunk in series.chunks(statuses):
+            if not series.judged:
+                continue
+            values = statuses[chunk]
+            usual = (np.count_nonzero(series.memory >= 400) + 1) / (len(series.memory) + 2)
+            for run in series.runs.add(series.count, values >= 400, ids[chunk], at[chunk], values, 1.5 * usual, usual):
+                status, count = Counter(run.values).most_common(1)[0]
+                share = run.hits / run.length * count / len(run.values)
+                before = float(np.mean(series.memory == status))
+                weight = ramp(run.hits, 8, 80)
+                score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.3 * weight
+                name = f"status {status:.0f} for {percent(share)} of requests in {stream_name(view.log, stream)}"
+                reason = f"{name} for {self.span(run.end - run.start)}, usually {percent(before)}"
+                finding = _run_finding("status", run, score / (1 + run.earlier / 3), reason, name, share)
+                yield replace(finding, expected=before)
+
+
+def _read(view: LogView, ids: Ints) -> tuple[Floats, Floats]:
+    texts = view.log.texts(ids).str.slice(0, 2000)
+    statuses = texts.str.extract(_STATUS, 0).str.slice(-3).cast(pl.Float64).fill_null(np.nan)
+    return durations(texts), statuses.to_numpy()
+
+
+def _run_finding(kind: str, run: Run, score: float, reason: str, title: str, seen: float) -> Finding:
+    return Finding(
+        run.first,
+        score,
+        reason,
+        last=run.last,
+        title=title,
+        expected=run.usual,
+        seen=seen,
+        start=run.evident,
+        key=(kind, run.first),
+    )
+
+
+def _slow_one(view: LogView, template: int, record: int, seconds: float, score: float, usual: float | None) -> Finding:
+    message = said(view.log, template, record, 1)
+    against = "the first of its kind" if usual is None else f"usually under {lasting(usual)}"
+    return Finding(
+        record,
+        score,
+        f"{message} took {lasting(seconds)}, {against}",
+        title=f"one slow operation, {lasting(seconds)}: {message}",
+        expected=usual,
+        seen=seconds,
+        key=("slow", record),
+    )

@@ -1,0 +1,27 @@
+"""How alarming a template's words are. They adjust a score; they never set a level."""
+
+import re
+from functools import lru_cache
+
+_HARMLESS = re.compile(
+    r"\b(no|0|zero|without|ignor\w+) (\w+ )?(error|fail|warn)\w*|\w*(error|fail|timeout|abort|kill)\w*['\"]? ?[=]"
+    r"|\b(errors?|failures?|failed|timeout)['\"]?: ?(<n>|none|null|false)|deprecat.*"
+)
+_GRAVE = re.compile(
+    r"\b(panic|segfault|segmentation fault|core dumped|out of memory|oom.?kill\w*|no space left|disk (is )?full"
+    r"|crash(ed)?|corrupt\w*|deadlock|unhandled|uncaught|too many (open files|clients|connections)|cannot allocate"
+    r"|lost quorum|traceback|terminated by signal|exited on signal|not enough|exhausted|max number of \w+ reached)\b"
+)
+_BAD = re.compile(
+    r"\b(fail(s|ed|ure|ing)?|errors?|refused|denied|reject(ed|ing)|timed out|timeout|unreachable|unavailable|unable"
+    r"|cannot|can't|could not|couldn't|lost|broken|abort(ed|ing)|killed|giving up|exceed(ed|s)|still waiting|fatal"
+    r"|stall(ed)?|slow|not responding|reset by peer|\w*exception)\b"
+)
+
+CALM, BAD, GRAVE = 0, 1, 2
+
+
+@lru_cache(maxsize=1 << 14)
+def alarm(template: str) -> int:
+    text = _HARMLESS.sub("", template[:400].lower())
+    return GRAVE if _GRAVE.search(text) else BAD if _BAD.search(text) else CALM
