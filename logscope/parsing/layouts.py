@@ -1,0 +1,67 @@
+"""How a source's records are laid out, so that their messages and fields can be read again from their text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import Notice
+from logscope.parsing.cleaning import clean
+from logscope.parsing.joining import quoted_spans
+from logscope.parsing.options import ReadOptions
+from logscope.parsing.records import Flag
+from logscope.parsing.shapes import Shapes
+from logscope.parsing.tables import Table
+from logscope.parsing.templates import Templates
+from logscope.parsing.wrappers import unwrap
+
+FIRST_COLUMN = r"^[^ \t]*"
+
+
+def without_first_column(lines: pl.Series) -> pl.Series:
+    return lines.str.replace(rf"{FIRST_COLUMN}[ \t]?", "")
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: Shapes
+    table: Table | None
+    labelled: bool
+
+    def heads(self, texts: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
+        """Each record's first logical line, cleaned and unwrapped."""
+        texts = clean(texts)
+        heads = self._bare(texts.str.extract("^[^\n]*", 0), flags)
+        if len(rows := np.flatnonzero(flags & Flag.JOINED.value)):
+            heads = heads.scatter(rows, [self._joined(texts[row], flags[row]) for row in rows.tolist()])
+        return heads
+
+    def _bare(self, lines: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
+        lines = without_first_column(lines) if self.labelled else lines
+        if (wrapped := (flags & Flag.WRAPPED.value) > 0).any():
+            return unwrap(lines, any_service=True)["text"].zip_with(pl.Series(wrapped), lines)
+        return lines
+
+    def _joined(self, text: str, flags: int) -> str:
+        lines = pl.Series(text.split("\n"))
+        if flags & Flag.WRAPPED.value and (parts := unwrap(lines, any_service=True))["partial"][0]:
+            return "".join(parts["text"][: (parts["partial"].arg_min() or len(parts)) + 1])
+        lines = self._bare(lines, np.full(len(lines), flags, np.uint8))
+        if self.table:
+            return next((span.text for span in quoted_spans(lines, self.table.delimiter) if span.text), str(lines[0]))
+        return " ".join(lines if lines[0].startswith("{") else lines[:2]).rstrip(", ")
+
+
+class Layouts:
+    """Gives sources that are laid out alike one shape cache."""
+
+    def __init__(self, options: ReadOptions, templates: Templates, notices: list[Notice]) -> None:
+        self.options, self.templates, self._notices = options, templates, notices
+        self._by_table: dict[Table | None, Layout] = {}
+
+    def of(self, table: Table | None) -> Layout:
+        if table not in self._by_table:
+            shapes = Shapes([table] if table else self.options.formats, self.templates, self._notices)
+            self._by_table[table] = Layout(shapes, table, self.options.first_column_labels)
+        return self._by_table[table]

@@ -1,0 +1,23 @@
+"""Regexes are written once, in the syntax that Python and polars share, and adapted here."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+
+_NAMED_GROUP = re.compile(r"\(\?P?<([A-Za-z_]\w*)>")
+_ASCII = {r"\b": r"(?-u:\b)", r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]", r"\s": r"[ \t]", r"\S": r"[^ \t]"}
+
+
+@cache
+def ascii_only(pattern: str) -> str:
+    """For polars, whose Unicode classes are slow to compile and whose Unicode word boundary is slow to run."""
+    return re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
+
+
+def keep_groups(pattern: str, names: Collection[str] = ()) -> str:
+    """The pattern with its other named groups no longer capturing, which is much quicker."""
+    return _NAMED_GROUP.sub(lambda group: group[0] if group[1] in names else "(?:", pattern)
+
+
+def group_names(pattern: str) -> list[str]:
+    return _NAMED_GROUP.findall(pattern)

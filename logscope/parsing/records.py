@@ -1,0 +1,57 @@
+"""What the parser hands to the store."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Flag(IntFlag):
+    NO_STAMP = 1
+    WILD_STAMP = 2
+    """The stamp is far from its neighbours', so the record is placed by theirs."""
+    INFERRED_LEVEL = 4
+    TRACE = 8
+    """The record holds a stack trace."""
+    SERVER_ERROR = 16
+    """It reports an HTTP 5xx, whatever level it states."""
+    WRAPPED = 32
+    """A container runtime's wrapper or prefix surrounds each line."""
+    JOINED = 64
+    """Its first logical line is spread over several lines."""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Continuation lines that arrived after their record was handed over."""
+
+    end_offset: int
+    last_line: int
+    has_trace: bool
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive records of one source."""
+
+    offset: NDArray[np.int64]
+    length: NDArray[np.int64]
+    line: NDArray[np.int64]
+    lines: NDArray[np.int64]
+    time: NDArray[np.int64]
+    level: NDArray[np.int8]
+    flags: NDArray[np.uint8]
+    template: NDArray[np.int32]
+    origin: NDArray[np.int32]
+    """An index into the parser's `origins`."""
+    wild_stamps: dict[int, int] = field(default_factory=dict)
+    """The stamps as written, by line."""
+    growth: Growth | None = None
+    """What the record before these has gained."""
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+    def rows(self, rows: slice | NDArray[np.bool_]) -> "Batch":
+        return replace(self, growth=None, **{k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)})

@@ -1,0 +1,150 @@
+"""The shape cache: what a line's shape decides is worked out once, from its first example."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import Notice
+from logscope.parsing.folding import Role, trace_kinds
+from logscope.parsing.formats import Format
+from logscope.parsing.joining import OPENS_LONG_LINE
+from logscope.parsing.levels import OUTCOME_IN_DIGITS, implied_level, stated_level
+from logscope.parsing.lines import Lines, shapes_of
+from logscope.parsing.masking import LONGEST_MESSAGE, mask
+from logscope.parsing.splitting import INFERRED, Splitter
+from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.templates import Templates
+from logscope.parsing.wrappers import MAY_BE_WRAPPED
+
+_MOST_SHAPES = 400_000
+_MOST_MESSAGES = 100_000
+_UNMINED = -1
+
+
+class Reading(IntEnum):
+    """How to get a value that lives in digits, and so differs between lines of one shape."""
+
+    NONE = 0
+    FIRST_CALENDAR = 1
+    FIRST_COUNTED = 2
+    PATTERN = 3
+    BY_FORMAT = 4
+    BY_SPLITTING = 5
+
+
+_SHAPE = np.dtype(
+    [
+        ("message", np.int32),
+        ("format", np.int16),
+        *((name, np.int8) for name in ("role", "trace", "level", "implied", "time", "numeric_level", "outcome")),
+        *((name, np.bool_) for name in ("indented", "may_be_wrapped", "opens")),
+    ]
+)
+
+
+class Shapes:
+    """Describes the lines of every source that shares one list of formats."""
+
+    def __init__(self, formats: Sequence[Format], templates: Templates, notices: list[Notice]) -> None:
+        self.splitter = Splitter(formats, notices)
+        self._templates = templates
+        self._forget()
+
+    def _forget(self) -> None:
+        self._keys = np.empty(0, np.uint64)
+        self._known = np.empty(0, _SHAPE)
+        self._message_numbers: dict[str, int] = {}
+        self._messages: list[str] = []
+        self._template_of = np.empty(0, np.int32)
+
+    def make_room(self) -> None:
+        """Bounds the cache. Descriptions given earlier are void afterwards."""
+        if len(self._keys) > _MOST_SHAPES or len(self._messages) > _MOST_MESSAGES:
+            self._forget()
+
+    def describe(self, texts: pl.Series, shapes: NDArray[np.uint64]) -> NDArray[np.void]:
+        """A row of `_SHAPE` for each line."""
+        places = np.searchsorted(self._keys, shapes)
+        unseen = self._keys[np.minimum(places, len(self._keys) - 1)] != shapes if len(self._keys) else places == 0
+        if unseen.any():
+            rows = np.flatnonzero(unseen)
+            keys, first = np.unique(shapes[rows], return_index=True)
+            slots = np.searchsorted(self._keys, keys)
+            self._known = np.insert(self._known, slots, self._work_out(texts.gather(rows[first])))
+            self._keys = np.insert(self._keys, slots, keys)
+            places = np.searchsorted(self._keys, shapes)
+        return self._known.take(places)
+
+    def learn(self, chunks: Sequence[Lines]) -> None:
+        """Describes many small chunks in one go, since each go has a fixed cost."""
+        self.describe(pl.concat([lines.texts for lines in chunks]), np.concatenate([lines.shapes for lines in chunks]))
+
+    def template_ids(self, messages: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Mines the messages that have not begun a record before, in the order that they come."""
+        ids = self._template_of[messages]
+        if (unmined := ids == _UNMINED).any():
+            for number in pl.Series(messages[unmined]).unique(maintain_order=True).to_list():
+                self._template_of[number] = self._templates.add(self._messages[number])
+            ids = self._template_of[messages]
+        return ids
+
+    def _number(self, messages: pl.Series) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+        """Each message's number among the distinct masked ones, and the level that its words imply."""
+        messages = messages.str.head(LONGEST_MESSAGE)
+        _, first, index = np.unique(shapes_of(messages), return_index=True, return_inverse=True)
+        examples = messages.gather(first).to_frame("message").lazy()
+        masked, implied = examples.select(mask(pl.col("message")), level=implied_level(pl.col("message"))).collect()
+        numbers = self._message_numbers
+        fresh = [text for text in masked.unique(maintain_order=True).to_list() if text not in numbers]
+        numbers.update(zip(fresh, range(len(self._messages), len(self._messages) + len(fresh)), strict=True))
+        self._messages += fresh
+        self._template_of = np.concatenate((self._template_of, np.full(len(fresh), _UNMINED, np.int32)))
+        return np.array([numbers[text] for text in masked.to_list()], np.int32)[index], implied.to_numpy()[index]
+
+    def _work_out(self, lines: pl.Series) -> NDArray[np.void]:
+        parts = self.splitter.split(lines)
+        line, time, level, body = pl.col("line"), pl.col("time"), pl.col("level"), pl.col("body")
+        declared, whole = pl.col("format") != INFERRED, pl.lit(self.splitter.is_structured(parts["format"].to_numpy()))
+        by_parsing = (
+            pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
+        )
+        is_only = line.str.count_matches(time.fill_null("\n"), literal=True) == 1
+
+        def is_first(pattern: str) -> pl.Expr:
+            return (is_only | ~declared) & line.str.extract(pattern, 0).str.ends_with(time)
+
+        described = (
+            parts.with_columns(line=lines)
+            .lazy()
+            .select(
+                "format",
+                role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
+                .when(whole & (time.is_not_null() | level.is_not_null())).then(Role.WHOLE)
+                .when(declared | time.is_not_null()).then(Role.HEADED)
+                .when(level.is_not_null()).then(Role.LEVELLED)
+                .otherwise(Role.BARE),
+                trace=trace_kinds(body),
+                indented=body.str.contains("^(?:[ \t]|#011)"),
+                level=stated_level(level),
+                time=pl.when(time.is_null()).then(Reading.NONE)
+                .when(is_first(FIRST_CALENDAR)).then(Reading.FIRST_CALENDAR)
+                .when(is_first(FIRST_COUNTED)).then(Reading.FIRST_COUNTED)
+                .otherwise(by_parsing),
+                numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
+                outcome=pl.when(pl.col("status").str.contains("^[0-9]+$") & ~line.str.contains('HTTP/[0-9.]+" [0-9]'))
+                .then(by_parsing)
+                .when(line.str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
+                .otherwise(Reading.NONE),
+                may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
+                opens=line.str.contains(OPENS_LONG_LINE),
+            )
+            .collect()
+        )  # fmt: skip
+        known = np.empty(len(lines), _SHAPE)
+        for column in described:
+            known[column.name] = column.to_numpy()
+        known["message"], known["implied"] = self._number(parts["message"])
+        return known

@@ -1,0 +1,146 @@
+"""Splits lines into time, level and message, by a declared format where one fits and by inference elsewhere."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import Notice
+from logscope.parsing.formats import Format
+from logscope.parsing.headers import split_at_stamp, split_header
+from logscope.parsing.levels import STATUS_CODE, stated_level
+from logscope.parsing.structured import Json, Logfmt, json_fields, pair_fields
+from logscope.parsing.tables import Table
+
+PARTS = ("time", "level", "message", "status")
+INFERRED = -1
+_STRUCTURED: tuple[Format, ...] = (Json(), Logfmt())
+_level, _message = pl.col("level"), pl.col("message")
+
+
+def _spread(pieces: Sequence[tuple[NDArray[np.intp], pl.DataFrame]], count: int) -> pl.DataFrame:
+    """Puts each piece's rows in their places among `count` rows, with nulls in the rest."""
+    if len(pieces) == 1 and len(pieces[0][0]) == count:
+        return pieces[0][1]
+    frames = [frame for _, frame in pieces if frame.width]
+    if not frames:
+        return pl.DataFrame(height=count)
+    rows = np.concatenate([rows for rows, frame in pieces if frame.width])
+    places = np.full(count, len(rows))
+    places[rows] = np.arange(len(rows))
+    return pl.concat([*frames, frames[0].clear(1)], how="diagonal")[places]
+
+
+class Splitter:
+    """Tries each format in turn on the lines that no earlier one took."""
+
+    def __init__(self, formats: Sequence[Format], notices: list[Notice]) -> None:
+        self.formats = (*formats, *_STRUCTURED)
+        self._notices = notices
+        self._broken: set[int] = set()
+
+    def is_structured(self, chosen: NDArray[np.integer]) -> NDArray[np.bool_]:
+        """Which records are whole in their line, so that text after them is a stray and no continuation."""
+        whole = [isinstance(each, Json | Logfmt | Table) for each in self.formats]
+        return np.array([*whole, False])[chosen]
+
+    def choose(self, lines: pl.Series, first: int = 0) -> NDArray[np.int16]:
+        """Each line's index in `formats`, or INFERRED."""
+        chosen = np.full(len(lines), INFERRED, np.int16)
+        rows = np.arange(len(lines))
+        for index in range(first, len(self.formats)):
+            if len(rows) and index not in self._broken:
+                try:
+                    taken = self.formats[index].recognises(lines).fill_null(False).to_numpy()
+                    chosen[rows[taken]] = index
+                except Exception as error:  # a plugin's fault must not cost the log
+                    self._set_aside(index, error)
+                    continue
+                if taken.any():
+                    rows, lines = rows[~taken], lines.filter(~taken)
+        return chosen
+
+    def parse(self, lines: pl.Series, chosen: NDArray[np.int16], names: Collection[str] | None) -> pl.DataFrame:
+        """What each line's format gives for these names. Inferred lines have nulls."""
+        pieces = []
+        for index in np.flatnonzero(np.bincount(chosen + 1)[1:]).tolist():
+            rows = np.flatnonzero(chosen == index)
+            try:
+                values = self.formats[index].parse(lines if len(rows) == len(lines) else lines.gather(rows), names)
+                if values.width and len(values) != len(rows):
+                    raise ValueError(f"it gave {len(values)} rows for {len(rows)} lines")
+                pieces.append((rows, values.cast(pl.String)))
+            except Exception as error:
+                self._set_aside(index, error)
+        values = _spread(pieces, len(lines))
+        return values.with_columns(pl.lit(None, pl.String).alias(n) for n in names or () if n not in values.columns)
+
+    def split(self, lines: pl.Series) -> pl.DataFrame:
+        """`PARTS` as text, with `format`; `body`, the text after the outer header; and `inner`, the message's format."""
+        chosen = self.choose(lines)
+        outer = self.parse(lines, chosen, PARTS).select(PARTS)
+        body = outer["message"].fill_null(lines).str.extract("^[^\n]*", 0) if (chosen != INFERRED).any() else lines
+        parts = outer.with_columns(message=body, body=body, format=chosen)
+        # What a declared format carries may have a header of its own, as a program's output does behind syslog.
+        open_rows = np.flatnonzero(
+            ~self.is_structured(chosen) & (outer["level"].str.starts_with("<").fill_null(True)).to_numpy()
+        )
+        if len(open_rows):
+            stamped = split_at_stamp(body.gather(open_rows))
+            found = split_header(stamped).with_columns(body=stamped["rest"])
+            found = _spread([(open_rows, found)], len(lines))
+            parts = parts.with_columns(
+                time=pl.col("time").fill_null(found["time"]),
+                level=found["level"].fill_null(parts["level"]),
+                message=found["message"].fill_null(body),
+                body=pl.when(pl.col("format") == INFERRED).then(found["body"].str.strip_prefix(" ")).otherwise(body),
+            )
+        inner = self.choose(parts["message"], first=len(self.formats) - len(_STRUCTURED))
+        inner[chosen >= len(self.formats) - len(_STRUCTURED)] = INFERRED
+        if (inner != INFERRED).any():
+            carried = self.parse(parts["message"], inner, PARTS)
+            parts = parts.with_columns(
+                time=pl.col("time").fill_null(carried["time"]),
+                level=pl.when(stated_level(pl.lit(carried["level"])) > 0).then(carried["level"]).otherwise(_level),
+                message=carried["message"].str.extract("^[^\n]*", 0).fill_null(parts["message"]),
+                status=pl.col("status").fill_null(carried["status"]),
+            )
+        return parts.with_columns(_message.str.strip_chars(), inner=inner)
+
+    def fields(self, lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
+        """Named values as text: the format's own, those of JSON in the line, `key=value` pairs, and an HTTP status."""
+        chosen = self.choose(lines)
+        json_index = len(self.formats) - len(_STRUCTURED)
+        found = []
+        for index in np.flatnonzero(np.bincount(chosen + 1)[1 : json_index + 1]).tolist():
+            if isinstance(table := self.formats[index], Table):
+                found.append(table.cells(lines, names))
+            else:
+                found.append(self.parse(lines, np.where(chosen == index, chosen, INFERRED).astype(np.int16), names))
+        if (
+            not found
+            or names is None
+            or any(name not in found[0].columns or found[0][name].has_nulls() for name in names)
+        ):
+            in_json = chosen == json_index
+            objects = lines if in_json.all() else lines.str.extract(r'\{ ?".*\}', 0)
+            if objects.is_not_null().any():
+                found.append(json_fields(objects, names))
+            text = lines.set(pl.Series(in_json), None)
+            found.append(pair_fields(text, names))
+            if names is None or "status" in names:
+                found.append(text.str.extract(STATUS_CODE).to_frame("status"))
+        columns: dict[str, pl.Series] = {}
+        for column in (column for frame in found for column in frame if column.is_not_null().any()):
+            if names is None or column.name in names:
+                columns[column.name] = columns.get(column.name, column).fill_null(column)
+        return pl.DataFrame(columns, height=len(lines))
+
+    def _set_aside(self, index: int, error: Exception) -> None:
+        if index not in self._broken:
+            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            self._notices.append(Notice(f"The format {self.formats[index].name!r} failed and was set aside ({cause})."))
+        # The built-in ones stay: one odd line should not turn a JSON log into text.
+        if index < len(self.formats) - len(_STRUCTURED):
+            self._broken.add(index)

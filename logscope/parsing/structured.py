@@ -1,0 +1,159 @@
+"""JSON and logfmt, whether they fill the line or follow a header."""
+
+import io
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from logscope.parsing.keys import ROLES, by_role, names_for, roles_needed
+from logscope.parsing.lines import joined_bytes
+from logscope.parsing.patterns import ascii_only
+
+MAX_JSON_DEPTH = 64
+MAX_FIELDS = 500
+_NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response")
+
+
+def _too_deep(lines: pl.Series) -> pl.Series:
+    """Nesting deep enough to overflow the parser's stack."""
+    deep = lines.str.len_bytes() > 2 * MAX_JSON_DEPTH
+    deep &= lines.str.count_matches("{", literal=True) + lines.str.count_matches("[", literal=True) > MAX_JSON_DEPTH
+    if deep.any():
+        brackets = (
+            lines.filter(deep).str.replace_all(r'"(?:[^"\\]|\\.)*"|[^\[\]{}"]+', "").str.replace_all(r"[\[{]", "(")
+        )
+        for _ in range(MAX_JSON_DEPTH):
+            brackets = brackets.str.replace_all(r"\([\]}]", "")
+        deep = deep.scatter(deep.arg_true(), brackets.str.contains("(", literal=True))
+    return deep
+
+
+def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
+    """The text of some top-level keys, a row a line. A line that is not a JSON object gives nulls."""
+    schema = dict.fromkeys(keys, pl.String)
+    if not schema or lines.is_empty():
+        return pl.DataFrame(schema=schema) if schema else pl.DataFrame(height=len(lines))
+
+    def read(usable: pl.Series) -> pl.DataFrame:
+        objects = pl.select(pl.when(usable).then(lines).otherwise(pl.lit("{}"))).to_series()
+        return pl.read_ndjson(io.BytesIO(joined_bytes(objects)), schema=schema)
+
+    usable = (lines.str.starts_with("{") & ~_too_deep(lines)).fill_null(False)
+    try:
+        if len(values := read(usable)) == len(lines):
+            return values
+    except pl.exceptions.PolarsError:
+        pass
+    return read(pl.select(pl.when(usable).then(lines).str.json_path_match("$").is_not_null()).to_series())
+
+
+def _json_keys(lines: pl.Series) -> list[str]:
+    keys = lines.str.extract_all(r'"[^"\\]{1,80}" ?:').explode().drop_nulls().unique(maintain_order=True)
+    return keys.str.strip_chars_end(" :").str.strip_chars('"').unique(maintain_order=True).head(MAX_FIELDS).to_list()
+
+
+def json_fields(lines: pl.Series, names: Collection[str] | None, depth: int = 4) -> pl.DataFrame:
+    """Values by dotted name, whether the dots stand in the key or mean nesting."""
+    if names is None:
+        keys = _json_keys(lines)
+    else:
+        keys = list(dict.fromkeys(n[: cut.start()] for n in names for cut in re.finditer(r"\.|$", n)))
+    columns: dict[str, pl.Series] = {}
+    for column in json_values(lines, keys):
+        nested = column.str.starts_with('{"') & column.str.ends_with("}")
+        found = [column]
+        if depth and nested.any() and (names is None or column.name not in names):
+            prefix = f"{column.name}."
+            inner = None if names is None else [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+            found = [child.alias(prefix + child.name) for child in json_fields(column, inner, depth - 1)]
+            found.append(column.set(nested.fill_null(False), None))
+        for values in found:
+            if values.is_not_null().any():
+                columns[values.name] = values.fill_null(columns.get(values.name, values))
+    return pl.DataFrame(columns, height=len(lines))
+
+
+class Json:
+    name = "json"
+
+    def recognises(self, lines: pl.Series) -> pl.Series:
+        return lines.str.contains(r'^\{\s*"') & lines.str.strip_chars_end().str.ends_with("}")
+
+    def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:
+        if names is None:
+            return json_fields(lines, None)
+        wanted = [name for role in roles_needed(names) for name in ROLES[role].split()]
+        quoted = {f'"{part}"' for name in wanted for part in (name, *name.split("."))}
+        spelled = lines.str.extract_many(list(quoted), ascii_case_insensitive=True).explode().drop_nulls().unique()
+        keys = sorted(spelled.str.strip_chars('"'))
+        dotted = [f"{outer}.{key}" for outer in keys if outer.lower() in _NESTING for key in keys]
+        present = [name for role in roles_needed(names) for name in names_for(role, keys + dotted)]
+        values = json_fields(lines, present)
+        values = values.with_columns(
+            c.set(c.str.starts_with('{"').fill_null(False), None) for c in values if c.name.lower() in _NESTING
+        )
+        parts = by_role(values, names)
+        if "level" in names and '"@t"' in quoted and "@t" in values.columns:  # Serilog leaves out Information
+            parts = parts.with_columns(
+                pl.col("level").fill_null(pl.when(values["@t"].is_not_null()).then(pl.lit("info")))
+            )
+        return parts
+
+
+_KEY = r"[A-Za-z_@][0-9A-Za-z_.@-]*"
+_VALUE = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^ \t,;)\]}&]*"""
+_BEFORE_KEY = r"(?:^|[ \t,;(\[{])"
+
+
+def pair_fields(lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
+    """The values of `key=value` pairs anywhere in each line."""
+    lines = pl.select(pl.when(lines.str.contains("=", literal=True)).then(lines)).to_series()
+    if lines.is_null().all():
+        return pl.DataFrame(height=len(lines))
+    if names is None:
+        pairs = lines.str.extract_all(f"{_BEFORE_KEY}{_KEY}=(?:{_VALUE})").explode().drop_nulls()
+        names = pairs.str.extract(_KEY, 0).unique(maintain_order=True).head(MAX_FIELDS).to_list()
+    line = pl.col("line")
+
+    def value(name: str) -> pl.Expr:
+        # Quoted values are stepped over, so that `msg="level=x"` holds no level.
+        pair = line.str.extract(f"{_BEFORE_KEY}{pl.escape_regex(name)}=(?:{_VALUE})", 0)
+        quoted = rf'^(?:[^"]|"(?:[^"\\]|\\.)*")*?({_BEFORE_KEY}{pl.escape_regex(name)}=(?:{_VALUE}))'
+        suspect = line.str.contains(rf'="[^"]*[ \t,;(\[{{]{pl.escape_regex(name)}=')
+        text = pl.when(suspect).then(pl.when(suspect).then(line).str.extract(quoted)).otherwise(pair)
+        text = text.str.splitn("=", 2).struct.field("field_1")
+        unquoted = text.str.slice(1).str.head(-1).str.replace_many(['\\"', "\\\\"], ['"', "\\"])
+        return pl.when(text.str.contains("""^["']""")).then(unquoted).otherwise(text).alias(name)
+
+    present = [name for name in names if lines.str.contains(f"{name}=", literal=True).any()]
+    return (
+        lines.to_frame("line").lazy().select(map(value, present)).collect()
+        if present
+        else pl.DataFrame(height=len(lines))
+    )
+
+
+class Logfmt:
+    name = "logfmt"
+    _TELLING = "time|ts|t|timestamp|level|lvl|severity|msg|message|at"
+    _SPENT = ascii_only(r'(?:^| )(?:time|ts|t|timestamp|level|lvl|severity)=(?:"[^"]*"|\S*)')
+
+    def recognises(self, lines: pl.Series) -> pl.Series:
+        return lines.str.contains(rf'^(?:{_KEY}=(?:"(?:[^"\\]|\\.)*"|[^ ]*) +)*(?i:{self._TELLING})=[^ ]+ ') | (
+            lines.str.contains(rf"^(?:{_KEY}=[^ ]* +)*(?:msg|message|level)=")
+        )
+
+    def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:
+        if names is None:
+            return pair_fields(lines, None)
+        wanted = [f"{name}=" for role in names if role in ROLES for name in ROLES[role].split()] + ["at="]
+        spelled = lines.str.extract_many(wanted, ascii_case_insensitive=True, overlapping=True).explode().drop_nulls()
+        values = pair_fields(lines, sorted(spelled.unique().str.strip_chars_end("=")))
+        parts = by_role(values.drop("s", "priority", strict=False), names)
+        if "level" in names and "at" in values.columns:  # Heroku's spelling
+            parts = parts.with_columns(pl.col("level").fill_null(values["at"]))
+        if "message" in names:
+            unspent = lines.str.replace_all(self._SPENT, "").str.strip_chars()
+            parts = parts.with_columns(pl.col("message").fill_null(unspent))
+        return parts

@@ -1,0 +1,80 @@
+"""Logs whose columns are named by a header row: CSV and TSV exports, and W3C logs such as IIS writes."""
+
+import csv
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from logscope.parsing.keys import by_role, names_for, roles_needed
+
+W3C_HEADER = "#Fields: "
+_NAME = re.compile(r"(?:[^\W\d]|[@_#])[\w .@()/:%#-]{0,60}|")
+_OTHER_NAMES = {"label", "eventid", "event_id", "session", "source", "host", "logger", "component", "template"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The format that one header row declares."""
+
+    name: str
+    delimiter: str
+    columns: tuple[str, ...]
+
+    @property
+    def quotes(self) -> bool:
+        return self.name == "csv"
+
+    def recognises(self, lines: pl.Series) -> pl.Series:
+        return lines.str.contains(self.delimiter, literal=True)
+
+    def cells(self, lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
+        """The text of the named columns. A short row has nulls, and a long row's last cell takes the rest."""
+        wanted = {name: place for place, name in enumerate(self.columns) if names is None or name in names}
+        if not wanted:
+            return pl.DataFrame(height=len(lines))
+        if lines.str.contains('"', literal=True).any():
+            mark = re.escape(self.delimiter).replace("\\ ", " ").replace("\\\t", "\t")
+            cell = f'(?:"(?:[^"]|"")*"|[^{mark}]*)'
+            groups = [f"({cell})" if place in wanted.values() else cell for place in range(max(wanted.values()) + 1)]
+            if len(groups) == len(self.columns):
+                groups[-1] = "(.*)"
+            pattern = "^" + "".join(f"{group}(?:{mark}|$)" for group in groups)
+            cells = lines.str.extract_groups(pattern).struct.unnest()
+            inside = pl.all().str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+            cells = cells.select(pl.when(pl.all().str.contains('^".*"$')).then(inside).otherwise(pl.all()).name.keep())
+        else:
+            cells = lines.str.splitn(self.delimiter, len(self.columns)).struct.unnest()[:, list(wanted.values())]
+        cells = cells.select(pl.all().str.strip_chars().replace(["", "-"] if self.name == "w3c" else [""], None))
+        return pl.DataFrame(dict(zip(wanted, cells, strict=True)))
+
+    def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:
+        if names is None:
+            return self.cells(lines, None)
+        cells = self.cells(lines, [name for role in roles_needed(names) for name in names_for(role, self.columns)])
+        spelled = {name.lower(): name for name in cells.columns}
+        if "date" in spelled and "time" in spelled:
+            zone = "Z" if self.name == "w3c" else ""  # the W3C format is always in UTC
+            cells = cells.with_columns(
+                (cells[spelled["date"]] + " " + cells[spelled["time"]] + zone).alias(spelled["time"])
+            )
+        return by_role(cells, names)
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    return tuple(n if n and n not in names[:place] else f"column {place + 1}" for place, n in enumerate(names))
+
+
+def table_declared_by(line: str) -> Table | None:
+    """The table whose header this line is, if it names a time or a message among columns that look like names."""
+    if line.startswith(W3C_HEADER):
+        return Table("w3c", " ", _distinct(line.split()[1:]))
+    for delimiter in ",;\t|":
+        if delimiter in line and len(line) < 20_000:
+            names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter))]
+            known = [role for role in ("time", "level", "message") if names_for(role, names)]
+            known += _OTHER_NAMES & {name.lower() for name in names}
+            if len(known) >= 2 - (len(names) > 3) and all(map(_NAME.fullmatch, names)):
+                return Table("csv", delimiter, _distinct(names))
+    return None

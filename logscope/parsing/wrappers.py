@@ -1,0 +1,54 @@
+"""Takes off what container runtimes and their tools put around each line."""
+
+import polars as pl
+
+from logscope.parsing.cleaning import clean
+from logscope.parsing.patterns import ascii_only, keep_groups
+from logscope.parsing.structured import json_values
+
+_NAME = r"[a-z][0-9A-Za-z_.-]*"
+_POD = r"\[(?P<pod>pod/[^\] ]+)\] "
+_CRI = r"(?P<time>\d{4}-\d\d-\d\dT[0-9:.]+(?:Z|[+-]\d\d:\d\d)) std(?:out|err) (?P<part>[FP])(?: |$)"
+_DOCKER = r'\{"log":".*"stream":"std(?:out|err)"'
+_ANY_SERVICE = rf"(?P<service>{_NAME}) +\|(?: |$)"
+_NUMBERED_SERVICE = rf"(?P<service>{_NAME}[_-]\d+) +\|(?: |$)"
+_LEVEL_NAME = r"^(?:info|warn|warning|error|debug|trace) +\|"
+
+MAY_BE_WRAPPED = ascii_only(keep_groups(f"^(?:{_POD}|{_CRI}|{_DOCKER}|{_ANY_SERVICE})"))
+
+
+def opens_compose_output(line: str) -> bool:
+    """Whether a source's first line shows that `name | ` prefixes are services, and not the first cell of a table."""
+    first = pl.Series([line])
+    return line.startswith("Attaching to ") or bool(
+        (first.str.contains(ascii_only(f"^{_ANY_SERVICE}")) & ~first.str.contains(_LEVEL_NAME)).item()
+    )
+
+
+def unwrap(lines: pl.Series, any_service: bool) -> pl.DataFrame:
+    """`text` inside the wrapper; its `origin` and `time`; whether it is `partial`; and whether it was `wrapped`."""
+    line, prefix = pl.col("line"), pl.col("prefix")
+    pattern = ascii_only(f"^(?:{_POD}|{_ANY_SERVICE if any_service else _NUMBERED_SERVICE})?(?:{_CRI})?")
+    parts = (
+        lines.to_frame("line")
+        .with_columns(prefix=line.str.extract(keep_groups(pattern), 0))
+        .with_columns(prefix.str.extract_groups(pattern).struct.unnest())
+        .select(
+            "time",
+            text=line.str.strip_prefix(prefix),
+            origin=pl.coalesce("pod", "service"),
+            partial=pl.col("part").eq_missing("P"),
+            wrapped=prefix != "",
+        )
+    )
+    if lines.str.starts_with('{"log":"').any():
+        docker = json_values(lines, ["log", "time", "stream"])
+        inside = docker["log"].is_not_null() & docker["stream"].is_in(["stdout", "stderr"]).fill_null(False)
+        text = clean(docker["log"].str.strip_suffix("\n")).str.replace_all("\n", " ", literal=True)
+        parts = parts.with_columns(
+            time=docker["time"].zip_with(inside, parts["time"]),
+            text=text.zip_with(inside, parts["text"]),
+            partial=parts["partial"] | (inside & ~docker["log"].str.ends_with("\n").fill_null(True)),
+            wrapped=parts["wrapped"] | inside,
+        )
+    return parts

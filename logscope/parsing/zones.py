@@ -1,0 +1,74 @@
+"""Time zones by name, and wall-clock times made universal."""
+
+import os
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+
+# Hours ahead of UTC.
+ABBREVIATIONS = {
+    **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
+    **{"SAST": 2, "IST": 5.5, "SGT": 8, "HKT": 8, "AWST": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+    **{"NZST": 12, "NZDT": 13, "BRT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6},
+    **{"PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10},
+}
+AMBIGUOUS = {"CST": "US Central Time", "IST": "India Standard Time"}
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_QUARTER_HOUR = 900_000_000  # no zone changes its offset between quarter hours
+
+
+def local_zone_name() -> str:
+    """The machine's zone, or its present offset where it has no name."""
+    path = os.environ.get("TZ", "").removeprefix(":") or str(Path("/etc/localtime").resolve())
+    name = path.rpartition("zoneinfo/")[2].removeprefix("Etc/UTC") or "UTC"
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        offset = datetime.now().astimezone().strftime("%z")
+        return "UTC" if offset == "+0000" else offset
+    return name
+
+
+def zone_named(name: str | None) -> tzinfo:
+    """The zone for a name such as `Europe/Oslo`, `UTC` or `+02:00`. None and `local` are the machine's."""
+    name = local_zone_name() if name in (None, "local") else str(name)
+    if name.upper() in ("UTC", "Z"):
+        return UTC
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])([01]?\d):?([0-5]\d)?", name):
+        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        if name.upper() in ABBREVIATIONS:
+            return timezone(timedelta(hours=ABBREVIATIONS[name.upper()]))
+        raise LogscopeError(f"No time zone named {name!r}. Use a name such as Europe/Oslo or UTC, or +02:00.") from None
+
+
+def to_datetime(micros: int) -> datetime:
+    return EPOCH + timedelta(microseconds=int(micros))
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def to_universal(wall: NDArray[np.int64], zone: tzinfo, previous: int | None) -> NDArray[np.int64]:
+    """In the hour that repeats when summer time ends, a clock that has just gone back is in the second pass."""
+    if zone is UTC:
+        return wall
+    quarters, index = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
+    moments = [to_datetime(quarter * _QUARTER_HOUR).replace(tzinfo=zone) for quarter in quarters]
+    offsets = [[(m.replace(fold=fold).utcoffset() or timedelta()).total_seconds() for m in moments] for fold in (0, 1)]
+    first, second = wall - (np.array(offsets) * 1e6).astype(np.int64)[:, index]
+    times: NDArray[np.int64] = first
+    for row in np.flatnonzero(second > first):
+        before = times[row - 1] if row else previous
+        if before is not None and abs(second[row] - before) < abs(first[row] - before) and first[row] < before:
+            times[row] = second[row]
+    return times

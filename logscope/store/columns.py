@@ -1,0 +1,121 @@
+"""The columns that describe records: 38 bytes each, with the text left on disk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.parsing.levels import Level
+from logscope.parsing.records import Flag
+
+Ids = range | NDArray[np.integer[Any]] | None
+"""Some record ids. None stands for all that the log holds."""
+
+_TYPES: dict[str, type[np.generic]] = {
+    "time": np.int64,
+    "offset": np.int64,
+    "length": np.uint32,
+    "line": np.uint32,
+    "lines": np.int32,
+    "template": np.int32,
+    "source": np.int32,
+    "level": np.int8,
+    "flags": np.uint8,
+}
+
+
+class _Column:
+    """Gathers a column on first use, since most callers want two or three."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, columns: "Columns", owner: type) -> NDArray[Any]:
+        values: NDArray[Any] = columns._arrays[self._name][columns._rows]
+        values.flags.writeable = False
+        vars(columns)[self._name] = values
+        return values
+
+
+class Columns:
+    """Read-only numpy arrays with one row a record."""
+
+    time = _Column()
+    """Microseconds since 1970, UTC. A record with no stamp, or a wild one, has its neighbour's time."""
+    level = _Column()
+    template = _Column()
+    source = _Column()
+    line = _Column()
+    lines = _Column()
+    flags = _Column()
+    offset = _Column()
+    length = _Column()
+
+    def __init__(self, held: "Held", rows: slice | NDArray[np.int64], stream_of: NDArray[np.int32]) -> None:
+        self._arrays, self._base, self._rows, self._stream_of = held.arrays, held.base, rows, stream_of
+
+    def __len__(self) -> int:
+        return len(self.level)
+
+    @cached_property
+    def ids(self) -> NDArray[np.int64]:
+        if isinstance(self._rows, slice):
+            return np.arange(self._base + self._rows.start, self._base + self._rows.stop)
+        return self._rows + self._base
+
+    @cached_property
+    def event(self) -> NDArray[np.int32]:
+        """`template * 8 + level`, where an HTTP 5xx counts as an error whatever level it states."""
+        failed = (self.flags & int(Flag.SERVER_ERROR)) > 0
+        events: NDArray[np.int32] = self.template * 8 + np.maximum(self.level, failed * np.int8(Level.ERROR))
+        return events
+
+    @cached_property
+    def stream(self) -> NDArray[np.int32]:
+        """An index into `Log.streams`, which rotated siblings share."""
+        streams: NDArray[np.int32] = self._stream_of[self.source]
+        return streams
+
+
+@dataclass(frozen=True)
+class Held:
+    """The arrays at one moment. Appending gives a new `Held`, so a reader on another thread never sees half a row."""
+
+    arrays: dict[str, NDArray[Any]]
+    base: int
+    """The id of row 0."""
+    ids: range
+
+    @classmethod
+    def empty(cls) -> "Held":
+        return cls({name: np.empty(0, kind) for name, kind in _TYPES.items()}, 0, range(0))
+
+    def rows(self, ids: Ids) -> slice | NDArray[np.int64]:
+        """A range is cut to what is held. In an array, an id that has aged out stands for the oldest one held."""
+        ids = self.ids if ids is None else ids
+        if isinstance(ids, range) and ids.step == 1:
+            start = min(max(ids.start, self.ids.start), self.ids.stop)
+            return slice(start - self.base, max(start, min(ids.stop, self.ids.stop)) - self.base)
+        wanted = np.asarray(ids, np.int64)
+        if len(wanted) and wanted.max() >= self.ids.stop:
+            raise IndexError(f"No record has the id {wanted.max()}.")
+        return np.maximum(wanted, self.ids.start) - self.base
+
+    def appended(self, new: Mapping[str, NDArray[Any]]) -> "Held":
+        count = len(new["time"])
+        arrays, base, used = self.arrays, self.base, self.ids.stop - self.base
+        if used + count > len(arrays["time"]):
+            kept, room = self.rows(None), 2 * (len(self.ids) + count)
+            # Untouched pages cost no memory. Where rows keep their place, each old column is freed as it is copied.
+            arrays = arrays if base == self.ids.start else dict(arrays)
+            for name, old in arrays.items():
+                grown = np.empty(room, old.dtype)
+                grown[: len(self.ids)] = old[kept]
+                arrays[name] = grown
+            base, used = self.ids.start, len(self.ids)
+        for name, array in arrays.items():
+            array[used : used + count] = new[name]
+        return Held(arrays, base, range(self.ids.start, self.ids.stop + count))

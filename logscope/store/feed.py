@@ -1,0 +1,109 @@
+"""One source on its way into the log: its parser, and the records that wait for their turn in the merge."""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.errors import Notice
+from logscope.parsing.clock import NO_TIME
+from logscope.parsing.lines import Lines
+from logscope.parsing.parser import Parser
+from logscope.parsing.records import Batch, Growth
+from logscope.sources.source import Source
+from logscope.store.timespan import DISORDER, Timespan
+from logscope.store.writer import Writer
+
+_PATIENCE_SECONDS = 0.5  # how long a tail waits for the end of a record spread over lines
+_LAST = np.iinfo(np.int64).max
+
+
+class Feed:
+    def __init__(self, source: Source, parser: Parser, writer: Writer, span: Timespan | None, ordered: bool) -> None:
+        self.source, self.parser = source, parser
+        self.waiting: deque[tuple[Batch, NDArray[np.int64]]] = deque()
+        """Batches, each with its merge keys: the latest time so far, so that the source keeps its own order."""
+        self.last_id: int | None = None
+        self.reached = NO_TIME
+        self.outside_range = 0
+        self.passed_range = False
+        self.invalid_text = False
+        self._writer, self._span, self._ordered = writer, span, ordered
+        self._sources: dict[int, int] = {}
+        self._last_kept = False
+        self._fed_at = 0.0
+
+    def take(self, lines: Lines) -> None:
+        self._fed_at = time.monotonic()
+        self.invalid_text |= not lines.valid
+        self.parser.clock.modified = self.source.modified
+        self._queue(self.parser.feed(lines))
+
+    def flush(self) -> None:
+        """Called when the source has nothing to give."""
+        if self.source.finished or time.monotonic() - self._fed_at > _PATIENCE_SECONDS:
+            self._queue(self.parser.flush())
+
+    def notices(self) -> list[Notice]:
+        doubts = self.parser.clock.doubts() if self.source.finished or self.parser.clock.order else []
+        if self.invalid_text:
+            doubts.append("some bytes are not UTF-8 and are shown as \ufffd; name the encoding with --encoding")
+        return [Notice(f"{self.source.name}: {doubt}.") for doubt in doubts]
+
+    def release(self, up_to: int) -> Iterable[tuple[Batch, NDArray[np.int64]]]:
+        """The waiting records whose keys are no later than this."""
+        while self.waiting:
+            batch, keys = self.waiting.popleft()
+            if (count := int(np.searchsorted(keys, up_to, side="right"))) < len(keys):
+                self.waiting.appendleft((batch.rows(slice(count, None)), keys[count:]))
+                if count:
+                    yield batch.rows(slice(count)), keys[:count]
+                return
+            yield batch, keys
+
+    def _queue(self, batches: Iterable[Batch]) -> None:
+        revision = self.parser.clock.revision
+        for batch in batches:
+            if self.parser.clock.revision != revision and self._sources:
+                self._date_again()
+            revision = self.parser.clock.revision
+            if batch.growth and self._last_kept:
+                self._grow(batch.growth)
+            if len(batch):
+                self._wait(batch)
+
+    def _wait(self, batch: Batch) -> None:
+        keys = np.maximum(np.maximum.accumulate(batch.time), self.reached)
+        self.reached, self._last_kept = int(keys[-1]), True
+        if self._span:
+            inside = self._span.holds(batch.time)
+            self.passed_range = self._ordered and int(batch.time.min()) > self._span.until + DISORDER
+            self.outside_range += len(batch) - int(inside.sum())
+            batch, keys, self._last_kept = batch.rows(inside), keys[inside], bool(inside[-1])
+        if len(batch):
+            numbers = np.zeros(len(self.parser.origins), np.int32)
+            for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
+                if origin not in self._sources:
+                    self._sources[origin] = self._writer.add_source(
+                        self.source, self.parser.origins[origin], self.parser.format_name
+                    )
+                numbers[origin] = self._sources[origin]
+            self.waiting.append((replace(batch, origin=numbers[batch.origin]), keys))
+
+    def _store_waiting(self) -> None:
+        if self.waiting:
+            batches, keys = zip(*self.release(_LAST), strict=True)
+            self.last_id = self._writer.append(batches, keys)[-1]
+
+    def _grow(self, growth: Growth) -> None:
+        self._store_waiting()
+        if self.last_id is not None:
+            self._writer.grow(self.last_id, growth)
+
+    def _date_again(self) -> None:
+        self._store_waiting()
+        self._writer.date_again(list(self._sources.values()), self.parser.clock.rewound())
+        self.reached = NO_TIME

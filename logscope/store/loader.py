@@ -1,0 +1,206 @@
+"""Reads sources into a Log, merged by time. One path serves a file and a growing file."""
+
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from logscope.errors import LogscopeError, Notice
+from logscope.parsing.clock import Clock
+from logscope.parsing.layouts import Layouts
+from logscope.parsing.lines import Lines
+from logscope.parsing.options import ReadOptions
+from logscope.parsing.parser import Parser
+from logscope.parsing.records import Flag
+from logscope.parsing.templates import MAX_TEMPLATES, Templates
+from logscope.parsing.zones import local_zone_name, zone_named
+from logscope.sources.source import CHUNK_BYTES, Source
+from logscope.store.excerpts import Excerpt, Excerpts, SourceFinder
+from logscope.store.feed import Feed
+from logscope.store.log import Log
+from logscope.store.timespan import Prober, Timespan
+from logscope.store.writer import Writer
+
+_SMALLEST_READ = 1 << 20
+_PREVIEW_BYTES = 64 << 10
+_PREVIEW_SOURCES = 16
+
+
+def _read(source: Source, size: int) -> Lines | None:
+    chunk = source.read(size)
+    return Lines.of(chunk.data, chunk.byte_offset) if chunk else None
+
+
+class Loader:
+    def __init__(self, inputs: SourceFinder, options: ReadOptions, *, chunk_bytes: int = CHUNK_BYTES) -> None:
+        if options.miner and inputs.follow:
+            raise LogscopeError(f"The miner {options.miner.name!r} needs the whole log, so it cannot follow one.")
+        zone_named(options.timezone)
+        self.log = Log(Templates(verbatim=options.miner is not None), options.timezone or local_zone_name())
+        self._inputs, self._options, self._chunk_bytes = inputs, options, chunk_bytes
+        self._layouts = Layouts(options, self.log.templates, self.log.notices)
+        self._writer = Writer(self.log)
+        self._feeds: list[Feed] = []
+        self._found: list[Source] = []
+        self._ahead: dict[Feed, Future[Lines | None]] = {}
+        self._reader = ThreadPoolExecutor(1, "logscope-read")
+        self._span: Timespan | None = None
+        self._prober = Prober(options) if options.since or options.until else None
+        self._told: set[Notice] = set()
+        self._input_notices = 0
+        self._retired_bytes = 0
+        self._miner = options.miner
+
+    @property
+    def finished(self) -> bool:
+        return self._inputs.finished and not self._feeds and not self._found
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Bytes taken and bytes known."""
+        sizes = [feed.source.progress for feed in self._feeds]
+        return self._retired_bytes + sum(size[0] for size in sizes), self._retired_bytes + sum(
+            size[1] for size in sizes
+        )
+
+    @property
+    def pending(self) -> list[str]:
+        """Half-written last lines."""
+        return [feed.source.pending.decode(errors="replace") for feed in self._feeds if feed.source.pending]
+
+    def wait(self, timeout: float) -> None:
+        self._inputs.wait(timeout)
+
+    def close(self) -> None:
+        self._reader.shutdown(wait=False, cancel_futures=True)
+        self._inputs.close()
+
+    def load(self) -> Log:
+        """Takes in all that is there now."""
+        while self.step():
+            pass
+        return self.log
+
+    def step(self) -> bool:
+        """Takes in one batch. False when nothing is there now."""
+        self._open_found()
+        before = self.log.ids.stop
+        taken = self._take([feed for feed in self._feeds if not feed.waiting])
+        self._merge()
+        self._retire()
+        self._writer.age_out()
+        self._tell()
+        if self._miner and self.finished:
+            miner, self._miner = self._miner, None
+            self._writer.mine_again(miner)
+        return taken or self.log.ids.stop > before
+
+    def preview(self, at_end: bool) -> Log | None:
+        """The first or last screens of big plain files, as a separate Log. At the end, line numbers are 0."""
+        self._found += self._inputs.poll()
+        sources = [*(feed.source for feed in self._feeds), *self._found]
+        if self._prober or sum(source.progress[1] for source in sources) <= self._chunk_bytes:
+            return None
+        excerpts = []
+        for source in sources[-_PREVIEW_SOURCES:] if at_end else sources[:_PREVIEW_SOURCES]:
+            if chunk := source.peek(max(0, source.progress[1] - _PREVIEW_BYTES) if at_end else 0, _PREVIEW_BYTES):
+                excerpts.append(Excerpt(source.name, chunk.data, source.modified))
+        log = Loader(Excerpts(excerpts), replace(self._options, miner=None)).load()
+        if at_end:
+            log.held.arrays["line"][:] = 0
+            log.held.arrays["flags"] &= ~np.uint8(Flag.WILD_STAMP)
+        return log if len(log) else None
+
+    def _open_found(self) -> None:
+        sources, self._found = self._found + self._inputs.poll(), []
+        if self._prober and self._span is None:
+            self._span = self._prober.timespan(sources, self._inputs.follow)
+        for source in sources:
+            skipped, ordered = self._prober.seek(source, self._span) if self._prober and self._span else (0, False)
+            clock = Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
+            self._feeds.append(Feed(source, Parser(self._layouts, clock, skipped), self._writer, self._span, ordered))
+
+    def _take(self, hungry: Sequence[Feed]) -> bool:
+        """Reads and parses the next lines of each feed, a chunk's worth of small ones at a time."""
+        size = min(self._chunk_bytes, max(_SMALLEST_READ, 2 * self._chunk_bytes // max(1, len(self._feeds))))
+        group: list[tuple[Feed, Lines]] = []
+        group_bytes, taken = 0, False
+        for feed in hungry:
+            lines = self._ahead.pop(feed).result() if feed in self._ahead else _read(feed.source, size)
+            if lines is None:
+                feed.flush()
+                continue
+            done, known = feed.source.progress
+            if len(self._feeds) <= 2 and done < known:  # the next chunk is split on another core meanwhile
+                self._ahead[feed] = self._reader.submit(_read, feed.source, size)
+            group.append((feed, lines))
+            group_bytes, taken = group_bytes + int(lines.offsets[-1] - lines.offsets[0]), True
+            if group_bytes >= self._chunk_bytes:
+                self._parse(group)
+                group, group_bytes = [], 0
+        self._parse(group)
+        return taken
+
+    def _parse(self, group: Sequence[tuple[Feed, Lines]]) -> None:
+        if len(group) > 1 and not self._options.first_column_labels:
+            self._layouts.of(None).shapes.learn([lines for _, lines in group])
+        for feed, lines in group:
+            before = feed.parser.lines_read
+            feed.take(lines)
+            if feed.source.finished and feed not in self._ahead:
+                feed.flush()
+            self.log.lines_read += feed.parser.lines_read - before
+
+    def _has_more(self, feed: Feed) -> bool:
+        done, known = feed.source.progress
+        more = (
+            feed in self._ahead or done < known
+            if self._inputs.follow
+            else feed in self._ahead or not feed.source.finished
+        )
+        return more and not feed.passed_range
+
+    def _merge(self) -> None:
+        """Stores the waiting records that no unread record can come before."""
+        unread = [feed.reached for feed in self._feeds if self._has_more(feed)]
+        up_to = min(unread, default=np.iinfo(np.int64).max)
+        released = [(feed, *piece) for feed in self._feeds for piece in feed.release(up_to)]
+        if released:
+            feeds, batches, keys = zip(*released, strict=True)
+            for feed, last_id in zip(feeds, self._writer.append(batches, keys), strict=True):
+                feed.last_id = last_id
+
+    def _retire(self) -> None:
+        active = []
+        for feed in self._feeds:
+            self.log.outside_range, feed.outside_range = self.log.outside_range + feed.outside_range, 0
+            ended = feed.source.finished and feed not in self._ahead and not feed.parser.holds_lines
+            done = (ended or feed.passed_range) and not feed.waiting
+            if done or (self._inputs.follow and not self._has_more(feed)):
+                self._say(feed.notices())
+            if done:
+                self._retired_bytes += feed.source.progress[1]
+            else:
+                active.append(feed)
+        self._feeds = active
+
+    def _tell(self) -> None:
+        self.log.notices += self._inputs.notices[self._input_notices :]
+        self._input_notices = len(self._inputs.notices)
+        overflow = self.log.templates.overflow_id
+        if overflow is not None and (self.finished or self._inputs.follow):
+            count = f"{np.count_nonzero(self.log.columns().template == overflow):,}" if self.finished else "Further"
+            self._say(
+                [Notice(f"The log has over {MAX_TEMPLATES:,} templates. {count} records of new kinds share one.")]
+            )
+
+    def _say(self, notices: Iterable[Notice]) -> None:
+        self.log.notices += [notice for notice in notices if notice not in self._told]
+        self._told.update(notices)
+
+
+def log_from_lines(lines: Iterable[str], name: str = "test.log", options: ReadOptions | None = None) -> Log:
+    data = "".join(f"{line}\n" for line in lines).encode(errors="replace")
+    return Loader(Excerpts([Excerpt(name, data, time.time())]), options or ReadOptions()).load()

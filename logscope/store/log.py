@@ -1,0 +1,228 @@
+"""The Log: every record's columns, with text, messages and fields fetched when asked for."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import Notice
+from logscope.parsing.layouts import FIRST_COLUMN, Layout
+from logscope.parsing.levels import LEVEL_NAMES
+from logscope.parsing.records import Flag
+from logscope.parsing.templates import Templates
+from logscope.sources.source import CHUNK_BYTES, Source
+from logscope.store.columns import Columns, Held, Ids
+from logscope.store.fields import slot_values, typed
+from logscope.store.text import read_texts
+
+_STAMPED_SHARE = 0.2  # below this, stamps are a few lines that a build happened to print
+_BATCH_RECORDS = 1 << 17
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    name: str
+    stream: str
+    """The name that rotated siblings share."""
+    format: str
+    handle: Source
+    layout: Layout
+
+    @property
+    def path(self) -> str:
+        """Where the stream lies, or nothing for a pipe."""
+        path = Path(self.handle.stream)
+        return (
+            str(path.resolve())
+            if any(place.is_file() for place in (path, Path(self.handle.name), *path.parents))
+            else ""
+        )
+
+
+@dataclass(frozen=True)
+class Record:
+    id: int
+    source: str
+    line: int
+    lines: int
+    time: datetime | None
+    level: str | None
+    template_id: int
+    template: str
+    message: str
+    level_inferred: bool
+    text: str
+
+
+class Log:
+    """Records in merged order. Any thread may read it while its loader appends."""
+
+    def __init__(self, templates: Templates, timezone: str) -> None:
+        self.templates, self.timezone = templates, timezone
+        self.notices: list[Notice] = []
+        self.sources: list[SourceInfo] = []
+        self.streams: list[str] = []
+        self.lines_read = 0
+        """Every line read is in a record, is blank or a table's header, or lies outside `--since` and `--until`."""
+        self.outside_range = 0
+        """Records that were read and left out by `--since` and `--until`."""
+        # The rest is the loader's to write.
+        self.held = Held.empty()
+        self.stream_of = np.empty(0, np.int32)
+        self.stamped = 0
+        self.wild_stamps: dict[tuple[int, int], int] = {}
+        self.late_from: int | None = None
+        self._order = np.empty(0, np.int64)
+
+    def __len__(self) -> int:
+        return len(self.held.ids)
+
+    @property
+    def ids(self) -> range:
+        return self.held.ids
+
+    @property
+    def aged_out(self) -> int:
+        """Records of live input that have left the spool."""
+        return self.held.ids.start
+
+    @property
+    def has_time(self) -> bool:
+        return self.stamped > _STAMPED_SHARE * self.held.ids.stop
+
+    def columns(self, ids: Ids = None) -> Columns:
+        held = self.held
+        return Columns(held, held.rows(ids), self.stream_of)
+
+    def order(self) -> NDArray[np.int64] | None:
+        """The ids by time, each source in its own order; or None if that is simply their order."""
+        if self.late_from is None:
+            return None
+        ids, known = self.ids, self._order
+        if len(known) != len(ids) or known.max(initial=-1) != ids.stop - 1:
+            columns = self.columns(ids)
+            times = pl.DataFrame({"time": columns.time, "stream": columns.stream})
+            keys = times.select(pl.col("time").cum_max().over("stream")).to_series().to_numpy()
+            known = self._order = np.argsort(keys, kind="stable") + ids.start
+        return known
+
+    def texts(self, ids: Ids = None) -> pl.Series:
+        """The raw text of whole records."""
+
+        def fetch(info: SourceInfo, columns: Columns) -> pl.DataFrame:
+            return read_texts(info.handle, columns.offset, columns.length.astype(np.int64), columns.lines).to_frame(
+                "text"
+            )
+
+        return self._gather(ids, fetch, lambda info: id(info.handle), "text")["text"]
+
+    def text_batches(self, ids: Ids = None) -> Iterator[tuple[NDArray[np.int64], pl.Series]]:
+        """Ids with their text, a few megabytes at a time."""
+        for batch in self._batches(ids):
+            yield batch, self.texts(batch)
+
+    def messages(self, ids: Ids = None) -> pl.Series:
+        """What each record's first line says after its header."""
+        found = self._from_heads(
+            ids, lambda layout, heads: layout.shapes.splitter.split(heads).select("message"), "message"
+        )
+        return found["message"]
+
+    def fields(self, ids: Ids = None, names: Collection[str] | None = None) -> pl.DataFrame:
+        """JSON keys, `key=value` pairs and a format's named groups. Durations are in seconds, and sizes in bytes."""
+        found = self._from_heads(ids, lambda layout, heads: layout.shapes.splitter.fields(heads, names), *names or ())
+        if not found.width:
+            return pl.DataFrame(height=len(self.columns(ids)))
+        return pl.DataFrame([typed(found[name]) for name in names or found.columns])
+
+    def slots(self, template_id: int, ids: Ids = None) -> pl.DataFrame:
+        """The text in a template's slots, for records of that template."""
+        if ids is None:
+            columns = self.columns()
+            ids = columns.ids[columns.template == template_id]
+        return slot_values(self.templates.text(template_id), self.messages(ids))
+
+    def first_column(self, ids: Ids = None) -> pl.Series:
+        pieces = [texts.str.extract(FIRST_COLUMN, 0).cast(pl.Categorical) for _, texts in self.text_batches(ids)]
+        return pl.concat(pieces).cast(pl.String) if pieces else pl.Series(dtype=pl.String)
+
+    def record(self, record_id: int) -> Record:
+        return self.records(np.array([record_id]))[0]
+
+    def records(self, ids: Ids = None) -> list[Record]:
+        columns = self.columns(ids)
+        inferred = (columns.flags & Flag.INFERRED_LEVEL.value) > 0
+        frame = self.to_frame(columns.ids).with_columns(
+            id=columns.ids, level_inferred=inferred, text=self.texts(columns.ids)
+        )
+        return [Record(**row) for row in frame.to_dicts()]
+
+    def to_frame(self, ids: Ids = None) -> pl.DataFrame:
+        """One row a record: source, line, lines, time, level, template_id, template and message."""
+        ids = self.order() if ids is None else ids
+        columns = self.columns(ids)
+        time = columns.time.copy()
+        for row in np.flatnonzero(columns.flags & Flag.WILD_STAMP.value):
+            time[row] = self.wild_stamps[int(columns.source[row]), int(columns.line[row])]
+        stamps = pl.Series(time).set(pl.Series(columns.flags & Flag.NO_STAMP.value > 0), None)
+        templates, index = np.unique(columns.template, return_inverse=True)
+        return pl.DataFrame(
+            {
+                "source": pl.Series([info.name for info in self.sources], dtype=pl.String).gather(columns.source),
+                "line": columns.line.astype(np.int64),
+                "lines": columns.lines.astype(np.int64),
+                "time": stamps.cast(pl.Datetime("us", "UTC")),
+                "level": pl.Series(LEVEL_NAMES, dtype=pl.String).gather(columns.level),
+                "template_id": columns.template.astype(np.int64),
+                "template": pl.Series([self.templates.text(n) for n in templates.tolist()], dtype=pl.String).gather(
+                    index
+                ),
+                "message": self.messages(columns.ids),
+            }
+        )
+
+    def _batches(self, ids: Ids) -> Iterator[NDArray[np.int64]]:
+        ids = self.ids if ids is None else ids
+        for start in range(0, len(ids), _BATCH_RECORDS):
+            columns = self.columns(ids[start : start + _BATCH_RECORDS])
+            cuts = np.flatnonzero(np.diff(np.cumsum(columns.length, dtype=np.int64) // CHUNK_BYTES)) + 1
+            yield from (batch for batch in np.split(columns.ids, cuts) if len(batch))
+
+    def _from_heads(self, ids: Ids, read: Callable[[Layout, pl.Series], pl.DataFrame], *names: str) -> pl.DataFrame:
+        def fetch(info: SourceInfo, columns: Columns) -> pl.DataFrame:
+            return read(info.layout, info.layout.heads(self.texts(columns.ids), columns.flags))
+
+        return self._gather(ids, fetch, lambda info: id(info.layout), *names)
+
+    def _gather(
+        self,
+        ids: Ids,
+        fetch: Callable[[SourceInfo, Columns], pl.DataFrame],
+        kind: Callable[[SourceInfo], Any],
+        *names: str,
+    ) -> pl.DataFrame:
+        """Calls `fetch` on ascending, distinct records of one kind of source at a time, and restores the order asked."""
+        wanted = self.columns(ids).ids
+        ascending = bool((wanted[1:] > wanted[:-1]).all())
+        frames, fetched = [pl.DataFrame(schema={"": pl.Boolean} | dict.fromkeys(names, pl.String))], []
+        for batch in self._batches(wanted if ascending else np.unique(wanted)):
+            sources = self.columns(batch).source
+            groups: dict[Any, list[int]] = {}
+            for source in np.flatnonzero(np.bincount(sources)).tolist():
+                groups.setdefault(kind(self.sources[source]), []).append(source)
+            for members in groups.values():
+                group = batch if len(groups) == 1 else batch[np.isin(sources, members)]
+                frame = fetch(self.sources[members[0]], self.columns(group))
+                frames.append(frame if frame.width else frames[0].clear(len(group)))
+                fetched.append(group)
+        frame = pl.concat(frames, how="diagonal").drop("")
+        got = np.concatenate(fetched) if fetched else wanted
+        if np.array_equal(got, wanted) or not frame.width:
+            return frame
+        order = np.argsort(got, kind="stable")
+        return frame[order[np.searchsorted(got[order], wanted)]]

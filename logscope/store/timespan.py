@@ -1,0 +1,85 @@
+"""`--since` and `--until`: resolves them against the log, and seeks to them in plain files."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+from logscope.parsing.clock import NO_TIME, Clock
+from logscope.parsing.layouts import Layouts
+from logscope.parsing.lines import Lines
+from logscope.parsing.moments import parse_moment
+from logscope.parsing.options import ReadOptions
+from logscope.parsing.parser import Parser
+from logscope.parsing.stamps import SECOND
+from logscope.parsing.templates import Templates
+from logscope.sources.source import Source
+
+_PROBE_BYTES = 32 << 10
+_SEEK_ABOVE_BYTES = 4 << 20
+DISORDER = 300 * SECOND
+"""How far out of order a file's records may be without `--since` or `--until` missing them."""
+
+
+@dataclass(frozen=True)
+class Timespan:
+    since: int = NO_TIME + 1
+    until: int = np.iinfo(np.int64).max - DISORDER
+
+    def holds(self, times: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """A record that cannot be dated is kept."""
+        inside: NDArray[np.bool_] = ((times >= self.since) & (times <= self.until)) | (times == NO_TIME)
+        return inside
+
+
+class Prober:
+    """Reads the times at chosen places of plain files, without touching the log's templates."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = replace(options, template_field=None)
+        self._layouts = Layouts(self._options, Templates(verbatim=True), [])
+
+    def times(self, source: Source, byte_offset: int, clock: Clock | None = None) -> NDArray[np.int64]:
+        chunk = source.peek(max(0, byte_offset), _PROBE_BYTES)
+        if chunk is None or not chunk.data:
+            return np.empty(0, np.int64)
+        parser = Parser(self._layouts, clock or self._clock(source))
+        times = np.concatenate([[NO_TIME], *(b.time for b in parser.feed(Lines.of(chunk.data, chunk.byte_offset)))])
+        known: NDArray[np.int64] = times[times != NO_TIME]
+        return known
+
+    def _clock(self, source: Source) -> Clock:
+        return Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
+
+    def timespan(self, sources: Sequence[Source], following: bool) -> Timespan:
+        """`15m` and `14:02` count back from the end of the log, or from now in a tail or where the end is unknown."""
+        ends = [] if following else [self.times(source, source.progress[1] - _PROBE_BYTES) for source in sources]
+        known = [int(times[-1]) for times in ends if len(times)]
+        reference = max(known) if known else int(time.time() * SECOND)
+        given = {"since": self._options.since, "until": self._options.until}
+        span = Timespan(
+            **{name: parse_moment(text, self._options.timezone, reference) for name, text in given.items() if text}
+        )
+        if span.since > span.until:
+            raise LogscopeError(f"--since {given['since']} is after --until {given['until']}.")
+        return span
+
+    def seek(self, source: Source, span: Timespan) -> tuple[int, bool]:
+        """Skips what surely lies before the span. Returns the lines skipped, and whether the file is in time order."""
+        size = source.progress[1]
+        if size < _SEEK_ABOVE_BYTES:
+            return 0, False
+        clock = self._clock(source)
+        survey = [self.times(source, (size - _PROBE_BYTES) * step // 16, clock) for step in range(17)]
+        if not all(map(len, survey)) or clock.order or (np.diff([np.median(times) for times in survey]) < 0).any():
+            return 0, False
+        low, high = 0, size
+        while high - low > _SEEK_ABOVE_BYTES // 4:
+            middle = (low + high) // 2
+            times = self.times(source, middle)
+            low, high = (middle, high) if len(times) and int(times.max()) + DISORDER < span.since else (low, middle)
+        start = source.peek(low, _PROBE_BYTES) if low else None
+        return (source.skip_to(start.byte_offset) if start else 0), True

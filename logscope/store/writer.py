@@ -1,0 +1,121 @@
+"""All the ways in which a Log changes: records arrive, grow, are dated again, are mined again, and age out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+from logscope.parsing.clock import NO_TIME, Clock
+from logscope.parsing.levels import Level
+from logscope.parsing.parser import Origin
+from logscope.parsing.records import Batch, Flag, Growth
+from logscope.parsing.templates import Miner, Templates
+from logscope.sources.source import Source
+from logscope.store.log import Log, SourceInfo
+
+_COPIED = ("time", "offset", "length", "line", "lines", "template", "level", "flags")
+_LATE = 2_000_000  # microseconds; live sources that are further apart than this are put in order for display
+
+
+class Writer:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._latest = NO_TIME
+        self._stream_numbers: dict[str, int] = {}
+
+    def add_source(self, handle: Source, origin: Origin, format_name: str) -> int:
+        log = self._log
+        info = SourceInfo(origin.name or handle.name, origin.name or handle.stream, format_name, handle, origin.layout)
+        if info.stream not in self._stream_numbers:
+            self._stream_numbers[info.stream] = len(log.streams)
+            log.streams.append(info.stream)
+        log.stream_of = np.append(log.stream_of, np.int32(self._stream_numbers[info.stream]))
+        log.sources.append(info)
+        return len(log.sources) - 1
+
+    def append(self, batches: Sequence[Batch], keys: Sequence[NDArray[np.int64]]) -> list[int]:
+        """Merges batches, whose origins are source numbers, by keys that ascend in each. Returns each one's last id."""
+        log, first_id = self._log, self._log.ids.stop
+        new = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in _COPIED}
+        new["source"] = np.concatenate([batch.origin for batch in batches])
+        lasts = np.cumsum([len(batch) for batch in batches]) - 1
+        if len(batches) > 1:
+            order = np.argsort(np.concatenate(keys), kind="stable")
+            new = {name: values[order] for name, values in new.items()}
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            lasts = places[lasts]
+        for batch in batches:
+            for line, stamp in batch.wild_stamps.items():
+                for source in batch.origin[batch.line == line].tolist():
+                    log.wild_stamps[source, line] = stamp
+        self._place_in_time(new["time"], len({id(info.handle) for info in log.sources}) > 1 and len(log.streams) > 1)
+        log.stamped += int(np.count_nonzero(new["flags"] & Flag.NO_STAMP.value == 0))
+        log.held = log.held.appended(new)
+        return [first_id + last for last in lasts.tolist()]
+
+    def _place_in_time(self, time: NDArray[np.int64], merging: bool) -> None:
+        """Records of a source that has shown no stamp yet take the time of their neighbours in the log."""
+        log, known = self._log, time != NO_TIME
+        if known.any():
+            opening = int(time[known.argmax()])
+            if self._latest == NO_TIME:
+                self._latest = opening
+                log.held.arrays["time"][log.held.rows(None)] = opening
+            if merging and opening < self._latest - _LATE and log.late_from is None:
+                log.late_from = log.ids.stop
+        if not known.all():
+            running = np.maximum(np.maximum.accumulate(time), self._latest)
+            time[~known] = np.where(running == NO_TIME, 0, running)[~known]
+        self._latest = max(self._latest, int(time[known].max(initial=NO_TIME)))
+
+    def grow(self, record_id: int, growth: Growth) -> None:
+        if record_id in (held := self._log.held).ids:
+            arrays, row = held.arrays, record_id - held.base
+            arrays["length"][row] = growth.end_offset - arrays["offset"][row]
+            arrays["lines"][row] = growth.last_line - arrays["line"][row] + 1
+            if growth.has_trace:
+                arrays["flags"][row] |= Flag.TRACE.value
+                if arrays["level"][row] == Level.NONE or arrays["flags"][row] & Flag.INFERRED_LEVEL.value:
+                    arrays["level"][row] = max(arrays["level"][row], Level.ERROR)
+                    arrays["flags"][row] |= Flag.INFERRED_LEVEL.value
+
+    def date_again(self, sources: Sequence[int], clock: Clock) -> None:
+        """Reads the stamps of these sources anew, after later ones have shown a guess about them to be wrong."""
+        log, columns = self._log, self._log.columns()
+        for ids, texts in log.text_batches(columns.ids[np.isin(columns.source, sources)]):
+            layout, flags = log.sources[sources[0]].layout, log.columns(ids).flags
+            own = clock.read(layout.shapes.splitter.split(layout.heads(texts, flags))["time"])
+            times, wild = clock.steady(own)
+            rows, dated = ids - log.held.base, times != NO_TIME
+            log.held.arrays["time"][rows[dated]] = times[dated]
+            log.held.arrays["flags"][rows[~wild]] &= ~np.uint8(Flag.WILD_STAMP)
+        self._latest = int(log.columns().time.max(initial=NO_TIME))
+        if len(log.streams) > 1:
+            log.late_from = log.ids.start
+
+    def mine_again(self, miner: Miner) -> None:
+        """Replaces the log's templates, each of which is one distinct message so far, with a miner's."""
+        log, messages = self._log, self._log.templates.texts()
+        counts = np.bincount(log.columns().template, minlength=len(messages)).tolist()
+        texts = list(miner.mine(messages, counts)) if messages else []
+        if len(texts) != len(messages):
+            raise LogscopeError(f"The miner {miner.name!r} gave {len(texts)} templates for {len(messages)} messages.")
+        templates = Templates(verbatim=True)
+        renumbered = np.array([templates.named(*pair) for pair in zip(texts, messages, strict=True)], np.int32)
+        log.held.arrays["template"][log.held.rows(None)] = renumbered[log.columns().template]
+        log.templates = templates
+
+    def age_out(self) -> None:
+        """Lets go of the oldest records for as long as their text has left the spool."""
+        log = self._log
+        gone = np.array([info.handle.aged_out for info in log.sources], np.int64)
+        while gone.any() and len(log):
+            oldest = log.columns(range(log.ids.start, log.ids.start + 65_536))
+            lost = oldest.offset < gone[oldest.source]
+            if not lost.any():
+                return
+            first_kept = log.ids.start + int(np.flatnonzero(lost)[-1]) + 1
+            log.held = replace(log.held, ids=range(first_kept, log.ids.stop))

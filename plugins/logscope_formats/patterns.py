@@ -1,0 +1,58 @@
+"""Each format as a regex, the most particular first. Classes are spelled in ASCII, which compiles far faster."""
+
+_WORD = "[^ ]+"
+_NUMBER = "[0-9]+"
+_QUOTED = r'(?:[^"\\]|\\.)*'
+_ISO = "[0-9]+-[0-9]+-[0-9]+T[0-9:.,]+(?:Z|[+-][0-9:]+)?"
+_BSD = "[A-Z][a-z][a-z] +[0-9]+ (?:[0-9]{4} )?[0-9]+:[0-9]+:[0-9.]+"
+_PRIORITY = f"(?P<level><{_NUMBER}>)"
+_PROGRAM = rf"(?P<program>[^ \[:]+(?: [A-Z][A-Za-z]*)*)(?:\[(?P<pid>{_NUMBER})\])?(?: \([^)]*\))?"
+_MESSAGE = "(?P<message>.*)"
+_SYSLOG_HEAD = rf"(?:<{_NUMBER}>)?(?:{_BSD}|{_ISO}) {_WORD} [^ ]+\[{_NUMBER}\]: "
+
+PATTERNS = {
+    "access": (
+        rf'^(?:(?P<vhost>[^ ]+:{_NUMBER}) )?(?P<client>[^ \["]+(?:, [^ \["]+)*) {_WORD} (?P<user>[^\["]+) '
+        rf'\[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^ "]+)'
+        rf'(?: (?P<protocol>HTTP/[0-9.]+))?|{_QUOTED})" (?P<status>{_NUMBER})) (?P<bytes>{_NUMBER}|-)'
+        rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
+        r"(?: (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
+    ),
+    "haproxy": (
+        rf"^(?:{_SYSLOG_HEAD})?(?P<client>{_WORD}):(?P<port>{_NUMBER}) \[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] "
+        rf"(?P<message>(?P<frontend>{_WORD}) (?P<backend>[^ /]+)/(?P<server>{_WORD}) (?:-?{_NUMBER}/)+"
+        rf"\+?(?P<response_time_ms>{_NUMBER}) (?:(?P<status>-?{_NUMBER}) )?\+?(?P<bytes>{_NUMBER}) (?:{_WORD} {_WORD} )?"
+        rf'(?P<termination>[A-Za-z-]{{2,4}})) [0-9/+]+ [0-9/]+(?:[^"]*"(?P<method>[A-Z]+) (?P<path>[^ "]+))?'
+    ),
+    "syslog-5424": (
+        rf"^{_PRIORITY}{_NUMBER} (?:(?P<time>{_ISO})|-) (?P<host>{_WORD}) (?P<program>{_WORD}) (?P<pid>{_WORD}) "
+        rf'(?P<message_id>{_WORD}) (?:-|(?:\[(?:[^\]"]|"{_QUOTED}")*\])+) ?{_MESSAGE}'
+    ),
+    "syslog": rf"^{_PRIORITY}?(?P<time>{_BSD}) (?P<host>[^ :\[]*[^ :\[A-Z][^ :\[]*) +{_PROGRAM}: ?{_MESSAGE}",
+    # After an ISO stamp, `connection failed: ...` looks the same, so the host or the program must be unmistakable.
+    "syslog-iso": (
+        rf"^{_PRIORITY}?(?P<time>{_ISO}) (?P<host>[a-zA-Z0-9][a-zA-Z0-9._-]*[a-z0-9]) "
+        rf"(?P<program>[^ \[:]+\[{_NUMBER}\]|kernel|systemd|sudo|su|sshd|rsyslogd|CRON|cron|dhclient|dockerd): ?{_MESSAGE}"
+    ),
+    "nginx-error": (
+        rf"^(?P<time>[0-9]+/[0-9]+/[0-9]+ [0-9:]+) \[(?P<level>[a-z]+)\] (?P<pid>{_NUMBER})#{_NUMBER}: "
+        rf"(?:\*(?P<connection>{_NUMBER}) )?(?P<message>.*?)(?:, client: (?P<client>[^,]*), server: (?P<server>[^,]*)"
+        r'(?:, request: "(?P<request>[^"]*)")?(?:, upstream: "(?P<upstream>[^"]*)")?.*)?$'
+    ),
+    "apache-error": (
+        r"^\[(?P<time>[A-Z][a-z][a-z] [A-Z][a-z][a-z] [^\]]+)\] \[(?:(?P<module>[a-z_0-9]*):)?(?P<level>[a-z]+[0-9]?)\] "
+        rf"(?:\[pid (?P<pid>{_NUMBER})[^\]]*\] )?(?:\[client (?P<client>[^\]]+)\] )?{_MESSAGE}"
+    ),
+    "postgresql": (
+        r"^(?P<time>[0-9]+-[0-9]+-[0-9]+ [0-9:.]+ (?:[A-Z]+|[+-][0-9]+))"
+        rf"(?:[^\[]*\[(?P<pid>{_NUMBER})(?:-{_NUMBER})?\]:? ?)? ?(?:(?P<user>[^ @]*)@(?P<database>{_WORD}) |.*? )??"
+        rf"(?P<level>LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG[0-9]?|DETAIL|HINT|STATEMENT|CONTEXT):  {_MESSAGE}"
+    ),
+    "redis": (
+        rf"^(?:(?P<pid>{_NUMBER}):(?P<role>[MSCX])|\[{_NUMBER}\]) "
+        rf"(?P<time>[0-9]+ [A-Z][a-z]+ (?:[0-9]{{4}} )?[0-9:.]+) (?P<level>[.*#-]) {_MESSAGE}"
+    ),
+    "glog": (
+        rf"^(?P<level>[IWEF])(?P<time>[0-9]+ [0-9]+:[0-9:.]+) +(?P<thread>{_NUMBER}) (?P<caller>[^ \]]+)\] ?{_MESSAGE}"
+    ),
+}
