@@ -16,6 +16,7 @@ from logscope.analysis.view import Detector, LogView
 from logscope.analysis.wording import counted
 from logscope.errors import Notice
 from logscope.store.log import Log
+from logscope.store.windows import session_keys
 
 MAX_FINDINGS = 5000
 _LEAST_SCORE = 0.25  # below this, built-in signals alone make no incident
@@ -34,6 +35,8 @@ class Investigation:
         session: str | None = None,
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
+        if session:
+            session_keys(log, session, range(0))  # refuses a bad regex now, rather than inside a detector
         self.log = log
         self.baseline = baseline
         self.expected = expected or Expected()

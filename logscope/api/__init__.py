@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from logscope.store.fields import typed as typed
     from logscope.store.log import Log as Log
     from logscope.store.log import Record as Record
+    from logscope.store.windows import session_keys as session_keys
 
 API_VERSION = 1
 """A plugin states the version that it was written for as `LOGSCOPE_API`."""
@@ -66,6 +67,7 @@ _EXPORTS = {
     "store.columns": ["Columns"],
     "store.fields": ["typed"],
     "store.log": ["Log", "Record"],
+    "store.windows": ["session_keys"],
 }
 
 if not TYPE_CHECKING:

@@ -39,7 +39,7 @@ class Rates(Signal):
             if self._tally is None or timed != self.timed:
                 self._tally = Tally(int(times[0]))
             streams = columns.stream.astype(np.int64) * 3
-            trouble = np.where(columns.level >= Level.WARNING, streams + _TROUBLE, -1)
+            trouble = np.where(columns.event % LEVELS >= Level.WARNING, streams + _TROUBLE, -1)
             for _ in self._tally.add(
                 view.new.start, times, columns.event.astype(np.int64) * 3, streams + _STREAM, trouble
             ):
@@ -125,12 +125,11 @@ class Rates(Signal):
 
 
 def _records(view: LogView, subject: int, start: int, stop: int) -> Ints:
-    held = view.log.ids.start
-    columns = view.log.columns(range(max(start, held), max(stop, held)))
+    columns = view.log.columns(range(start, stop))
     index, kind = divmod(subject, 3)
     chosen = columns.event == index if kind == _EVENT else columns.stream == index
     if kind == _TROUBLE:
-        chosen &= columns.level >= Level.WARNING
+        chosen &= columns.event % LEVELS >= Level.WARNING
     return np.asarray(columns.ids[chosen], np.int64)
 
 

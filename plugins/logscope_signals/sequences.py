@@ -1,14 +1,13 @@
 """Requests and sessions that skip a step or never end."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from logscope.api import Finding, Level, LogView, counted, percent, quote
-from logscope_signals.common import MINUTE, SECOND, Ints, Signal, ramp
+from logscope.api import Finding, Level, LogView, counted, percent, quote, session_keys
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Ints, Signal, ramp
 from logscope_signals.session_keys import find_key
 
 _SEARCH_AT = (300, 2000, 20_000)  # look for an id when the log is this long, until one is found
@@ -118,24 +117,14 @@ class Sequences(Signal):
         return int(view.log.columns(range(record, record + 1)).time[0]) if self.timed else record * SECOND
 
     def _read(self, view: LogView, stretch: range) -> None:
-        columns = view.log.columns(stretch)
-        keys = self._keys(view, stretch)
-        times = columns.time if self.timed else columns.ids.astype(np.int64) * SECOND
-        values = (keys.hash(), columns.ids, times, columns.template, columns.level)
-        rows = pl.DataFrame(dict(zip(_SCHEMA, values, strict=True))).cast(pl.Schema(_SCHEMA)).filter(keys.is_not_null())
+        keys = session_keys(view.log, view.session or self._pattern or "", stretch)
+        columns = view.log.columns(keys["id"].to_numpy())
+        times = columns.time if self.timed else columns.ids * SECOND
+        values = (keys["key"].hash(), columns.ids, times, columns.template, columns.event % LEVELS)
+        rows = pl.DataFrame(dict(zip(_SCHEMA, values, strict=True))).cast(pl.Schema(_SCHEMA))
         self._keyed |= not rows.is_empty()
         self._open = pl.concat((self._open.tail(_MAX_OPEN_RECORDS), rows), rechunk=True)
         self._read_to = stretch.stop
-
-    def _keys(self, view: LogView, stretch: range) -> pl.Series:
-        if view.session and re.fullmatch(r"[\w.@-]+", view.session):
-            fields = view.log.fields(stretch, [view.session])
-            if view.session in fields.columns:
-                return fields[view.session].cast(pl.String)
-        pattern = view.session or self._pattern or ""
-        return view.log.texts(stretch).str.extract(
-            pattern, 1 if re.compile(pattern.replace("(?-u:", "(?:")).groups else 0
-        )
 
     def _close(self, now: int) -> None:
         """Counts the sessions that have been quiet for much longer than sessions pause."""

@@ -34,7 +34,7 @@ class Severity(Signal):
             return
         columns = view.columns
         times = self.times(view, columns)
-        severe = np.flatnonzero(columns.level >= Level.WARNING)
+        severe = np.flatnonzero(columns.event % LEVELS >= Level.WARNING)
         for event, rows in groups(columns.event[severe]):
             if event not in self._histories:
                 if self._kinds[event % LEVELS] >= _MAX_EVENTS:

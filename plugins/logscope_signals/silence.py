@@ -132,7 +132,7 @@ class Silence(Signal):
         )
 
     def _follow_events(self, view: LogView, columns: Columns, times: Ints) -> Iterator[Finding]:
-        calm = np.flatnonzero(columns.level <= Level.INFO)  # an error that stops repeating is good news
+        calm = np.flatnonzero(columns.event % LEVELS <= Level.INFO)  # an error that stops repeating is good news
         events, streams = columns.event[calm].astype(np.int64), columns.stream[calm].astype(np.int64)
         order, starts = sort_by(streams * (int(events.max(initial=0)) + 1) + events)
         keys = streams[order[starts]] << 32 | events[order[starts]]

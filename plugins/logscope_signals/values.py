@@ -21,7 +21,8 @@ _STATUS = (
     r'HTTP/[\d.]+\\?"? (?:status: )?[1-5]\d\d\b|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD) /\S* (?:-> )?[1-5]\d\d\b'
     r'|\b(?:status|status_?[cC]ode|http_status|response_code)"?[=:] ?"?[1-5]\d\d\b'
 ).replace(r"\b", r"(?-u:\b)")
-_MEASURED = re.compile(r"duration|took|slow|elapsed|latency", re.IGNORECASE)
+# A line whose whole point is the time taken, as in the slow-query log of a database.
+_SLOW_LOG = re.compile(r"^\W*(duration|query_time)\b|\bslow\b", re.IGNORECASE)
 
 
 @dataclass
@@ -121,8 +122,9 @@ class Values(Signal):
     def _latency(self, view: LogView, template: int, ids: Ints, at: Ints, seconds: Floats) -> Iterator[Finding]:
         text = view.log.templates.text(template)
         if template not in self._latencies:
-            self._latencies[template] = series = _Series(Runs(max_gap=3))
+            series = _Series(Runs(max_gap=3))
             yield from self._first_duration(view, template, series, int(ids[0]), float(seconds[0]))
+            self._latencies[template] = series
         series = self._latencies[template]
         for chunk in series.chunks(seconds):
             if not series.judged:
@@ -149,7 +151,7 @@ class Values(Signal):
             for index in np.flatnonzero((values > bar) & ~series.runs.after_hit)[:20].tolist():
                 record, value = int(ids[chunk][index]), float(values[index])
                 if series.outliers < 5:
-                    score = (0.3 + 0.2 * ramp(value / bar, 1, 5)) * (0.7 + 0.3 * ramp(series.count, 16, 100))
+                    score = _outlier_score(value, series.most) * (0.85 + 0.15 * ramp(series.count, 16, 64))
                     score /= 1 + series.outliers / 2
                     series.outliers += 1
                     yield _slow_one(view, template, record, value, score, series.high)
@@ -163,8 +165,8 @@ class Values(Signal):
             if usual := view.baseline.usual[index].values.get("duration"):
                 series.median, series.high, series.most, series.judged = usual.median, usual.high, usual.most, True
                 series.memory = np.repeat([usual.low, usual.median, usual.high, usual.most], [10, 30, 9, 1])
-        elif seconds >= 1 and self.timed and _MEASURED.search(view.log.templates.text(template)):
-            series.debut = _slow_one(view, template, record, seconds, 0.3, None)
+        elif seconds >= 1 and self.timed and _SLOW_LOG.search(view.log.templates.text(template)):
+            series.debut = _slow_one(view, template, record, seconds, 0.52, None)
             yield series.debut
 
     def _status(self, view: LogView, stream: int, ids: Ints, at: Ints, statuses: Floats) -> Iterator[Finding]:
@@ -184,6 +186,12 @@ class Values(Signal):
                 reason = f"{name} for {self.span(run.end - run.start)}, usually {percent(before)}"
                 finding = _run_finding("status", run, score / (1 + run.earlier / 3), reason, name, share)
                 yield replace(finding, expected=before)
+
+
+def _outlier_score(seconds: float, slowest_before: float) -> float:
+    """Worth a look, and more than that only if it is far out and long enough for a person to notice."""
+    ratio = seconds / max(slowest_before, 0.001)
+    return 0.3 + 0.16 * ramp(ratio, 4, 20) + 0.16 * ramp(ratio, 30, 100) * ramp(seconds, 0.3, 1)
 
 
 def _read(view: LogView, ids: Ints) -> tuple[Floats, Floats]:

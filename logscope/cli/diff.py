@@ -1,0 +1,133 @@
+"""`logscope diff`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from logscope.cli.options import READING, Command, finish, read_log, with_settings
+from logscope.cli.output import format_for, output_option, refuse_to_overwrite, wants_colour, write_text
+from logscope.config import Settings
+from logscope.errors import LogscopeError
+from logscope.reports.plain import printable
+
+if TYPE_CHECKING:
+    from logscope.analysis.comparison import Comparison
+    from logscope.store.log import Ids, Log
+
+_HEADINGS = {
+    "new": ("New", "+", "red"),
+    "more": ("More frequent", "^", "yellow"),
+    "shifted": ("Values that shifted", "~", "magenta"),
+    "less": ("Less frequent", "v", "cyan"),
+    "gone": ("Gone", "-", "blue"),
+}
+_PATH = click.Path(allow_dash=True, readable=False)
+
+
+@click.command(
+    "diff",
+    cls=Command,
+    epilog="""
+    logscope diff yesterday.log today.log
+    logscope diff normal.json logs/
+    logscope diff app.log --at 14:02
+    logscope diff app.log --before 09:00..10:00 --after 14:00..14:30
+    """,
+)
+@click.argument("first", metavar="A", type=_PATH)
+@click.argument("second", metavar="[B]", type=_PATH, required=False)
+@click.option("--at", metavar="TIME", help="Compare what came before this time with what came after.")
+@click.option("--before", metavar="FROM..TO", help="The time range of A to compare with. Either end may be left out.")
+@click.option("--after", metavar="FROM..TO", help="The time range of B, or of A if there is no B.")
+@click.option("--format", type=click.Choice(["text", "json"]), help="Default: text, or by -o.")
+@click.option("--top", type=click.IntRange(min=0), metavar="N", help="Changes of each kind; 0 for all. Text shows 15.")
+@output_option
+@with_settings(*READING)
+def command(
+    first: str,
+    second: str | None,
+    settings: Settings,
+    at: str | None,
+    before: str | None,
+    after: str | None,
+    format: str | None,
+    top: int | None,
+    output: str | None,
+) -> None:
+    """Show what changed from A to B: two logs, a profile and a log, or two time ranges."""
+    from logscope.analysis.baseline import Baseline, is_profile
+    from logscope.analysis.comparison import compare
+
+    if at and (before or after):
+        raise click.UsageError("Give --at, or --before and --after, not both.")
+    if at:
+        before, after = f"..{at}", f"{at}.."
+    if second is None and not (before and after):
+        raise click.UsageError("Name two logs, or two times in one: --at TIME, or --before and --after.")
+    if first == second == "-":
+        raise click.UsageError("Standard input can be only one of the two logs.")
+    if is_profile(second or first) or (before and is_profile(first)):
+        raise click.UsageError("A profile holds no records, so it can only be A, whole: logscope diff PROFILE LOG.")
+    refuse_to_overwrite(output, (first, second or first))
+
+    old = None if is_profile(first) else read_log([first], settings)
+    log = old if old is not None and second is None else read_log([second or first], settings)
+    baseline = Baseline.load(first) if old is None else Baseline.from_log(old, _between(old, before))
+    comparison = compare(log, _between(log, after), baseline)
+    if (format or format_for(output, {".json": "json"}, "text")) == "json":
+        write_text(_json(comparison, top or None), output)
+    else:
+        write_text(_text(comparison, 15 if top is None else top or None, wants_colour(output)), output)
+    finish([*(() if old is None else old.notices), *log.notices])
+
+
+def _between(log: Log, span: str | None) -> Ids:
+    from logscope.parsing.moments import parse_moment
+
+    if span is None:
+        return None
+    start, dots, end = span.partition("..")
+    if not dots:
+        raise LogscopeError(f"Cannot read {span!r} as a range. Write it like 09:00..10:00.")
+    if not log.has_time:
+        raise LogscopeError("A time range needs a log with times, and this one has none.")
+    columns = log.columns(None)
+    high = parse_moment(end, log.timezone, int(columns.time.max())) if end else int(columns.time.max()) + 1
+    # A time of day means its last passing, so the start is counted back from the end of the range.
+    reference = min(high, int(columns.time.max())) if ":" in start else int(columns.time.max())
+    low = parse_moment(start, log.timezone, reference) if start else int(columns.time.min())
+    if high <= columns.time.min() and start and ":" in end:  # the range runs past the end of the log
+        low = parse_moment(start, log.timezone, int(columns.time.max()))
+        high = parse_moment(end, log.timezone, low + 86_400_000_000)
+    ids = columns.ids[(columns.time >= low) & (columns.time < high)]
+    if not len(ids):
+        raise LogscopeError(f"No record lies in {span}. Times are read in {log.timezone}.")
+    return ids
+
+
+def _json(comparison: Comparison, top: int | None) -> str:
+    changes = [each for kind in _HEADINGS for each in [c for c in comparison.changes if c.kind == kind][:top]]
+    return (
+        json.dumps({"version": 1, **asdict(comparison), "changes": [asdict(each) for each in changes]}, indent=2) + "\n"
+    )
+
+
+def _text(comparison: Comparison, top: int | None, colour: bool) -> str:
+    lines = [f"{comparison.records_before:,} records before, {comparison.records_after:,} after."]
+    if not comparison.changes:
+        lines.append("Nothing changed beyond chance.")
+    for kind, (heading, sign, tint) in _HEADINGS.items():
+        changes = [change for change in comparison.changes if change.kind == kind]
+        if changes:
+            lines += ["", click.style(f"{heading} ({len(changes):,})", bold=True)]
+        for change in changes[:top]:
+            lines.append(f"{click.style(sign, fg=tint)} {change.level or '':<8} {printable(change.template)}")
+            lines.append(click.style(f"{'':11}{change.text}", dim=True))
+        if top and len(changes) > top:
+            lines.append(f"  and {len(changes) - top:,} more; --top 0 shows all")
+    text = "\n".join(lines) + "\n"
+    return text if colour else click.unstyle(text)
