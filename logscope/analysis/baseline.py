@@ -16,7 +16,8 @@ from logscope.errors import LogscopeError
 from logscope.parsing.templates import MASKING_VERSION, TemplateMatcher, Templates
 from logscope.secrets import mask_secrets
 from logscope.storage import write_atomically
-from logscope.store.log import Ids, Log
+from logscope.store.columns import Ids
+from logscope.store.log import Log
 
 VERSION = 1
 _MAGIC = "logscope_profile"

@@ -1,7 +1,7 @@
 """A finding with all that an incident needs of its records, so that it outlives them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def locate(log: Log, findings: Sequence[Finding], earlier: Sequence[Clue | None]
         first, last = _window(finding)
         end = max(times[first_row], times[last_row], (finding.end or 0) if log.has_time else 0)
         if finding.record < held.start:
-            yield before and Clue(**vars(before) | {"finding": finding, "last": last, "end": end})
+            yield before and replace(before, finding=finding, last=last, end=end)
             continue
         source, top = columns.source[row], int(columns.line[row])
         bottom = top + int(columns.lines[row]) - 1

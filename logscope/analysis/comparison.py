@@ -11,7 +11,8 @@ from logscope.analysis.baseline import Baseline, Usual
 from logscope.analysis.values import DURATION
 from logscope.analysis.wording import amount, counted, lasting
 from logscope.parsing.levels import LEVEL_NAMES
-from logscope.store.log import Ids, Log
+from logscope.store.columns import Ids
+from logscope.store.log import Log
 
 Kind = Literal["new", "more", "shifted", "less", "gone"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

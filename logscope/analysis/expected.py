@@ -32,6 +32,7 @@ class Expected:
         """Marks that could not be read, and so do not apply."""
         self.revision = 0
         """Rises with each change."""
+        self._matcher: tuple[Templates, TemplateMatcher] | None = None
         self._load()
 
     def list(self) -> list[str]:
@@ -73,7 +74,7 @@ class Expected:
             except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 problems.append(f"The expected template in {path} cannot be read. Delete that file.")
         self._texts, self.problems = sorted(texts), problems
-        self._matcher: tuple[Templates, TemplateMatcher] | None = None
+        self._matcher = None
         self.revision += 1
 
 

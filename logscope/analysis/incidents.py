@@ -14,7 +14,8 @@ NEAR_US = 30_000_000
 """Trouble that begins this soon after other trouble is the same incident."""
 _CREDIBLE = 0.4  # a weaker clue neither leads an incident that has a better one, nor keeps it going
 _SUPPORT = 0.3  # detectors often see the same lines, so a second opinion counts for this much
-_CONTEXT_US = 600_000_000
+_ABSENCE_US = 300_000_000
+_AFTER_START_US, _AFTER_CHANGE_US = 120_000_000, 600_000_000
 _MAX_REASONS = 8
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -37,7 +38,9 @@ def group(clues: Iterable[Clue]) -> list[list[Clue]]:
             reach = clue.start + NEAR_US
         groups[-1].append(clue)
         if _credible(clue):
-            reach = max(reach, clue.end + NEAR_US)
+            # A message that stays away for hours is no reason to tie together all that happens meanwhile.
+            end = min(clue.end, clue.start + _ABSENCE_US) if _is_absence(clue) else clue.end
+            reach = max(reach, end + NEAR_US)
     return groups + alone
 
 
@@ -95,6 +98,11 @@ def _credible(clue: Clue) -> bool:
     return clue.finding.score >= _CREDIBLE and not clue.finding.supporting
 
 
+def _is_absence(clue: Clue) -> bool:
+    finding = clue.finding
+    return finding.seen is not None and finding.expected is not None and finding.seen < finding.expected
+
+
 def _lead(clues: Sequence[Clue]) -> Clue:
     """Causes come first. But a line that says what happened beats a silence or a shift beside it in its source."""
     credible = [clue for clue in clues if _credible(clue)]
@@ -148,7 +156,12 @@ def _title(clues: Sequence[Clue], lead: Clue) -> str:
 
 def _context(markers: Sequence[Marker], lead: Clue) -> str | None:
     """The latest change before the onset. A deploy says more than the start that it causes."""
-    recent = [each for each in markers if each.record < lead.first and 0 <= lead.start - each.time <= _CONTEXT_US]
+    recent = [
+        each
+        for each in markers
+        if each.record < lead.first
+        and 0 <= lead.start - each.time <= (_AFTER_START_US if each.label == "start" else _AFTER_CHANGE_US)
+    ]
     if not recent:
         return None
     marker = max(recent, key=lambda each: each.time + (60_000_000 if each.label != "start" else 0))

@@ -93,7 +93,9 @@ class Investigation:
         return self._latest
 
     def _keep(self, found: list[Finding]) -> None:
-        latest = {(each.detector, each.key) if each.key is not None else next(self._serials): each for each in found}
+        latest: dict[Hashable, Finding] = {
+            next(self._serials) if each.key is None else (each.detector, each.key): each for each in found
+        }
         for key in [key for key, finding in latest.items() if not finding.score]:
             self._clues.pop(key, None)
             del latest[key]

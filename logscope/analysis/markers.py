@@ -18,8 +18,8 @@ _SAME_CHANGE_US = 5_000_000  # a start takes several lines
 _PROGRAM = r"(server|service|daemon|application|app|system|master process)"
 _KINDS = {
     "rollback": r"\b(roll(ing|ed)? ?back|revert(ing|ed))\b.*\b(version|release|revision|deploy\w*|v?<N>)",
-    "deploy": r"\b(deploy(ing|ed)|deploy(ment)? (of|started|finished|complete\w*)|roll(ing|ed) out|upgrad(ing|ed) to)\b",
-    "reload": r"\b(reload(ing|ed)?\b.*\b(config\w*|settings)|config\w* (file )?(reload|chang)ed|reconfiguring|sighup)\b",
+    "deploy": r"\b(deploy(ing|ed|(ment)? (of|started|finished|complete\w*))|roll(ing|ed) out|upgrad(ing|ed) to)\b",
+    "reload": r"\b(reload(ing|ed)?\b.*\b(config\w*|settings)|config\w* (file )?reloaded|reconfiguring|sighup)\b",
     "start": (
         rf"\b((re)?start(ing|ed)|booting|launching)( up)?\b.{{0,40}}\b(version|pid|v<N>|on port|{_PROGRAM}\b(?! [a-z]))"
         rf"|\b{_PROGRAM} (is |has )?((re)?start(ing|ed)|startup)\b|\blistening (on|at)\b|\bready to accept connections"

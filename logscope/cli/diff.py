@@ -16,7 +16,8 @@ from logscope.reports.plain import printable
 
 if TYPE_CHECKING:
     from logscope.analysis.comparison import Comparison
-    from logscope.store.log import Ids, Log
+    from logscope.store.columns import Ids
+    from logscope.store.log import Log
 
 _HEADINGS = {
     "new": ("New", "+", "red"),

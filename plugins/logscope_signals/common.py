@@ -93,6 +93,11 @@ def ramp(value: float, low: float, high: float) -> float:
     return min(1.0, math.log(max(value, low) / low) / math.log(high / low))
 
 
+def maturity(age: float) -> float:
+    """How far a habit of this age can be trusted. What a program did for two minutes may be only a phase."""
+    return 0.5 + 0.5 * ramp(age, 2 * MINUTE, 12 * MINUTE)
+
+
 def said(log: Log, template: int, record: int, count: int) -> str:
     """A repeated message as its template. A single one, or one whose template hides words, as it was written."""
     text = log.templates.text(template)

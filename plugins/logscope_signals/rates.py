@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from logscope.api import Finding, Level, LogView, counted, quote
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, ramp, stream_name
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, maturity, ramp, stream_name
 from logscope_signals.culprits import culprit
 from logscope_signals.shifts import MEMORY, Shift, find_shifts
 from logscope_signals.tally import BUCKETS, Tally
@@ -104,6 +104,8 @@ class Rates(Signal):
         if rising and kind != _STREAM:
             title = f"burst of {name}"
         score = _score(shift, kind, level) * _established(counts[: shift.start], rising)
+        if level <= Level.INFO and self.timed:
+            score *= maturity(start - self.origin)
         if rising and level <= Level.WARNING and (found := culprit(view.log, during, before)):
             reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", score + 0.15
         return Finding(

@@ -84,7 +84,7 @@ class Sequences(Signal):
         return self._pattern is not None
 
     def _stretches(self, view: LogView, unread: range) -> Iterator[range]:
-        """All of a short log. Of a long one the start, and then the places where the steps' counts fall out of balance."""
+        """All of a short log. Of a long one the start, then the places where the steps' counts lose their balance."""
         budget = _LIVE_BUDGET if view.following and self._read_to else _BUDGET
         if view.session or len(unread) <= budget + budget // 3:
             yield from (unread[start : start + 100_000] for start in range(0, len(unread), 100_000))
@@ -180,11 +180,12 @@ class Sequences(Signal):
             score = (0.3 + 0.3 * ramp(count, 1, 8)) * (0.6 + 0.4 * ramp(usual.count / path.count, 4, 40))
             subject = counted(count, "session")
             what = f"skipped {step}" if finished else f"never finished after {reached}"
-            share = percent(usual.count / (usual.count + path.count))
+            total = usual.count + path.count
+            norm = f"{percent(usual.count / total)} of {total:,} {'have it' if finished else f'go on to {step}'}"
             yield Finding(
                 first[1],
                 score / len(bunches) ** 0.5,
-                f"{subject} {what}; {share} of {usual.count + path.count:,} {'have it' if finished else f'go on to {step}'}",
+                f"{subject} {what}; {norm}",
                 first=first[0],
                 last=last[1],
                 title=f"{subject} {what}",

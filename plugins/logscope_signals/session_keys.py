@@ -43,11 +43,10 @@ def _pattern(token: str) -> str | None:
     if name and not re.search(r"\d\d", name):
         word = re.escape(name.rstrip('"=: '))
         return rf'{word}"?(?:=|: ?)"?([\w-]{{6,}})'
-    if prefix := re.match(r"[A-Za-z]{2,}[_-](?=.*\d)", value):
-        if not re.fullmatch(_UUID, value):
-            return rf"({prefix[0]}[\w-]*\d[\w-]*)"
     if re.fullmatch(_UUID, value):
         return f"({_UUID})"
+    if prefix := re.match(r"[A-Za-z]{2,}[_-](?=.*\d)", value):
+        return rf"({prefix[0]}[\w-]*\d[\w-]*)"
     if re.fullmatch(r"[0-9a-fA-F]{8,}", value) and not value.isdigit():
         return rf"(?-u:\b)([0-9a-fA-F]{{{len(value)}}})(?-u:\b)"
     return None

@@ -78,7 +78,7 @@ def _evidence(seen: Floats, expected: Floats) -> Floats:
 
 
 def _measure(row: int, counts: Ints, others: Ints, start: int, stop: int, rising: bool) -> Shift:
-    """Grows or trims a flagged window to the stretch that fits its rate best, and weighs that against the row's noise."""
+    """Grows or trims a flagged window to the stretch that fits its rate best, and weighs it against the noise."""
     for _ in range(2):  # the second pass compares with a past that holds none of the shift
         past = slice(max(0, start - MEMORY), start)
         by_time = (counts[past].sum() + 1) / (past.stop - past.start)

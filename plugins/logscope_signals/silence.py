@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logscope.api import Columns, Finding, Level, LogView, quote
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, ramp, sort_by, stream_name
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, maturity, ramp, sort_by, stream_name
 
 _LEAST_RECORDS = 30
 _LEAST_SILENCE = 3 * SECOND
@@ -60,17 +60,15 @@ class Silence(Signal):
         for stream, pulse in self._streams.items():
             quiet = now - pulse.last_time
             if _is_silence(quiet, pulse.longest, pulse.count, pulse.last_time - pulse.first_time):
-                yield from self._still(pulse, self._silent(view, stream, pulse, quiet, None))
+                yield from self._still(pulse, self._silent(view, stream, pulse, quiet, None), view.following)
         for key, pulse in self._beating.items():
             if (quiet := now - pulse.last_time) > _MISSED * pulse.period:
-                yield from self._still(pulse, self._stopped(view, key, pulse, quiet, None))
+                yield from self._still(pulse, self._stopped(view, key, pulse, quiet, None), view.following)
 
-    def _still(self, pulse: _Pulse, finding: Finding) -> Iterator[Finding]:
-        """Reports a silence that goes on, but only when there is something new to say."""
-        if pulse.open is None or (pulse.open.reason, pulse.open.supporting) != (finding.reason, finding.supporting):
-            yield finding
-            pulse.open = finding
-        elif (finding.end or 0) - (pulse.open.end or 0) >= 10 * SECOND:
+    def _still(self, pulse: _Pulse, finding: Finding, following: bool) -> Iterator[Finding]:
+        """Reports a silence that goes on, but in a tail only now and then."""
+        told = pulse.open
+        if told is None or (finding.end or 0) - (told.end or 0) >= 10 * SECOND or (not following and told != finding):
             yield finding
             pulse.open = finding
 
@@ -190,6 +188,7 @@ class Silence(Signal):
         score = (0.4 + 0.15 * named + 0.15 * ramp(quiet / pulse.period, _MISSED, 30)) * (
             0.6 + 0.4 * ramp(pulse.count, 8, 40)
         )
+        score *= 1 if named else maturity(pulse.last_time - pulse.first_time)
         # If the whole source ends here, that is the finding.
         source_ended = (
             resumed is None and not view.following and source.last_time - pulse.last_time < _MISSED * pulse.period
