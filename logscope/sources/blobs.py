@@ -80,6 +80,10 @@ class File:
     def size(self) -> int:
         return self.status.st_size
 
+    @property
+    def is_open(self) -> bool:
+        return self in self._descriptors.open
+
     def read_at(self, position: int, length: int) -> bytes:
         with self._handle() as handle:
             if handle is None:
@@ -91,7 +95,7 @@ class File:
 
     def refresh(self) -> None:
         """Bring `status`, `head`, `rewritten` and `deleted` up to date."""
-        if self not in self._descriptors.open:
+        if not self.is_open:
             with suppress(OSError):
                 status = os.stat(self.path)
                 if identity_of(status) == self.identity and not self._differs(status):

@@ -7,6 +7,7 @@ from logscope.errors import LogscopeError
 
 UTF8 = "utf-8"
 HOLE = re.compile(rb"(?:\0\0){2,}")  # in pairs, which keeps UTF-16 aligned
+WIDE_ASCII = re.compile(rb"\0[^\0]\0[^\0]\0")
 # Control codes that text has no use for. They are 7% of random bytes. FIX and JSON sequences use the ones left out.
 NOT_TEXT = bytes([*range(2, 7), *range(16, 27), 127])
 
@@ -29,8 +30,8 @@ def encoding_of(head: bytes) -> str:
     """UTF-8 or a UTF-16, judged from a source's first bytes. Raises `NotText`."""
     head = HOLE.sub(b"", head) if b"\0" in head else head
     encoding = UTF8
-    # Nearly any bytes decode as UTF-16, but a real log in it has NULs in every stamp, space and line end.
-    if head.count(0) * 10 > len(head) or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    # Nearly any bytes decode as UTF-16, but a real log in it has runs of ASCII in its stamps and words.
+    if len(WIDE_ASCII.findall(head)) * 30 > len(head) or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         from charset_normalizer import from_bytes
 
         lines = head[: (head.rfind(b"\n") + 2) // 2 * 2 or None]

@@ -1,13 +1,13 @@
 """A file that is still being written."""
 
-import os
 import time
 from contextlib import suppress
 
 from logscope.errors import Notice
-from logscope.sources.blobs import Descriptors, File, identity_of, neighbours
+from logscope.sources.blobs import Descriptors, File
 from logscope.sources.feeds import BlobFeed
-from logscope.sources.names import printable, stream_of
+from logscope.sources.listing import rotated_siblings
+from logscope.sources.names import printable
 
 ANCHOR_BYTES = 1 << 10
 LINGER_SECONDS = 60  # how long a deleted file may be quiet before its writer is taken to have left
@@ -49,7 +49,8 @@ class GrowingFeed(BlobFeed):
     def take(self, size: int) -> bytes:
         if self.ended:
             return b""
-        self.check()
+        if self.file.is_open:  # with thousands of files, the quiet ones are left to the watcher's slower round
+            self.check()
         if self.truncated:
             return super().take(size)
         data = self.file.read_at(self.position, self.span(size)) if self.position < self.size else b""
@@ -92,12 +93,10 @@ class GrowingFeed(BlobFeed):
         self._notices.append(Notice(f"{self._name} {text}."))
 
     def _find_copy(self) -> File | None:
-        stream = stream_of(os.path.basename(os.path.realpath(self.file.path)))
-        for entry in neighbours(self.file.path):
+        for path in reversed(rotated_siblings(self.file.path)):
             with suppress(OSError):
-                if stream_of(entry.name) == stream and identity_of(entry.stat()) != self.file.identity:
-                    copy = File(entry.path, self._descriptors)
-                    if self.file.head and copy.head.startswith(self.file.head) and self._holds_anchor(copy):
-                        return copy
-                    copy.close()
+                copy = File(path, self._descriptors)
+                if self.file.head and copy.head.startswith(self.file.head) and self._holds_anchor(copy):
+                    return copy
+                copy.close()
         return None

@@ -22,6 +22,7 @@ from logscope.sources.watcher import Watcher
 
 PIPE_BYTES = 1 << 20
 TICK_SECONDS = 0.05
+SLOWEST_TICK_SECONDS = 3.0
 IDLE_SHARE = 0.005  # of a core, spent looking at files while waiting
 
 
@@ -40,9 +41,9 @@ class Inputs:
         spool_bytes: int = 2 << 30,
         stdin_fd: int = 0,
     ) -> None:
-        given = list(dict.fromkeys(map(os.fspath, paths)))
+        given = list(dict.fromkeys(map(str, paths)))
         self._given = list(zip(given, short_names(given), strict=True))
-        self._follow = follow
+        self.follow = follow
         self._stdin_fd = stdin_fd
         self._opener = Opener(known_encoding(encoding) if encoding else None, spool_bytes)
         self.notices: list[Notice] = self._opener.notices
@@ -95,7 +96,7 @@ class Inputs:
             self._open_url(path, name)
         elif _is_pipe(path):
             self._open_pipe("stdin" if path == "/dev/stdin" else path if name.isdigit() else name, path)
-        elif self._follow:
+        elif self.follow:
             self._watched.append((path, name))
         else:
             entries = self._entries(path, name, ordered=True)
@@ -112,7 +113,7 @@ class Inputs:
             file.close()
             return
         self._opened.add(file.identity)
-        item = Item(entry.name, file.status.st_mtime, entry.named, Allowance(file.size))
+        item = Item.of(entry, file)
         if file.head and not file.size:  # files in /proc state no size
             self._opener.open_stream(item, Counted(_pipe_blocks(entry.path)))
         else:
@@ -121,9 +122,9 @@ class Inputs:
     def _open_pipe(self, name: str, pipe: str | int) -> None:
         status = os.stat(pipe)
         modified = status.st_mtime if stat.S_ISREG(status.st_mode) else time.time()
-        item = Item(name, modified, True, Allowance())
+        item = Item(name, "", modified, True, Allowance())
         blocks = item.allowance.earn(_pipe_blocks(pipe))
-        if self._follow:
+        if self.follow:
             self._opener.open_live_pipe(item, blocks)
         else:
             self._opener.open_stream(item, Counted(blocks, status.st_size))
@@ -134,8 +135,9 @@ class Inputs:
             with self._opener.reporting(label, named=not file.name):
                 self._opener.count_source()
                 copy = self._opener.keep(label, file.blocks())
-                self._opener.open_blob(Item(label, file.modified(), not file.name, Allowance(copy.size)), copy)
-        if self._follow:
+                item = Item(label, file.url, file.modified(), not file.name, Allowance(copy.size))
+                self._opener.open_blob(item, copy)
+        if self.follow:
             self.notices.append(Notice(f"{printable(name)} was read once. URLs cannot be followed."))
 
     def _prefix(self, name: str) -> str:
@@ -160,7 +162,9 @@ class Inputs:
             entry for path, name in self._watched for entry in self._entries(path, name, ordered=first)
         )
         self._scan_seconds = 0.0 if self._opener.ready else time.thread_time() - started
-        self._next_scan = time.monotonic() + max(TICK_SECONDS, self._scan_seconds / IDLE_SHARE)
+        self._next_scan = time.monotonic() + min(
+            max(TICK_SECONDS, self._scan_seconds / IDLE_SHARE), SLOWEST_TICK_SECONDS
+        )
         return news
 
 

@@ -32,10 +32,13 @@ class LineEnd:
 
 
 class LineSource:
-    def __init__(self, name: str, feed: Feed, tape: Tape, encoding: str | None, notices: list[Notice]) -> None:
+    def __init__(
+        self, name: str, path: str, feed: Feed, tape: Tape, encoding: str | None, notices: list[Notice]
+    ) -> None:
         """With no `encoding`, it is judged once the first line has arrived."""
         self.name = printable(name)
         self.stream = stream_of(self.name)
+        self.path = stream_of(path)
         self.finished = False
         self._feed = feed
         self._tape = tape

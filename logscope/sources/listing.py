@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from logscope.sources.names import is_clutter
+from logscope.sources.blobs import neighbours
+from logscope.sources.names import is_clutter, reading_order, stream_of
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,13 @@ class Entry:
     path: str
     name: str
     named: bool
+
+
+def rotated_siblings(path: str) -> list[str]:
+    """The other files of the same stream, oldest first."""
+    name = os.path.basename(os.path.realpath(path))
+    siblings = [entry for entry in neighbours(path) if entry.name != name and stream_of(entry.name) == stream_of(name)]
+    return [entry.path for entry in sorted(siblings, key=lambda entry: reading_order(entry.name))]
 
 
 def files_in(folder: str, prefix: str, on_error: Callable[[OSError], None]) -> Iterator[Entry]:

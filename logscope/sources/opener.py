@@ -1,6 +1,7 @@
 """From a file, pipe or download to its sources, through any compression and archives."""
 
 import errno
+import os
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -9,12 +10,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from logscope.errors import LogscopeError, Notice
-from logscope.sources.blobs import HEAD_BYTES, Blob, Descriptors, blocks_of
+from logscope.sources.blobs import HEAD_BYTES, Blob, Descriptors, File, blocks_of
 from logscope.sources.bundles import TAR_HEADER_BYTES, Member, Slice, is_tar, is_zip, tar_members, zip_members
 from logscope.sources.compression import Allowance, TooLarge, codec_of, decompress
 from logscope.sources.encoding import NotText, encoding_of
 from logscope.sources.feeds import BlobFeed, Counted, Feed, PumpFeed, StreamFeed
 from logscope.sources.lines import LineSource, failure_notice
+from logscope.sources.listing import Entry
 from logscope.sources.names import is_clutter, printable, reading_order
 from logscope.sources.source import Source
 from logscope.sources.spool import Spool, Tape
@@ -33,6 +35,7 @@ class Item:
     """Something to open. It is `named` if the user gave it, and not merely a folder or archive that holds it."""
 
     name: str
+    path: str
     modified: float
     named: bool
     allowance: Allowance
@@ -42,6 +45,10 @@ class Item:
         if self.depth == MAX_NESTING:
             raise LogscopeError(f"it is packed over {MAX_NESTING} times. Unpack it first")
         return replace(self, depth=self.depth + 1)
+
+    @staticmethod
+    def of(entry: Entry, file: File) -> "Item":
+        return Item(entry.name, os.path.abspath(entry.path), file.status.st_mtime, entry.named, Allowance(file.size))
 
 
 def is_packed(head: bytes) -> bool:
@@ -96,14 +103,14 @@ class Opener:
         elif is_zip(head):
             self._open_members(item, zip_members(blob))
         else:
-            self.add(item.name, BlobFeed(blob, item.modified), head)
+            self.add(item, BlobFeed(blob, item.modified), head)
 
     def open_stream(self, item: Item, packed: Counted) -> None:
         head, blocks = self._unpack(item, packed, HEAD_BYTES)
         if is_packed(head):
             self.open_blob(item, self.keep(item.name, blocks))
         else:
-            self.add(item.name, StreamFeed(blocks, packed, item.modified), head)
+            self.add(item, StreamFeed(blocks, packed, item.modified), head)
 
     def open_live_pipe(self, item: Item, packed: Iterator[bytes]) -> None:
         def text() -> Iterator[bytes]:
@@ -114,11 +121,12 @@ class Opener:
                 yield from blocks
 
         self._pumps.append(PumpFeed(text(), self.arrival))
-        self.add(item.name, self._pumps[-1], b"", live=True)
+        self.add(item, self._pumps[-1], b"", live=True)
 
-    def add(self, name: str, feed: Feed, head: bytes, *, live: bool = False) -> None:
+    def add(self, item: Item, feed: Feed, head: bytes, *, live: bool = False) -> None:
         encoding = self._encoding or (encoding_of(head) if b"\n" in head or len(head.strip(b"\0")) > 64 else None)
-        self.ready.append(LineSource(name, feed, Tape(self._spool, live=live), encoding, self.notices))
+        tape = Tape(self._spool, live=live)
+        self.ready.append(LineSource(item.name, item.path, feed, tape, encoding, self.notices))
 
     def keep(self, name: str, blocks: Iterator[bytes]) -> Blob:
         """Copy blocks to the spool. If they break off, what came before is kept."""
@@ -156,8 +164,11 @@ class Opener:
                     self.count_source()
                     listed.append(member)
         for member in sorted(listed, key=lambda member: reading_order(member.name)):
-            name = f"{bundle.name}/{member.name.removeprefix('./').lstrip('/')}"
-            item = replace(bundle, name=name, modified=member.modified, named=False)
+            inner = "/" + member.name.removeprefix("./").lstrip("/")
+            name = bundle.name + inner
+            item = replace(
+                bundle, name=name, path=bundle.path and bundle.path + inner, modified=member.modified, named=False
+            )
             with self.reporting(name, named=False):
                 content = member.content
                 self.open_blob(
@@ -168,7 +179,7 @@ class Opener:
 
 
 def look_ahead(blocks: Iterator[bytes], head_bytes: int) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes, and the blocks as they were. With no `head_bytes`, waits only for a line or an archive header."""
+    """The first bytes, and the blocks as they were. With no `head_bytes`, waits only for a line or a tar header."""
     head = b""
     try:
         for block in blocks:

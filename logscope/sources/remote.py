@@ -1,5 +1,6 @@
 """Paths that are fsspec URLs, such as s3://bucket/logs/."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from logscope.errors import LogscopeError
-from logscope.sources.names import is_clutter, reading_order
+from logscope.sources.names import is_clutter, reading_order, without_secrets
 from logscope.sources.source import CHUNK_BYTES
 
 
@@ -18,6 +19,10 @@ class RemoteFile:
     filesystem: Any
     path: str
     name: str
+
+    @property
+    def url(self) -> str:
+        return without_secrets(self.filesystem.unstrip_protocol(self.path))
 
     def modified(self) -> float:
         with suppress(Exception):  # many stores keep no such time
@@ -73,4 +78,6 @@ def _explained() -> Iterator[None]:
     except FileNotFoundError as error:
         raise LogscopeError("no such file or folder") from error
     except Exception as error:  # each store's client has its own errors
-        raise LogscopeError(str(error).rstrip(".") or type(error).__name__) from error
+        raise LogscopeError(
+            re.sub(r"\S+://\S+", lambda url: without_secrets(url[0]), str(error)).rstrip(".") or type(error).__name__
+        ) from error

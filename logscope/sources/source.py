@@ -29,6 +29,10 @@ class Source(Protocol):
         """The name that rotated siblings share: `app.log` for `app.log.2.gz`."""
 
     @property
+    def path(self) -> str:
+        """Where its stream lies: an absolute path or a URL, then the name within any archive. Empty for a pipe."""
+
+    @property
     def modified(self) -> float:
         """When it was last written, in epoch seconds. This dates stamps that have no year."""
 

@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from logscope.errors import Notice
 from logscope.sources.blobs import HEAD_BYTES, File, Identity, blocks_of, identity_of
-from logscope.sources.compression import Allowance, codec_of, decompress
+from logscope.sources.compression import codec_of, decompress
 from logscope.sources.growing import GrowingFeed
 from logscope.sources.lines import failure_notice
-from logscope.sources.listing import Entry
+from logscope.sources.listing import Entry, rotated_siblings
 from logscope.sources.names import COMPRESSED, printable, reading_order, stream_of
 from logscope.sources.opener import Item, Opener, is_packed, look_ahead
 
@@ -23,7 +24,7 @@ class Watcher:
         self._opener = opener
         self._seen: dict[str, Identity] = {}
         self._feeds: dict[Identity, GrowingFeed] = {}
-        self._generations: defaultdict[str, deque[File]] = defaultdict(lambda: deque(maxlen=GENERATIONS))
+        self._generations: defaultdict[str, list[File]] = defaultdict(list)
         self._opened: set[str] = set()
         self._troubled: set[str] = set()
         self._started = False
@@ -63,28 +64,51 @@ class Watcher:
             self._note_trouble(entry, error)
             return None
         self._troubled.discard(entry.path)
-        known = file.identity in self._feeds or (self._started and not was_truncated and self._is_copy(entry, file))
+        known = self._is_followed(file) or (self._started and not was_truncated and self._is_copy(entry, file))
         if known is False:
             with self._opener.reporting(entry.name, named=entry.named):
-                self._open(entry, file, was_truncated)
+                self._begin(entry, file, was_truncated)
         else:
             file.close()
         return None if known is None else file
 
-    def _open(self, entry: Entry, file: File, was_truncated: bool) -> None:
-        opener = self._opener
+    def _begin(self, entry: Entry, file: File, was_truncated: bool) -> None:
+        generations = self._generations[stream_of(entry.path)]
+        generations[:] = [*generations[-GENERATIONS:], file]
         if entry.path not in self._opened:
-            opener.count_source()
+            self._opener.count_source()
             self._opened.add(entry.path)
-        elif not was_truncated:
-            opener.notices.append(Notice(f"{printable(entry.name)} was rotated. Following the new file."))
-        self._generations[stream_of(entry.path)].append(file)
+        else:
+            if not was_truncated:
+                self._opener.notices.append(Notice(f"{printable(entry.name)} was rotated. Following the new file."))
+            if entry.named:
+                self._catch_up(entry, since_ns=generations[-2].status.st_mtime_ns)
+        self._open(entry, file)
+
+    def _catch_up(self, entry: Entry, since_ns: int) -> None:
+        """Open generations that came and went between two scans, as they do while logscope is suspended."""
+        for path in rotated_siblings(entry.path):
+            with suppress(OSError):
+                file = File(path, self._opener.descriptors)
+                missed = file.status.st_mtime_ns > since_ns and not is_packed(file.head) and not self._is_followed(file)
+                if missed and self._has_known_text(stream_of(entry.path), file.head) is False:
+                    self._generations[stream_of(entry.path)].insert(-1, file)
+                    self._open(entry, file)
+                else:
+                    file.close()
+
+    def _open(self, entry: Entry, file: File) -> None:
+        opener = self._opener
         if is_packed(file.head):
-            opener.open_blob(Item(entry.name, file.status.st_mtime, entry.named, Allowance(file.size)), file)
+            opener.open_blob(Item.of(entry, file), file)
         else:
             feed = GrowingFeed(entry.name, file, opener.descriptors, opener.notices)
-            opener.add(entry.name, feed, file.head, live=True)
+            opener.add(Item.of(entry, file), feed, file.head, live=True)
             self._feeds[file.identity] = feed
+
+    def _is_followed(self, file: File) -> bool:
+        feed = self._feeds.get(file.identity)
+        return feed is not None and not feed.file.deleted  # a deleted file's inode may be used again
 
     def _is_copy(self, entry: Entry, file: File) -> bool | None:
         """Whether rotation made this file from one that has been read. None if that cannot yet be said."""
@@ -100,6 +124,10 @@ class Watcher:
         head = file.head
         if codec := codec_of(head):
             head, _ = look_ahead(decompress(blocks_of(file), codec), HEAD_BYTES)
+        return self._has_known_text(stream, head)
+
+    def _has_known_text(self, stream: str, head: bytes) -> bool | None:
+        generations = self._generations[stream]
         if any(old.head and head.startswith(old.head) for old in generations):
             return True
         return None if any(old.head.startswith(head) for old in generations) else False
