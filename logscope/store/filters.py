@@ -3,7 +3,8 @@
 import difflib
 import operator
 import re
-from collections.abc import Callable, Collection, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import PurePath
@@ -43,7 +44,8 @@ class Filter:
     """A field that the log must have for the filter to make sense."""
 
 
-def parse_filter(text: str) -> Filter:
+def parse_filter(text: str, zone: str | None = None) -> Filter:
+    """Times are read in `zone`, or else in the log's own."""
     negated = text.startswith("!")
     body = text.removeprefix("!")
     if not body.strip():
@@ -54,13 +56,22 @@ def parse_filter(text: str) -> Filter:
     name, sign, value = comparison.groups()
     if sign in ("!=", "=="):
         sign, negated = "=", negated != (sign == "!=")
+    if sign != "~" and name == "time":
+        return Filter(text, _time_test(sign, value.strip('"'), zone), negated)
     if sign != "~" and name in _COLUMN_TESTS:
         return Filter(text, _COLUMN_TESTS[name](sign, value.strip('"')), negated)
     return Filter(text, _field_test(name, sign, value), negated, reads_text=True, field=None if sign == "=" else name)
 
 
-def template_filter(template_ids: Collection[int], *, hide: bool = False) -> Filter:
-    return parse_filter(f"template{'!=' if hide else '='}{','.join(map(str, sorted(template_ids)))}")
+def event_filter(event: int, *, hide: bool = False) -> Filter:
+    """One template at one level."""
+    template, level = divmod(event, 8)
+    return parse_filter(f"template{'!=' if hide else '='}{template}:{LEVEL_NAMES[level] or 'none'}")
+
+
+def value_filter(value: str) -> Filter:
+    """Records that hold this value anywhere, whole."""
+    return Filter(f'"{value}"', Pattern.whole_value(value).matches, reads_text=True)
 
 
 def passing(filters: Sequence[Filter], log: Log, ids: IdArray) -> Mask:
@@ -114,25 +125,26 @@ def check_fields(log: Log, filters: Sequence[Filter]) -> None:
             raise LogscopeError(f'No field named {name}. {advice} "quotes" around literal text.')
 
 
-def moment_in(log: Log, text: str) -> int:
-    """A typed time in the log's zone. A bare clock time means the day on which the log holds it."""
+def moment_in(log: Log, text: str, zone: str | None) -> int:
+    """A typed time. A bare clock time means the day on which the log holds it."""
     if not log.has_time:
         raise LogscopeError("This log has no times.")
     times = log.columns(log.ids).time
     start, end = int(times[0]), int(times[-1])
-    moments = [parse_moment(text, log.timezone, reference) for reference in (end, start)]
+    moments = [parse_moment(text, zone or log.timezone, reference) for reference in (end, start)]
     return min(moments, key=lambda moment: max(start - moment, moment - end, 0))
 
 
-def _level_test(sign: str, value: str) -> Test:
-    def level(word: str) -> int:
-        word = {"fatal": "critical"}.get(word, word)
-        for number, name in enumerate(LEVEL_NAMES):
-            if word and (name or "none").startswith(word):
-                return number
-        raise LogscopeError(f"No level named {word}. Choose from: {', '.join(filter(None, LEVEL_NAMES))}.")
+def _level(word: str) -> int:
+    start = word.strip().lower().replace("fatal", "critical")
+    for number, name in enumerate(LEVEL_NAMES):
+        if start and (name or "none").startswith(start):
+            return number
+    raise LogscopeError(f"No level named {word}. Choose from: {', '.join(filter(None, LEVEL_NAMES))}.")
 
-    wanted = [level(word.strip()) for word in value.lower().split(",")]
+
+def _level_test(sign: str, value: str) -> Test:
+    wanted = [_level(word) for word in value.split(",")]
     accepted = np.array([any(_OPERATORS[sign](have, want) for want in wanted) for have in range(len(LEVEL_NAMES))])
     accepted[0] = 0 in wanted  # a record with no level is neither above nor below any
     return lambda log, ids: accepted[log.columns(ids).level]
@@ -158,20 +170,24 @@ def _source_test(sign: str, value: str) -> Test:
 
 
 def _template_test(sign: str, value: str) -> Test:
-    if sign != "=" or not re.fullmatch(r"\d{1,9}(,\d{1,9})*", value):
-        raise LogscopeError("A template is chosen by its id, as in template=12 or template!=3,4.")
-    wanted = [int(number) for number in value.split(",")]
-    return lambda log, ids: np.isin(log.columns(ids).template, wanted)
+    if sign != "=" or not all(re.fullmatch(r"\d{1,8}(:\w+)?", each) for each in value.split(",")):
+        raise LogscopeError("A template is chosen by its id, as in template=12, template=12:error or template!=3,4.")
+    events = [
+        int(number) * 8 + level
+        for number, _, word in (each.partition(":") for each in value.split(","))
+        for level in ([_level(word)] if word else range(8))
+    ]
+    return lambda log, ids: np.isin(log.columns(ids).event, events)
 
 
-def _time_test(sign: str, value: str) -> Test:
+def _time_test(sign: str, value: str, zone: str | None) -> Test:
     if sign == "=":
         raise LogscopeError("A time is compared with < or >, as in time>=14:02.")
-    parse_moment(value, None, 0)  # a bad time is refused now, not when the filter first runs
-    return lambda log, ids: np.asarray(_OPERATORS[sign](log.columns(ids).time, moment_in(log, value)))
+    parse_moment(value, None, time.time_ns() // 1000)  # a bad time is refused now, not when the filter first runs
+    return lambda log, ids: np.asarray(_OPERATORS[sign](log.columns(ids).time, moment_in(log, value, zone)))
 
 
-_COLUMN_TESTS = {"level": _level_test, "source": _source_test, "template": _template_test, "time": _time_test}
+_COLUMN_TESTS = {"level": _level_test, "source": _source_test, "template": _template_test}
 
 
 def _field_test(name: str, sign: str, value: str) -> Test:

@@ -1,7 +1,8 @@
 """Marks and notes that outlive the viewer.
 
 Each mark is a file of its own, so two viewers never overwrite each other's work. It names its records by
-source, line and a digest of their text: it survives growth and rotation, and never lands on a different line.
+file name, line, and a digest of their offset and text, so it survives growth, rotation and a move to another
+folder, and never lands on a different line.
 """
 
 import hashlib
@@ -72,7 +73,7 @@ def _digest(text: str) -> str:
 
 
 def _place(log: Log, source: int) -> str:
-    return _digest(str(Path(log.sources[source].stream).resolve()))
+    return _digest(Path(log.sources[source].stream).name)
 
 
 def _folder(place: str) -> Path:
@@ -87,7 +88,8 @@ def _anchor(log: Log, record: int) -> _Anchor:
     ids = range(record, record + 1)
     columns = log.columns(ids)
     first_line = log.texts(ids)[0].partition("\n")[0]  # the rest may still be growing
-    return _Anchor(_place(log, int(columns.source[0])), int(columns.line[0]), _digest(first_line.rstrip()))
+    digest = _digest(f"{columns.offset[0]} {first_line.rstrip()}")
+    return _Anchor(_place(log, int(columns.source[0])), int(columns.line[0]), digest)
 
 
 def _find(log: Log, places: list[str], anchor: _Anchor) -> int | None:

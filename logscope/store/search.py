@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -75,19 +75,11 @@ class Matches:
 
     def passes(self, ids: IdArray) -> Mask:
         passed = np.zeros(len(ids), bool)
-        numbers = ids // BLOCK_RECORDS
-        for number in np.unique(numbers).tolist():
+        numbers, rows = np.divmod(ids, BLOCK_RECORDS)
+        for number in np.flatnonzero(np.bincount(numbers)).tolist():
             inside = numbers == number
-            passed[inside] = self._block(number)[ids[inside] % BLOCK_RECORDS]
+            passed[inside] = self._block(number)[rows[inside]]
         return passed
-
-    def sweep(self, ids: range) -> Iterator[tuple[float, IdArray]]:
-        """The share of `ids` done so far and the latest that pass, a block at a time."""
-        for number in range(ids.start // BLOCK_RECORDS, -(-ids.stop // BLOCK_RECORDS)):
-            start = number * BLOCK_RECORDS
-            found = np.flatnonzero(self._block(number)) + start
-            done = (min(start + BLOCK_RECORDS, ids.stop) - ids.start) / max(len(ids), 1)
-            yield done, found[np.searchsorted(found, ids.start) : np.searchsorted(found, ids.stop)]
 
     def _block(self, number: int) -> Mask:
         with self._lock:

@@ -1,0 +1,122 @@
+"""The application: it owns the engine, the desk and the theme, and hands keys to the page in front."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from rich.console import Console
+from textual import events
+from textual.app import App, SystemCommand
+from textual.message import Message
+from textual.screen import Screen
+
+from logscope.config import Settings
+from logscope.errors import LogscopeError
+from logscope.store.filters import parse_filter
+from logscope.tui.desk import Desk, Look
+from logscope.tui.engine import Engine
+from logscope.tui.jobs import Jobs
+from logscope.tui.keys import KEYS
+from logscope.tui.listing import Listing
+from logscope.tui.log_page import LogPage
+from logscope.tui.page import Page
+from logscope.tui.palette import THEMES, Palette
+
+
+class Investigator(App[str]):
+    """Its return value, if any, is an error to print once the terminal is back."""
+
+    TITLE = "logscope"
+    CSS_PATH = "investigator.tcss"
+
+    class Changed(Message):
+        def can_replace(self, message: Message) -> bool:
+            return isinstance(message, Investigator.Changed)
+
+    def __init__(self, engine: Engine, settings: Settings, *, tail: bool) -> None:
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
+        self.error_console = Console(file=sys.__stderr__, markup=False, highlight=False)
+        self._choose_theme(settings.theme)
+        self.palette = Palette(self.current_theme, colourless=self.no_color)
+        self.engine = engine
+        self.tail = tail
+        snapshot = engine.latest
+        filters = tuple(map(parse_filter, settings.filter))
+        listing = Listing(snapshot.log, range(0) if filters else snapshot.ids)
+        self.desk = Desk(snapshot, listing, Look(snapshot.log.timezone), filters, following=engine.live)
+        self.jobs = Jobs(self, self.redraw, lambda text: self.page.complain(text))
+        self.main = LogPage(self)
+
+    @property
+    def page(self) -> Page:
+        """The page in front, even with the command palette over it."""
+        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, Page)), self.main)
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self.main
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if screen is self.main:
+            for key in KEYS:
+                yield SystemCommand(key.meaning, key.label, partial(self._command, key.keys.split()[0]))
+
+    def redraw(self) -> None:
+        self.page.redraw()
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+        self.main.filtering.keep_up()
+        self.engine.start(lambda: self.post_message(self.Changed()))
+        if sys.platform != "win32" and not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+
+    def on_unmount(self) -> None:
+        self.jobs.cancel_all()
+
+    def on_investigator_changed(self) -> None:
+        snapshot = self.engine.latest
+        if isinstance(snapshot.failure, LogscopeError):
+            self.exit(str(snapshot.failure), return_code=2)
+        elif snapshot.failure is not None:
+            raise snapshot.failure
+        elif snapshot.nothing_readable:
+            self.exit(return_code=2)
+        elif snapshot is not self.desk.snapshot:
+            self.main.take(snapshot)
+            self.redraw()
+
+    async def on_event(self, event: events.Event) -> None:
+        page = self.screen if self.screen_stack else None
+        if not isinstance(page, Page) or not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif isinstance(event, events.Paste):
+            if page.prompt:
+                page.prompt.insert(event.text.strip("\r\n"))
+                self.redraw()
+        elif page.press(event.key, event.character if event.is_printable and "ctrl+" not in event.key else None):
+            self.redraw()
+        elif event.key in ("ctrl+c", "ctrl+q"):
+            self.exit()
+        elif event.key == "ctrl+z":
+            self.action_suspend_process()
+        else:
+            self.redraw()
+
+    def _command(self, key: str) -> None:
+        self.main.perform(self.main.actions[key])
+        self.redraw()
+
+    def _choose_theme(self, name: str | None) -> None:
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        light_terminal = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+        self.theme = name or ("light" if light_terminal else "dark")
+
+    def _restyle(self) -> None:
+        self.palette = Palette(self.current_theme, colourless=self.no_color)
+        self.redraw()

@@ -1,0 +1,140 @@
+"""What sets the selection, or the chosen incident, apart from the rest of the log or from the baseline."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich.text import Text
+
+from logscope.analysis.baseline import Baseline
+from logscope.analysis.comparison import Change, Comparison, compare
+from logscope.errors import LogscopeError
+from logscope.parsing.levels import LEVEL_NAMES
+from logscope.reports.plain import counted, printable
+from logscope.store.filters import event_filter
+from logscope.store.search import IdArray
+from logscope.tui.drawing import LEVEL_LABELS, bar, figure, paragraph, template_text
+from logscope.tui.list_page import ListPage
+from logscope.tui.template_counts import records_of
+
+if TYPE_CHECKING:
+    from logscope.tui.app import Investigator
+
+_SIGNS = {"new": "+", "more": "↑", "shifted": "~", "less": "↓", "gone": "−"}
+
+
+class ComparePage(ListPage):
+    HINTS = (("enter", "go to the first"), ("=", "show only"), ("r", "the rest or the baseline"), ("q", "back"))
+
+    def __init__(self, viewer: "Investigator") -> None:
+        super().__init__(viewer)
+        desk, self._log = self.desk, self.desk.log
+        self._comparison: Comparison | None = None
+        self._among = desk.listing.ids
+        self._ids: range | IdArray = desk.chosen_ids()
+        self._subject = "The selection" if desk.selection else "The log"
+        if not desk.selection and (incident := desk.incident):
+            self._among, self._subject = self._log.ids, f"Incident {incident.rank}"
+            self._ids = range(max(incident.first_record, self._among.start), incident.last_record + 1)
+        self._against_baseline = viewer.engine.baseline is not None
+        self.bind("C", self.close)
+        self.bind("r", self._switch)
+        self.bind_row("=", self._only)
+        self._compare()
+
+    def count(self) -> int:
+        return len(self._comparison.changes) if self._comparison else 0
+
+    def choose(self) -> None:
+        """For a template that has gone, the last time that it was seen."""
+        event = self._event()
+        inside, anywhere = (records_of(self._log, ids, event) for ids in (self._ids, self._log.ids))
+        earlier = anywhere[anywhere < self._ids[0]]
+        for record in [*inside[:1], *earlier[-1:], *anywhere[:1]][:1]:
+            self.close()
+            self.viewer.main.moving.go(int(record))
+
+    def draw_title(self) -> Text:
+        title = Text(
+            f"{self._subject} against the {'baseline' if self._against_baseline else 'rest'}", self.palette.strong
+        )
+        if self._comparison is None:
+            return Text.assemble(title, ("  comparing…", self.palette.muted))
+        sizes = f"{self._comparison.records_after:,} against {counted(self._comparison.records_before, 'record')}"
+        return Text.assemble(title, (f"  {sizes}, {counted(self.count(), 'difference')}", self.palette.muted))
+
+    def draw_headings(self, width: int) -> list[Text]:
+        return [Text(f"{'':10}{'there':>9}{'here':>9} level template", self.palette.muted)]
+
+    def draw_row(self, index: int, width: int) -> Text:
+        change, palette = self._change(index), self.palette
+        level = LEVEL_NAMES.index(change.level)
+        return Text.assemble(
+            (
+                f"{_SIGNS[change.kind]} {change.kind:<7}",
+                palette.accent if change.kind in ("less", "gone") else palette.warning,
+            ),
+            (f"{figure(change.before):>9}", palette.muted),
+            f"{figure(change.after):>9} ",
+            (f"{LEVEL_LABELS[level]:<6}", palette.level(level)),
+            template_text(change.template, level, palette),
+        )
+
+    def draw_more(self, width: int, height: int) -> list[Text]:
+        assert self._comparison
+        change, palette = self._change(self.index), self.palette
+        sizes = (self._comparison.records_before, self._comparison.records_after)
+        shares = [
+            value / (1 if change.kind == "shifted" else max(size, 1))
+            for value, size in zip((change.before, change.after), sizes, strict=True)
+        ]
+        lines = [self.section(printable(change.text), width)]
+        for name, share, style in zip(("there", "here"), shares, (palette.good, palette.error), strict=True):
+            value = figure(share) if change.kind == "shifted" else f"{share:.2%} of records"
+            lines.append(
+                Text.assemble(
+                    (f" {name:<6}", palette.muted),
+                    (bar(abs(share) / (max(map(abs, shares)) or 1), 24), style),
+                    f" {value}",
+                )
+            )
+        return [*lines, *paragraph(change.template, width, palette.plain), Text()][:5]
+
+    def _change(self, index: int) -> Change:
+        assert self._comparison
+        return self._comparison.changes[index]
+
+    def _event(self) -> int:
+        change = self._change(self.index)
+        if change.template_id is None:
+            raise LogscopeError("This log has no such record. Only the baseline does.")
+        return change.template_id * 8 + LEVEL_NAMES.index(change.level)
+
+    def _only(self) -> None:
+        chosen = event_filter(self._event())
+        self.close()
+        self.viewer.main.filtering.add(chosen)
+
+    def _switch(self) -> None:
+        if self.viewer.engine.baseline is None:
+            raise LogscopeError("There is no baseline. Open the log with --baseline HEALTHY.log.")
+        self._against_baseline = not self._against_baseline
+        self._compare()
+
+    def _compare(self) -> None:
+        log, ids, among = self._log, self._ids, self._among
+        baseline = self.viewer.engine.baseline if self._against_baseline else None
+        self._comparison, self.index = None, 0
+
+        def work(_: object) -> Comparison:
+            if baseline is not None:
+                return compare(log, ids, baseline)
+            rest = np.setdiff1d(log.columns(among).ids, log.columns(ids).ids, assume_unique=True)
+            if not len(rest):
+                raise LogscopeError("That is the whole log, so there is no rest to compare it with.")
+            return compare(log, ids, Baseline.from_log(log, rest))
+
+        def failed(cause: str) -> None:
+            self.close()
+            self.viewer.page.complain(cause)
+
+        self.viewer.jobs.start("page", work, lambda result: setattr(self, "_comparison", result), failed=failed)

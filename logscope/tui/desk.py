@@ -1,0 +1,94 @@
+"""What the pages share: the log as it stands, and how the user has chosen to look at it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from logscope.analysis.findings import Incident
+from logscope.parsing.zones import to_datetime, zone_named
+from logscope.store.filters import Filter
+from logscope.store.log import Log
+from logscope.store.notes import Mark
+from logscope.store.search import IdArray, Pattern
+from logscope.tui.engine import Snapshot
+from logscope.tui.listing import Listing
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that changes how a record is drawn."""
+
+    zone: str
+    raw: bool = False
+    wrap: bool = False
+    columns: tuple[str, ...] = ()
+    pattern: Pattern | None = None
+
+
+@dataclass
+class Desk:
+    snapshot: Snapshot
+    listing: Listing
+    look: Look
+    filters: tuple[Filter, ...] = ()
+    filters_on: bool = True
+    context: int = 0
+    following: bool = False
+    moved: bool = False
+    """Once the user has gone anywhere, the view never jumps by itself."""
+    seen: int = 0
+    """The end of the log when following paused."""
+    incident_id: int | None = None
+    selection: tuple[int, int] | None = None
+    """The records at which it was begun and ended."""
+    marks: list[Mark] = field(default_factory=list)
+    opened: set[int] = field(default_factory=set)
+    """Records that show all their lines."""
+
+    @property
+    def log(self) -> Log:
+        return self.listing.log
+
+    @property
+    def incidents(self) -> tuple[Incident, ...]:
+        return self.snapshot.report.incidents if self.snapshot.report else ()
+
+    @property
+    def incident(self) -> Incident | None:
+        """The chosen one, or else the first."""
+        chosen = (each for each in self.incidents if each.id == self.incident_id)
+        return next(chosen, next(iter(self.incidents), None))
+
+    @property
+    def active_filters(self) -> tuple[Filter, ...]:
+        return self.filters if self.filters_on else ()
+
+    def selected_positions(self) -> range:
+        if self.selection is None or not len(self.listing):
+            return range(0)
+        first, last = sorted(self.selection, key=self.listing.position)
+        return range(self.listing.position(first), self.listing.run(last).stop)
+
+    def chosen_ids(self) -> range | IdArray:
+        """The selection, or else all that is on show."""
+        positions = self.selected_positions()
+        return self.listing.ids[positions.start : positions.stop] if positions else self.listing.ids
+
+    def time_of(self, record: int) -> int:
+        return int(self.log.columns(np.array([record])).time[0])
+
+    def moment(self, microseconds: int) -> datetime:
+        return to_datetime(microseconds).astimezone(zone_named(self.look.zone))
+
+    def clock(self, microseconds: int) -> str:
+        """A time of day, with the date where the log covers more than a day."""
+        times = self.log.columns(self.log.ids).time
+        spans_days = len(times) and abs(int(times[-1]) - int(times[0])) >= 86_400_000_000
+        return self.moment(microseconds).strftime("%b %d %H:%M" if spans_days else "%H:%M:%S")
+
+    def when(self, record: int) -> str:
+        """A record's time, or its line in a log that has none."""
+        if self.log.has_time:
+            return self.clock(self.time_of(record))
+        return f"line {self.log.columns(np.array([record])).line[0]:,}"

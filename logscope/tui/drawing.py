@@ -1,0 +1,96 @@
+"""Small pieces of text art. Everything is built from `Text`, so log text is never read as markup."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.cells import cell_len, chop_cells
+from rich.style import Style
+from rich.text import Text
+
+from logscope.parsing.templates import SLOT
+from logscope.reports.plain import printable
+from logscope.tui.palette import Palette
+
+BLOCKS = " ▁▂▃▄▅▆▇█"
+LEVEL_LABELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "CRIT")
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
+
+def fit(text: Text, width: int) -> Text:
+    """Exactly `width` cells, with a marker where text was cut."""
+    text = text.copy() if width > 0 else Text()
+    text.truncate(max(width, 1), overflow="ellipsis", pad=width > 0)
+    return text
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One line with `right` at its end. When both do not fit, `left` gives way."""
+    return Text.assemble(fit(left, width - right.cell_len), right)
+
+
+def shaded(text: Text, style: Style, width: int) -> Text:
+    text = fit(text, width)
+    text.stylize_before(style)
+    return text
+
+
+def rule(title: Text, width: int, palette: Palette) -> Text:
+    return Text.assemble(("─ ", palette.faint), title, (" " + "─" * width, palette.faint))[:width]
+
+
+def hints(pairs: Iterable[tuple[str, str]], width: int, palette: Palette) -> Text:
+    """As many whole key hints as fit."""
+    line = Text(" ")
+    for key, meaning in pairs:
+        if line.cell_len + cell_len(key + meaning) + 1 <= width:
+            line.append(key, palette.key).append(f" {meaning}  ", palette.muted)
+    return line
+
+
+def paragraph(text: str, width: int, style: Style, indent: int = 1) -> list[Text]:
+    """Wraps at spaces where it can."""
+    room = max(width - indent - 1, 8)
+    lines = [""]
+    for word in printable(text).split(" "):
+        for piece in chop_cells(word, room) or [""]:
+            if lines[-1] and cell_len(lines[-1]) + cell_len(piece) > room:
+                lines.append("")
+            lines[-1] += piece + " "
+    return [Text.assemble(" " * indent, (line.rstrip(), style)) for line in lines]
+
+
+def sparkline(values: ArrayLike, peak: float | None = None) -> str:
+    """Anything above zero shows."""
+    heights = np.asarray(values, float)
+    steps = np.ceil(8 * heights / (peak or heights.max(initial=0) or 1)).clip(0, 8)
+    return "".join(BLOCKS[int(step)] for step in steps)
+
+
+def bar(share: float, width: int) -> str:
+    eighths = max(round(8 * width * min(share, 1)), 1)
+    return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8]).rstrip().ljust(width)
+
+
+def template_text(template: str, level: int, palette: Palette) -> Text:
+    text = Text.assemble((printable(template), palette.level(level) if level else palette.plain))
+    for slot in re.finditer(SLOT, text.plain):
+        text.stylize(palette.accent, *slot.span())
+    return text
+
+
+def duration(seconds: float) -> str:
+    size, unit = next((each for each in _UNITS if seconds >= 1.5 * each[0]), _UNITS[-1])
+    return f"{seconds / size:.0f} {unit}" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def short_names(streams: Sequence[str]) -> list[str]:
+    """The least that tells sources apart: `api` and `db` for `/var/log/api.log` and `/var/log/db.log`."""
+    stems = [PurePath(stream).name.removesuffix(".log").removesuffix(".txt") for stream in streams]
+    return [printable(name) for name in (stems if len(set(stems)) == len(stems) else streams)]

@@ -1,0 +1,165 @@
+"""Reads and analyses in a thread of its own, and publishes frozen snapshots for the screen."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from logscope.analysis.baseline import Baseline
+from logscope.analysis.findings import Report
+from logscope.analysis.investigation import Investigation
+from logscope.config import Settings
+from logscope.errors import LogscopeError, Notice
+from logscope.opening import awaits_baseline, investigate
+from logscope.store.loader import Loader
+from logscope.store.log import Log
+from logscope.store.search import IdArray
+
+_BEAT_SECONDS = 0.1  # how often a growing log is shown and analysed
+_IDLE_SECONDS = 0.5  # how often detectors are asked about silence
+_PIPE_GRACE_SECONDS = 0.3
+
+
+class Phase(Enum):
+    LOADING = auto()
+    ANALYSING = auto()
+    FOLLOWING = auto()
+    DONE = auto()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    log: Log
+    """The real log, or a preview of one end of it while `is_preview`."""
+    ids: range
+    order: IdArray | None = field(default=None, compare=False)
+    """The ids by time, where a source came late."""
+    phase: Phase = Phase.LOADING
+    is_preview: bool = False
+    progress: float | None = None
+    report: Report | None = None
+    markers: tuple[int, ...] = ()
+    """The records that tell of restarts and deploys."""
+    notices: tuple[Notice, ...] = ()
+    pending: tuple[str, ...] = ()
+    failure: Exception | None = None
+
+    @property
+    def nothing_readable(self) -> bool:
+        return self.phase is Phase.DONE and not self.ids and any(notice.unreadable for notice in self.notices)
+
+
+class Engine:
+    def __init__(self, loader: Loader, settings: Settings, *, live: bool) -> None:
+        self.live = live
+        self.investigation: Investigation | None = None
+        self._loader = loader
+        self._settings = settings
+        self._preview = loader.preview(at_end=live)
+        first = loader.log if self._preview is None else self._preview
+        self.latest = Snapshot(first, first.ids, is_preview=self._preview is not None)
+        self._on_change: Callable[[], object] = lambda: None
+        self._requests: queue.SimpleQueue[Callable[[Investigation], object] | None] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="logscope-engine", daemon=True)
+
+    @property
+    def baseline(self) -> Baseline | None:
+        return self.investigation.baseline if self.investigation else None
+
+    def start(self, on_change: Callable[[], object]) -> None:
+        self._on_change = on_change
+        self._thread.start()
+
+    def stop(self) -> bool:
+        """False if the thread is still in the middle of something long."""
+        self._stopping.set()
+        self._requests.put(None)
+        if self._thread.is_alive():
+            self._thread.join(0.3)
+        return not self._thread.is_alive()
+
+    def reconsider(self, change: Callable[[Investigation], object]) -> None:
+        """Applies a change between two updates, and ranks again."""
+        self._requests.put(change)
+
+    def _run(self) -> None:
+        try:
+            self._load_history()
+            if self.live:
+                self._follow()
+            self._conclude()
+        except Exception as error:
+            self._publish(failure=error)
+        finally:
+            self._stopping.wait()
+            self._loader.close()
+
+    def _load_history(self) -> None:
+        history_bytes = self._loader.progress[1]
+        started = shown = time.monotonic()
+        while not self._stopping.is_set() and not self._loader.finished:
+            if not self._loader.step():
+                if self.live and (history_bytes or time.monotonic() - started > _PIPE_GRACE_SECONDS):
+                    break
+                self._loader.wait(_BEAT_SECONDS)
+            taken, known = self._loader.progress
+            if self.live and taken >= history_bytes and time.monotonic() - started > _PIPE_GRACE_SECONDS:
+                break  # a writer that never pauses must not hold off the detectors
+            if time.monotonic() - shown > _BEAT_SECONDS:
+                shown = time.monotonic()
+                if not self.live and len(self._loader.log):
+                    self._preview = None
+                self._publish(progress=taken / known if known else None)
+        self._preview = None
+        self._publish(phase=Phase.ANALYSING, progress=None)
+
+    def _follow(self) -> None:
+        analysed = 0.0
+        while not self._stopping.is_set() and not self._loader.finished:
+            before, started = self._loader.log.ids, time.monotonic()
+            while self._loader.step() and time.monotonic() - started < 2 * _BEAT_SECONDS:
+                pass
+            self._publish()
+            grew = self._loader.log.ids != before
+            if grew or not self._requests.empty() or started - analysed >= _IDLE_SECONDS:
+                analysed = started
+                self._analyse(Phase.FOLLOWING)
+            if grew:
+                self._stopping.wait(started + _BEAT_SECONDS - time.monotonic())
+            else:
+                self._loader.wait(_IDLE_SECONDS / 2)
+
+    def _conclude(self) -> None:
+        if self.live and not self._loader.log.aged_out:
+            self.investigation = None  # a pipe that has ended gets the findings that the same file would
+        while not self._stopping.is_set():
+            self._analyse(Phase.DONE)
+            self._requests.put(self._requests.get())  # sleeps until there is one
+
+    def _analyse(self, phase: Phase) -> None:
+        if self.investigation is None:
+            if phase is Phase.FOLLOWING and awaits_baseline(self._loader.log, self._settings):
+                self._publish(phase=phase)
+                return
+            self.investigation = investigate(self._loader.log, self._settings)
+        while not self._requests.empty():
+            if change := self._requests.get():
+                try:
+                    change(self.investigation)
+                except LogscopeError as error:
+                    self._loader.log.notices.append(Notice(str(error)))
+        report = self.investigation.update(following=phase is Phase.FOLLOWING)
+        self._publish(phase=phase, report=report, markers=tuple(each.record for each in self.investigation.markers))
+
+    def _publish(self, **changes: object) -> None:
+        real = self._loader.log
+        log = real if self._preview is None else self._preview
+        snapshot = replace(self.latest, log=log, ids=log.ids, order=log.order(), is_preview=log is not real, **changes)  # type: ignore[arg-type]
+        notices = dict.fromkeys([*real.notices, *(snapshot.report.notices if snapshot.report else ())])
+        snapshot = replace(snapshot, notices=tuple(notices), pending=tuple(self._loader.pending))
+        if snapshot != self.latest:
+            self.latest = snapshot
+            self._on_change()

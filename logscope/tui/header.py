@@ -1,0 +1,86 @@
+"""The bars above the log: what is open and in what state, and what is narrowing the view."""
+
+from rich.style import Style
+from rich.text import Text
+
+from logscope.reports.plain import counted, printable
+from logscope.store.filters import Filter
+from logscope.tui.desk import Desk
+from logscope.tui.drawing import bar, shaded, spread
+from logscope.tui.engine import Phase
+from logscope.tui.palette import Palette
+
+
+def draw_header(desk: Desk, width: int, palette: Palette, *, live: bool) -> Text:
+    log, snapshot = desk.log, desk.snapshot
+    right = Text()
+    if log.aged_out:
+        right.append(f"  {log.aged_out:,} aged out", palette.warning)
+    if snapshot.notices:
+        right.append("  !", palette.key).append(f" {counted(len(snapshot.notices), 'notice')}", palette.warning)
+    right.append("  ").append(_state(desk, palette, live)).append(" ")
+    zone = f"  {desk.look.zone}" if log.has_time else ""
+    count = "" if snapshot.is_preview else f"  {counted(len(snapshot.ids), 'record')}"
+    names, sources = printable(" ".join(log.streams)), counted(len(log.streams), "source")
+    # The first wording that fits. The zone always stays, since no time on screen means anything without it.
+    choices = [(names, count + _span(desk)), (names, count)]
+    if len(log.streams) > 1:
+        choices[1:] = [(sources, count + _span(desk)), (sources, count)]
+    room = width - right.cell_len - len(zone) - 1
+    title, facts = next((each for each in choices if len("".join(each)) <= room), (choices[-1][0][-room:], ""))
+    left = Text.assemble(" ", (title or "logscope", palette.strong), (facts + zone, palette.muted))
+    return shaded(spread(left, right, width), palette.bar, width)
+
+
+def draw_narrowing(desk: Desk, width: int, palette: Palette) -> list[Text]:
+    """A line for the filters and one for the selection, where there are any."""
+    lines = []
+    if desk.filters:
+        style = palette.accent if desk.filters_on else palette.muted + Style(strike=True)
+        left = Text()
+        for each in desk.filters:
+            left.append(" & ", palette.key).append(_describe(each, desk), style)
+        if desk.context:
+            left.append(f"  ±{desk.context}", palette.muted)
+        shown = len(desk.listing)
+        counts = f"{shown:,} shown, {max(len(desk.snapshot.ids) - shown, 0):,} hidden" if desk.filters_on else "off"
+        switch = " all " if desk.filters_on else " on "
+        right = Text.assemble((f"  {counts}  ", palette.soft), ("^f", palette.key), (switch, palette.muted))
+        lines.append(spread(left, right, width))
+    if positions := desk.selected_positions():
+        first, last = (desk.when(int(desk.listing.ids[position])) for position in (positions[0], positions[-1]))
+        left = Text.assemble((" ┃ ", palette.key), f"{len(positions):,} selected", (f"  {first}–{last}", palette.muted))
+        lines.append(left)
+    return [shaded(line, palette.bar, width) for line in lines]
+
+
+def _describe(each: Filter, desk: Desk) -> str:
+    """A template's number means nothing to a reader, so show how it starts."""
+    name, _, number = each.text.partition(":")[0].partition("=")
+    if name in ("template", "template!") and number.isdecimal() and int(number) < len(desk.log.templates):
+        text = desk.log.templates.text(int(number))
+        return printable(f"{'not' if each.negated else 'only'} “{text[:24]}{'…' * (len(text) > 24)}”")
+    return printable(each.text)
+
+
+def _span(desk: Desk) -> str:
+    ids = desk.snapshot.ids
+    if not desk.log.has_time or not ids or desk.snapshot.is_preview:
+        return ""
+    start, end = (desk.moment(desk.time_of(record)) for record in (ids[0], ids[-1]))
+    return f"  {start:%Y-%m-%d %H:%M}–{end:{'%H:%M' if start.date() == end.date() else '%m-%d %H:%M'}}"
+
+
+def _state(desk: Desk, palette: Palette, live: bool) -> Text:
+    snapshot = desk.snapshot
+    if snapshot.phase is Phase.LOADING:
+        share = f" {bar(snapshot.progress, 6)}{snapshot.progress:4.0%}" if snapshot.progress else "…"
+        return Text(("loading history" if live and snapshot.is_preview else "loading") + share, palette.accent)
+    if snapshot.phase is Phase.DONE:
+        return Text("■ end of input" if live else "", palette.muted)
+    if not live:
+        return Text("analysing…", palette.accent)
+    if desk.following:
+        return Text("● following", palette.good)
+    new = f", {snapshot.ids.stop - desk.seen:,} new" if snapshot.ids.stop > desk.seen else ""
+    return Text.assemble((f"‖ paused{new} ", palette.warning), ("F", palette.key), (" resumes", palette.muted))

@@ -1,0 +1,131 @@
+"""Incidents on screen: the panel under the log, and the page that has all there is to say about each."""
+
+from typing import TYPE_CHECKING
+
+from rich.style import Style
+from rich.text import Text
+
+from logscope.analysis.findings import Incident, Reason
+from logscope.reports.plain import counted, printable
+from logscope.tui.desk import Desk
+from logscope.tui.drawing import bar, duration, figure, fit, paragraph, rule, spread
+from logscope.tui.engine import Phase
+from logscope.tui.entries import clipped
+from logscope.tui.list_page import ListPage
+from logscope.tui.palette import Palette
+
+if TYPE_CHECKING:
+    from logscope.tui.app import Investigator
+
+_NAME_WIDTH = 12
+_INDENT = 5
+
+
+def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tuple[Text, Incident | None]]:
+    """At most `height` lines, each with the incident that a click on it chooses."""
+    incidents, chosen = desk.incidents, desk.incident
+    if chosen is None:
+        return [(rule(_verdict(desk, palette), width, palette), None)]
+    index = incidents.index(chosen)
+    title = Text.assemble(("Incident", palette.strong), (f" {index + 1} of {len(incidents):,}", palette.muted))
+    if all(each.severity == "low" for each in incidents):
+        title.append("  nothing serious", palette.good)
+    room = height - 2
+    reasons = _reasons(chosen, width, palette, wrap=True)
+    if len(reasons) > room - min(len(incidents) - 1, 1):
+        reasons = _reasons(chosen, width, palette, wrap=False)[: max(room - (len(incidents) > 1 and room > 3), 0)]
+    others = max(room - len(reasons), 0)
+    first = max(min(index - others // 2, len(incidents) - others - 1), 0)
+    lines: list[tuple[Text, Incident | None]] = [(rule(title, width, palette), None)]
+    for incident in incidents[first : first + others + 1]:
+        lines.append((Text.assemble(" ", _headline(incident, desk, width - 1, palette, incident is chosen)), incident))
+        lines += [(line, incident) for line in reasons if incident is chosen]
+    return lines[:height]
+
+
+class IncidentsPage(ListPage):
+    HINTS = (("enter", "go there"), ("x", "mark as expected"), ("q", "back"))
+
+    def __init__(self, viewer: "Investigator") -> None:
+        super().__init__(viewer)
+        self.index = self.desk.incidents.index(self.desk.incident) if self.desk.incident else 0
+        self.bind("i", self.close)
+        self.bind_row("x", lambda: viewer.main.triage.toggle_expected(self.desk.incidents[self.index].record))
+
+    def count(self) -> int:
+        return len(self.desk.incidents)
+
+    def choose(self) -> None:
+        self.close()
+        self.viewer.main.triage.visit(self.desk.incidents[self.index])
+
+    def draw_title(self) -> Text:
+        if not self.count():
+            return _verdict(self.desk, self.palette)
+        return Text(counted(self.count(), "incident"), self.palette.strong)
+
+    def draw_row(self, index: int, width: int) -> Text:
+        return _headline(self.desk.incidents[index], self.desk, width, self.palette, index == self.index)
+
+    def draw_more(self, width: int, height: int) -> list[Text]:
+        incident, palette = self.desk.incidents[self.index], self.palette
+        lines = [self.section(printable(f"{incident.source}:{incident.line}"), width)]
+        lines += [*paragraph(incident.title, width, palette.strong), *_reasons(incident, width, palette, wrap=True)]
+        if incident.evidence:
+            lines += [Text(), self.section("Evidence", width)]
+            lines += [Text(" " + clipped(text.partition("\n")[0]), palette.soft) for text in incident.evidence]
+        room = height - 1 - min(self.count(), max(height // 4, 2))
+        return [*lines, *[Text()] * room][:room]
+
+
+def _verdict(desk: Desk, palette: Palette) -> Text:
+    if desk.snapshot.report is None:
+        return Text("Looking for what went wrong…", palette.muted)
+    return Text("Nothing looks wrong" + (" so far" if desk.snapshot.phase is Phase.FOLLOWING else ""), palette.good)
+
+
+def _headline(incident: Incident, desk: Desk, width: int, palette: Palette, chosen: bool) -> Text:
+    colour = palette.severity[incident.severity]
+    when = desk.when(incident.record) if incident.record in desk.log.ids else "aged out"
+    left = Text.assemble(
+        (f" {incident.rank} ", colour + Style(reverse=chosen, bold=True)),
+        (f" {incident.severity:<6} ", colour),
+        (f"{when}  " if desk.log.has_time else f"line {incident.line:,}  ", palette.muted),
+        (printable(incident.title), palette.strong if chosen else palette.soft),
+    )
+    seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
+    outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
+    facts = ", ".join(filter(None, [duration(seconds) if seconds >= 1 else "", outcome]))
+    has_room = left.cell_len + len(facts) + 3 <= width
+    return spread(left, Text(f"  {facts} " if has_room else "", palette.muted), width)
+
+
+def _reasons(incident: Incident, width: int, palette: Palette, *, wrap: bool) -> list[Text]:
+    context = [Reason("just before", incident.context)] if incident.context else []
+    reasons = [*incident.reasons[:2], *context, *incident.reasons[2:]]
+    name_width = min(max((len(reason.detector) for reason in reasons), default=0), _NAME_WIDTH) + 1
+    lines = []
+    for reason in reasons:
+        chart = _chart(reason, palette, roomy=width >= 110)
+        lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
+        room = width - lead.cell_len - chart.cell_len
+        parts = paragraph(reason.text, room, palette.plain, 0) if wrap else [Text(printable(reason.text))]
+        lines.append(spread(lead + parts[0], chart, width))
+        lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
+    return lines
+
+
+def _chart(reason: Reason, palette: Palette, *, roomy: bool) -> Text:
+    """Expected against seen, to one scale."""
+    if reason.expected is None or reason.seen is None:
+        return Text()
+    peak = max(abs(reason.expected), abs(reason.seen)) or 1
+    pairs = (("usual", reason.expected, palette.good), ("seen", reason.seen, palette.error))
+    chart = Text(" ")
+    for name, value, style in pairs:
+        if roomy:
+            chart.append(f" {name} ", palette.muted).append(bar(abs(value) / peak, 6), style)
+            chart.append(f" {figure(value):<5}", palette.soft)
+        else:
+            chart.append("▁▂▃▄▅▆▇"[round(6 * abs(value) / peak)], style)
+    return chart.append(" ")

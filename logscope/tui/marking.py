@@ -1,0 +1,106 @@
+"""Selecting a range, and marks and notes."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from logscope.errors import LogscopeError, Notice
+from logscope.store.notes import Mark, load_marks, remove_mark, save_mark
+from logscope.tui.engine import Phase
+from logscope.tui.jobs import Tick
+from logscope.tui.part import Part
+from logscope.tui.prompt import Prompt
+
+if TYPE_CHECKING:
+    from logscope.tui.log_page import LogPage
+
+
+class Marking(Part):
+    def __init__(self, page: "LogPage") -> None:
+        super().__init__(page)
+        self._selecting = False
+        self._loaded_in: Phase | None = None
+
+    def keep_up(self) -> None:
+        """Loads stored marks once the history is in, and again when a pipe ends."""
+        log, phase = self.desk.log, self.desk.snapshot.phase
+        if phase is Phase.LOADING or phase is self._loaded_in:
+            return
+        self._loaded_in = phase
+        notices: list[Notice] = []
+
+        def work(_: Tick) -> list[Mark]:
+            return load_marks(log, notices)
+
+        def done(stored: list[Mark]) -> None:
+            known = {(mark.first, mark.last) for mark in self.desk.marks}
+            self._set([*self.desk.marks, *(mark for mark in stored if (mark.first, mark.last) not in known)])
+            for notice in notices:
+                self.page.complain(notice.text)
+
+        self.jobs.start("marks", work, done)
+
+    def select(self) -> None:
+        self._selecting = not self._selecting
+        if self._selecting:
+            self.page.moving.pause()
+            self.desk.selection = (self.record, self.record)
+
+    def select_between(self, first: int, last: int) -> None:
+        self._selecting, self.desk.selection = False, (first, last)
+
+    def extend_selection(self) -> None:
+        if self._selecting and self.desk.selection and self.pane.record is not None:
+            self.desk.selection = (self.desk.selection[0], self.pane.record)
+
+    def clear_selection(self) -> None:
+        self._selecting, self.desk.selection = False, None
+
+    def toggle(self) -> None:
+        mark = self._here()
+        if mark not in self.desk.marks:
+            self._keep(mark)
+        elif mark.note:
+            raise LogscopeError("This mark has a note. Press M and delete it there, or a to change it.")
+        else:
+            self.remove(mark)
+
+    def remove(self, mark: Mark) -> None:
+        self._set([each for each in self.desk.marks if each != mark])
+        if mark.first in self.desk.log.ids:
+            remove_mark(self.desk.log, mark)
+
+    def ask_note(self, mark: Mark | None = None) -> None:
+        mark = mark or self._here()
+        self.viewer.page.prompt = Prompt("note: ", partial(self._annotate, mark), text=mark.note)
+
+    def next(self) -> None:
+        starts = [mark.first for mark in self.desk.marks if mark.first in self.desk.log.ids]
+        if not starts:
+            raise LogscopeError("There are no marks. Press m to make one, or a to write a note.")
+        self.page.moving.go(next((start for start in starts if start > (self.pane.record or 0)), starts[0]))
+
+    def _here(self) -> Mark:
+        """The mark that starts here or covers the selection, or a new one that would."""
+        self.need_real_log()
+        if self.desk.selected_positions():
+            ids = self.desk.chosen_ids()
+            first, last = sorted((int(ids[0]), int(ids[-1])))
+            same = (mark for mark in self.desk.marks if (mark.first, mark.last) == (first, last))
+            return next(same, Mark(first, last))
+        return next((mark for mark in self.desk.marks if mark.first == self.record), Mark(self.record, self.record))
+
+    def _annotate(self, mark: Mark, note: str) -> None:
+        self.page.perform(partial(self._keep, Mark(mark.first, mark.last, note.strip())))
+
+    def _keep(self, mark: Mark) -> None:
+        self.page.moving.pause()
+        self.clear_selection()
+        self._set([*(each for each in self.desk.marks if (each.first, each.last) != (mark.first, mark.last)), mark])
+        try:
+            save_mark(self.desk.log, mark)
+        except LogscopeError as error:
+            raise LogscopeError(f"The mark will last only until you quit. {error}") from error
+
+    def _set(self, marks: list[Mark]) -> None:
+        self.desk.marks = sorted(marks, key=lambda mark: (mark.first, mark.last))
+        self.page.showing.refold(reconsider=False)

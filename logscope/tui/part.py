@@ -1,0 +1,29 @@
+"""The base of the log page's parts."""
+
+from typing import TYPE_CHECKING
+
+from logscope.errors import LogscopeError
+
+if TYPE_CHECKING:
+    from logscope.tui.log_page import LogPage
+
+
+class Part:
+    def __init__(self, page: "LogPage") -> None:
+        self.page = page
+        self.desk = page.desk
+        self.pane = page.pane
+        self.viewer = page.viewer
+        self.jobs = page.viewer.jobs
+
+    @property
+    def record(self) -> int:
+        """The record under the cursor, for keys that need one."""
+        if self.pane.record is None:
+            raise LogscopeError("There is no record here.")
+        return self.pane.record
+
+    def need_real_log(self) -> None:
+        """Ids in a preview mean nothing once the log has loaded."""
+        if self.desk.snapshot.is_preview or self.desk.log is not self.desk.snapshot.log:
+            raise LogscopeError("The log is still loading. Try again in a moment.")

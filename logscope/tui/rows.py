@@ -1,0 +1,187 @@
+"""How one line of a record looks: its compact header, its coloured message, and where it wraps."""
+
+import re
+from itertools import accumulate
+
+import numpy as np
+from rich.cells import cell_len, chop_cells
+from rich.text import Text
+from textual.cache import LRUCache
+
+from logscope.parsing.levels import Level
+from logscope.parsing.records import Flag
+from logscope.parsing.templates import SLOT
+from logscope.tui.desk import Desk
+from logscope.tui.drawing import LEVEL_LABELS, fit, short_names
+from logscope.tui.entries import Entry, clipped, read_entries
+from logscope.tui.listing import Listing
+from logscope.tui.palette import Palette
+
+GUTTER = 3
+_READ_AHEAD = 100
+_ROOMY_WIDTH = 120  # from here, times show milliseconds and sources their longer names
+_WIDEST_CELL = 24
+
+
+class Rows:
+    """Lays out records for one look and width. Make a new one when `fits` no longer holds."""
+
+    def __init__(self, desk: Desk, palette: Palette, width: int) -> None:
+        self._desk, self._palette, self._width = desk, palette, width
+        self._made_for = self._circumstances(palette, width)
+        self._entries: LRUCache[int, Entry] = LRUCache(2000)
+        self._parts: LRUCache[tuple[int, int, int], list[Text]] = LRUCache(1000)
+        self._matches: LRUCache[str, list[tuple[int, int]]] = LRUCache(2000)
+        log = desk.log
+        self._names = short_names(log.streams) if len(log.streams) > 1 else []
+        self._name_width = min(max(map(cell_len, self._names), default=0), 20 if width >= _ROOMY_WIDTH else 10)
+        sample = np.arange(log.ids.start, log.ids.stop, len(log) // 200 + 1)
+        self._line_width = len(str(log.columns(log.ids[-1:]).line.max(initial=999))) + 1
+        stated = log.columns(sample)
+        self._shows_level = log.has_time or bool(
+            (stated.level[stated.flags & Flag.INFERRED_LEVEL.value == 0] > 0).any()
+        )
+        cells = [each.cells for each in read_entries(log, sample, desk.look.columns).values()] if self.columns else []
+        self._cell_widths = [
+            min(max([len(name), *(cell_len(row[index]) for row in cells)]), _WIDEST_CELL)
+            for index, name in enumerate(self.columns)
+        ]
+        self._header_width = self.headings().cell_len
+        self.body_width = max(width - GUTTER - self._header_width, 4)
+
+    @property
+    def listing(self) -> Listing:
+        return self._desk.listing
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return () if self._desk.look.raw else self._desk.look.columns
+
+    def fits(self, palette: Palette, width: int) -> bool:
+        return self._made_for == self._circumstances(palette, width)
+
+    def entry(self, record: int) -> Entry:
+        known = self._entries.get(record)
+        if known is None or known.length != self._desk.log.columns(np.array([record])).length[0]:
+            near = self.listing.around(record, _READ_AHEAD).tolist()
+            wanted = np.array([each for each in near if each == record or each not in self._entries])
+            fresh = read_entries(self._desk.log, wanted, self.columns)
+            for each, entry in fresh.items():
+                self._entries.discard(each)
+                self._entries[each] = entry
+            if self._desk.look.pattern:
+                self._find_matches([self._plain(entry, 0) for entry in fresh.values()])
+            return fresh[record]
+        return known
+
+    def line_count(self, record: int) -> int:
+        return len(self.entry(record).raw_lines) if record in self._desk.opened else 1
+
+    def part_count(self, record: int, line: int) -> int:
+        return len(self.parts(record, line)) if self._desk.look.wrap else 1
+
+    def parts(self, record: int, line: int) -> list[Text]:
+        """A line's text, as one part or wrapped into several."""
+        entry = self.entry(record)
+        key = (record, entry.length, line)
+        if key not in self._parts:
+            text = self._body(entry, line)
+            lengths = map(len, chop_cells(text.plain, self.body_width)[:-1] if self._desk.look.wrap else [])
+            self._parts[key] = list(text.divide(accumulate(lengths)))
+        return self._parts[key]
+
+    def first_match(self, record: int) -> tuple[int, int] | None:
+        """The line and cell at which the search first shows in a record."""
+        entry = self.entry(record)
+        lines = [self._plain(entry, line) for line in range(min(len(entry.raw_lines), 1000))]
+        found = enumerate(self._find_matches(lines))
+        return next(((line, cell_len(lines[line][: spans[0][0]])) for line, spans in found if spans), None)
+
+    def headings(self) -> Text:
+        cells = [Text(name, self._palette.muted) for name in self.columns]
+        return self._join_header(Text(), Text(), Text(), cells)
+
+    def header(self, entry: Entry, line: int, part: int) -> Text:
+        if line or part:
+            return Text.assemble(("↪ " if part else "│ ").rjust(self._header_width), style=self._palette.faint)[
+                : self._header_width
+            ]
+        palette = self._palette
+        name = self._names[entry.stream] if entry.stream < len(self._names) else ""
+        source = Text(name if len(name) <= self._name_width else "…" + name[1 - self._name_width :])
+        source.stylize(palette.source(entry.stream))
+        label = LEVEL_LABELS[entry.level]
+        level = Text(label.lower() if entry.flags & Flag.INFERRED_LEVEL else label)
+        level.stylize(palette.level(entry.level) if entry.level > Level.INFO else palette.muted)
+        return self._join_header(
+            self._stamp(entry), source, level, [Text(cell, palette.accent) for cell in entry.cells]
+        )
+
+    def _circumstances(self, palette: Palette, width: int) -> object:
+        log = self._desk.log
+        return (palette, width, self._desk.look, log, log.has_time, len(log.streams), len(log).bit_length())
+
+    def _stamp(self, entry: Entry) -> Text:
+        if not self._desk.log.has_time:
+            return Text(str(entry.line or "").rjust(self._line_width), self._palette.muted)
+        clock = self._desk.moment(entry.time).strftime("%H:%M:%S.%f")[: 12 if self._width >= _ROOMY_WIDTH else 8]
+        if entry.flags & Flag.WILD_STAMP:
+            return Text("?" + clock[1:].translate(str.maketrans("0123456789", "?" * 10)), self._palette.warning)
+        stamp = Text(clock, self._palette.faint if entry.flags & Flag.NO_STAMP else self._palette.muted)
+        stamp.stylize(self._palette.faint, 8)
+        return stamp
+
+    def _join_header(self, stamp: Text, source: Text, level: Text, cells: list[Text]) -> Text:
+        if self._desk.look.raw:
+            sized = [(source, self._name_width)]
+        else:
+            stamp_width = (12 if self._width >= _ROOMY_WIDTH else 8) if self._desk.log.has_time else self._line_width
+            sized = [(stamp, stamp_width), (source, self._name_width), (level, 5 * self._shows_level)]
+            sized += zip(cells, self._cell_widths, strict=True)
+        return Text.assemble(*(Text.assemble(fit(text, width), " ") for text, width in sized if width))
+
+    def _plain(self, entry: Entry, line: int) -> str:
+        if line or self._desk.look.raw:
+            return clipped(entry.raw_lines[line])
+        return clipped(entry.message) + entry.extras
+
+    def _body(self, entry: Entry, line: int) -> Text:
+        palette, plain = self._palette, self._plain(entry, line)
+        base = palette.level(entry.level)
+        text = Text.assemble((plain, palette.soft if line else base))
+        if not line:
+            message = clipped(entry.message)
+            start = max(plain.find(message), 0) if self._desk.look.raw else 0
+            if plain.startswith(message, start):
+                text.stylize(palette.muted, 0, start)
+                text.stylize(palette.muted, start + len(message))
+                slot = palette.strong + base if entry.level > Level.INFO else palette.accent
+                for begin, end in _slot_spans(entry.template, message):
+                    text.stylize(slot, start + begin, start + end)
+        for begin, end in self._find_matches([plain])[0]:
+            text.stylize(palette.match, begin, end)
+        return text
+
+    def _find_matches(self, lines: list[str]) -> list[list[tuple[int, int]]]:
+        pattern = self._desk.look.pattern
+        if pattern is None:
+            return [[] for _ in lines]
+        if missing := [line for line in lines if line not in self._matches]:
+            for line, spans in zip(missing, pattern.spans(missing), strict=True):
+                self._matches[line] = spans
+        return [self._matches.get(line, []) for line in lines]
+
+
+def _slot_spans(template: str, message: str) -> list[tuple[int, int]]:
+    """Where a message differs from its template's constant words. Empty if the two cannot be lined up."""
+    spans, position, after_slot = [], 0, False
+    for constant in re.split(SLOT, template):
+        for word in constant.split():
+            found = message.find(word, position + after_slot)
+            if found < 0:
+                return []
+            if after_slot:
+                spans.append((position, found))
+            position, after_slot = found + len(word), False
+        ends_in_slot, after_slot = after_slot, True
+    return [*spans, (position, len(message))] if ends_in_slot else spans

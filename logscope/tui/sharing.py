@@ -1,0 +1,91 @@
+"""Getting things out: the clipboard, a file of raw lines, and the report."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from logscope.errors import LogscopeError
+from logscope.parsing.cleaning import clean_text
+from logscope.reports import render_report
+from logscope.reports.plain import counted, printable
+from logscope.storage import replacing, write_atomically
+from logscope.tui.jobs import Tick
+from logscope.tui.part import Part
+from logscope.tui.prompt import Prompt
+
+CLIPBOARD_BYTES = 500_000  # tmux drops a sequence over 1 MB, and base64 adds a third
+_REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+
+
+class Sharing(Part):
+    def copy(self) -> None:
+        ids = self.desk.chosen_ids() if self.desk.selection else np.array([self.record])
+        self._check_size(int(self.desk.log.columns(ids).length.sum()))
+        self.copy_text("\n".join(self.desk.log.texts(ids)), counted(len(ids), "record"))
+        self.page.marking.clear_selection()
+
+    def copy_text(self, text: str, what: str) -> None:
+        self._check_size(len(text))
+        lines = ("\t".join(map(printable, line.split("\t"))) for line in clean_text(text).split("\n"))
+        self.viewer.copy_to_clipboard("\n".join(lines))
+        self.viewer.page.say(f"Copied {what}.")
+
+    def ask_save(self) -> None:
+        self.need_real_log()
+        log, ids = self.desk.log, self.desk.chosen_ids()
+
+        def save(path: Path, tick: Tick) -> str:
+            saved = 0
+            with replacing(path) as file:
+                for batch, texts in log.text_batches(ids):
+                    tick(saved / len(ids))
+                    file.write((texts.str.join("\n").item() + "\n").encode())
+                    saved += len(batch)
+            return f"Saved {counted(saved, 'record')} to {path}."
+
+        self._ask_path(f"save {counted(len(ids), 'record')} to ", "excerpt", ".log", save)
+
+    def ask_report(self) -> None:
+        log, report, marks = self.desk.log, self.desk.snapshot.report, self.desk.marks
+        if report is None:
+            raise LogscopeError("Still looking for incidents. Try again in a moment.")
+
+        def write(path: Path, _: Tick) -> str:
+            if path.suffix.lower() not in _REPORT_FORMATS:
+                raise LogscopeError("End the report's name with .html or .md.")
+            notes = [mark for mark in marks if mark.first in log.ids]
+            write_atomically(
+                path, render_report(_REPORT_FORMATS[path.suffix.lower()], log, report, notes=notes).encode()
+            )
+            return f"Wrote {path}, with secrets masked."
+
+        self._ask_path("write the report to ", "report", ".html", write, hint="end it with .md for Markdown")
+
+    def _ask_path(self, label: str, stem: str, suffix: str, write: Callable[[Path, Tick], str], hint: str = "") -> None:
+        names = (f"logscope-{stem}{f'-{number}' * (number > 1)}{suffix}" for number in range(1, 1000))
+        warned: list[Path] = []
+
+        def submit(text: str) -> None:
+            try:
+                path = Path(text.strip()).expanduser()
+                exists, is_file = path.exists(), path.is_file()
+            except (OSError, RuntimeError) as error:
+                raise LogscopeError(f"Cannot use that name: {error}.") from error
+            if exists and not is_file:
+                raise LogscopeError(f"{path} is not a plain file. Give a file's name.")
+            if exists and path not in warned:
+                warned.append(path)
+                raise LogscopeError(f"{path} exists. Press enter again to replace it.")
+            self.jobs.when_free(
+                "share", partial(self.jobs.start, "share", partial(write, path), self.page.say, label="writing")
+            )
+
+        self.page.prompt = Prompt(
+            label, submit, text=next((name for name in names if not Path(name).exists()), ""), hint=hint
+        )
+
+    def _check_size(self, size: int) -> None:
+        if size > CLIPBOARD_BYTES:
+            raise LogscopeError(f"Terminals will not copy over {CLIPBOARD_BYTES // 1000} kB. Press s to save it.")

@@ -1,0 +1,105 @@
+"""Takes the terminal before anything heavy is imported, and gives it back as it was."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from logscope.errors import LogscopeError
+from logscope.reports.plain import printable
+
+_GLIMPSE_BYTES = 32 << 10
+_ENTER = "\x1b[?1049h\x1b[?25l\x1b[H"  # the alternate screen, with no cursor
+_LEAVE = "\x1b[?1049l\x1b[?25h\x1b[?7h"
+_NO_WRAP = "\x1b[?7l"
+
+
+class Terminal:
+    def __init__(self, screen: TextIO, data_fd: int) -> None:
+        self.screen = screen
+        self.data_fd = data_fd
+        """What was standard input."""
+        self.handed_over = False
+        """Set once Textual runs, which then leaves the alternate screen itself."""
+
+    def glimpse(self, paths: Sequence[str], *, at_end: bool) -> None:
+        """Shows a file's own lines during the half second that the viewer takes to load."""
+        width, height = os.get_terminal_size(self.screen.fileno())
+        lines = next(filter(None, (_plain_lines(path, at_end) for path in paths)), [])
+        room = max(height - 2, 1)
+        rows = [f" {' '.join(paths)}   opening…", "", *(lines[-room:] if at_end else lines[:room])]
+        self.screen.write(_NO_WRAP + "\r\n".join(printable(row[: 8 * width])[:width] for row in rows[:height]))
+        self.screen.flush()
+
+
+@contextmanager
+def take_terminal() -> Iterator[Terminal]:
+    """Keys come from the terminal even when the log is piped in, and stray output cannot reach the screen."""
+    with ExitStack() as stack:
+        screen = stack.enter_context(open(os.dup(1), "w", encoding="utf-8", errors="replace"))
+        terminal = Terminal(screen, os.dup(0))
+        if not os.isatty(0):
+            try:
+                stack.enter_context(_redirected(0, "CONIN$" if sys.platform == "win32" else "/dev/tty"))
+            except OSError as error:
+                raise LogscopeError("There is no keyboard to read from. Use `logscope scan` instead.") from error
+        stack.enter_context(_quiet_keyboard())
+        stack.enter_context(_redirected(1, os.devnull))
+        stack.enter_context(_redirected(2, os.devnull))
+        for name in ("__stdout__", "__stderr__"):  # Textual measures the first and draws on the second
+            stack.callback(setattr, sys, name, getattr(sys, name))
+            setattr(sys, name, screen)
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        try:
+            screen.write(_ENTER)
+            yield terminal
+        finally:
+            if not terminal.handed_over:
+                screen.write(_LEAVE)
+
+
+@contextmanager
+def _redirected(descriptor: int, path: str) -> Iterator[None]:
+    saved, opened = os.dup(descriptor), os.open(path, os.O_RDWR)
+    os.dup2(opened, descriptor)
+    os.close(opened)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, descriptor)
+        os.close(saved)
+
+
+@contextmanager
+def _quiet_keyboard() -> Iterator[None]:
+    """Keys typed early wait for the viewer instead of being echoed over the first lines."""
+    if sys.platform == "win32":
+        yield
+        return
+    import termios
+    import tty
+
+    before = termios.tcgetattr(0)
+    tty.setcbreak(0, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        with suppress(termios.error):  # the terminal has hung up
+            termios.tcsetattr(0, termios.TCSANOW, before)
+
+
+def _plain_lines(path: str, at_end: bool) -> list[str]:
+    """Some lines of a plain UTF-8 file. Any other input waits for the real reader."""
+    try:
+        if not Path(path).is_file():
+            return []
+        with open(path, "rb") as file:
+            start = file.seek(max(os.fstat(file.fileno()).st_size - _GLIMPSE_BYTES, 0) if at_end else 0)
+            lines = file.read(_GLIMPSE_BYTES).split(b"\n")[1 if start else 0 : -1]
+        return [line.decode("utf-8-sig").rstrip("\r").rpartition("\r")[2] for line in lines if b"\0" not in line]
+    except (OSError, UnicodeDecodeError):
+        return []

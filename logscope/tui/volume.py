@@ -1,0 +1,98 @@
+"""Counts records into the timeline's columns, by time or, where there is none, by position."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.parsing.levels import Level
+from logscope.store.columns import Columns
+from logscope.store.log import Log
+from logscope.store.search import IdArray
+
+_BATCH = 1 << 18
+
+
+def coordinates(log: Log, columns: Columns) -> IdArray:
+    return columns.time if log.has_time else columns.ids
+
+
+def in_batches(log: Log, ids: range | IdArray) -> Iterator[Columns]:
+    return (log.columns(ids[start : start + _BATCH]) for start in range(0, len(ids), _BATCH))
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: int
+    span: int
+    width: int
+
+    @classmethod
+    def over(cls, log: Log, ids: range | IdArray, width: int, headroom: float = 0) -> Self:
+        ends = [(xs.min(), xs.max()) for xs in (coordinates(log, each) for each in in_batches(log, ids)) if len(xs)]
+        start, end = int(min((low for low, _ in ends), default=0)), int(max((high for _, high in ends), default=0))
+        least = width * 100_000 if log.has_time and headroom else 1
+        return cls(start, max(int((end - start + 1) * (1 + headroom)), least), width)
+
+    def columns(self, xs: Any) -> IdArray:
+        """Below 0 or from `width` up for what lies outside."""
+        return np.asarray(np.floor((np.asarray(xs) - self.start) * (self.width / self.span)), np.int64)
+
+    def at(self, column: float) -> int:
+        return self.start + int(np.ceil(column * self.span / self.width))
+
+    def totals(self, log: Log, ids: range | IdArray) -> NDArray[np.int64]:
+        totals = np.zeros(self.width + 2, np.int64)
+        for columns in in_batches(log, ids):
+            totals += np.bincount(self.columns(coordinates(log, columns)).clip(-1, self.width) + 1, None, len(totals))
+        return totals[1:-1]
+
+
+@dataclass(frozen=True)
+class Track:
+    """One more row under the volume."""
+
+    name: str
+    values: NDArray[Any]
+    is_score: bool = False
+
+
+@dataclass(frozen=True)
+class Volume:
+    log: Log
+    axis: Axis
+    ids: range
+    """What has been counted."""
+    counts: NDArray[np.int64]
+    """A row each for errors, warnings and the rest."""
+    overflows: bool = False
+    tracks: tuple[Track, ...] = field(default=())
+
+    @classmethod
+    def empty(cls, log: Log, axis: Axis, start: int) -> "Volume":
+        return cls(log, axis, range(start, start), np.zeros((3, axis.width), np.int64))
+
+    def extended(self, stop: int) -> "Volume":
+        """With the records up to `stop` added, at a cost in proportion to them alone."""
+        width = self.axis.width
+        counts = np.zeros(3 * (width + 2), np.int64)
+        for columns in in_batches(self.log, range(self.ids.stop, stop)):
+            level = columns.event & 7
+            kind = (level < Level.ERROR).astype(np.int64) + (level < Level.WARNING)
+            column = self.axis.columns(coordinates(self.log, columns)).clip(-1, width) + 1
+            counts += np.bincount(kind * (width + 2) + column, None, len(counts))
+        table = counts.reshape(3, width + 2)
+        overflows = self.overflows or bool(table[:, [0, -1]].any())
+        return Volume(self.log, self.axis, range(self.ids.start, stop), self.counts + table[:, 1:-1], overflows)
+
+
+def score_track(name: str, log: Log, axis: Axis, ids: IdArray, scores: NDArray[Any]) -> Track:
+    """A model's highest score in each column."""
+    size = min(len(ids), len(scores))
+    held = ids[:size] >= log.ids.start
+    peaks = np.zeros(axis.width + 2)
+    columns = axis.columns(coordinates(log, log.columns(ids[:size][held]))).clip(-1, axis.width) + 1
+    np.maximum.at(peaks, columns, scores[:size][held].astype(float))
+    return Track(name, peaks[1:-1], is_score=True)
