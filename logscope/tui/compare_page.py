@@ -7,9 +7,10 @@ from rich.text import Text
 
 from logscope.analysis.baseline import Baseline
 from logscope.analysis.comparison import Change, Comparison, compare
+from logscope.analysis.wording import counted
 from logscope.errors import LogscopeError
 from logscope.parsing.levels import LEVEL_NAMES
-from logscope.reports.plain import counted, printable
+from logscope.reports.plain import printable
 from logscope.store.filters import event_filter
 from logscope.store.search import IdArray
 from logscope.tui.drawing import LEVEL_LABELS, bar, figure, paragraph, template_text
@@ -90,13 +91,8 @@ class ComparePage(ListPage):
         lines = [self.section(printable(change.text), width)]
         for name, share, style in zip(("there", "here"), shares, (palette.good, palette.error), strict=True):
             value = figure(share) if change.kind == "shifted" else f"{share:.2%} of records"
-            lines.append(
-                Text.assemble(
-                    (f" {name:<6}", palette.muted),
-                    (bar(abs(share) / (max(map(abs, shares)) or 1), 24), style),
-                    f" {value}",
-                )
-            )
+            chart = bar(abs(share) / (max(map(abs, shares)) or 1), 24, style, palette)
+            lines.append(Text.assemble((f" {name:<6}", palette.muted), chart, f" {value}"))
         return [*lines, *paragraph(change.template, width, palette.plain), Text()][:5]
 
     def _change(self, index: int) -> Change:

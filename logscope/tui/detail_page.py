@@ -8,13 +8,14 @@ import numpy as np
 from rich.cells import chop_cells
 from rich.text import Text
 
+from logscope.analysis.wording import counted
 from logscope.errors import LogscopeError
 from logscope.parsing.cleaning import clean_text
 from logscope.parsing.records import Flag
-from logscope.reports.plain import counted, printable
+from logscope.reports.plain import printable
 from logscope.store.filters import parse_filter
 from logscope.tui.drawing import fit, sparkline, template_text
-from logscope.tui.entries import LONGEST_LINE, clipped, json_object
+from logscope.tui.entries import LONGEST_LINE, clipped, json_object, restates
 from logscope.tui.identifiers import identifiers
 from logscope.tui.list_page import ListPage
 from logscope.tui.template_counts import records_of
@@ -112,11 +113,15 @@ class DetailPage(ListPage):
         if record.level:
             inferred = ("  inferred from its words" if record.level_inferred else "", palette.muted)
             self._add("level", Text.assemble((record.level, palette.level(columns.level[0])), inferred), width)
+        self._add("message", Text(clipped(record.message)[:400]), width)
         self._add("template", template_text(record.template, 0, palette), width)
         self._add("seen", Text.assemble(self._usual[0], (self._usual[1], palette.accent)), width)
 
         fields = {
-            name: str(value) for row in log.fields(ids).to_dicts() for name, value in row.items() if value is not None
+            name: str(value)
+            for row in log.fields(ids).to_dicts()
+            for name, value in row.items()
+            if value is not None and not restates(name, value, record.message)
         }
         others = [value for value in identifiers(log, record.id) if value not in fields.values()]
         if fields or others:

@@ -1,5 +1,6 @@
 """Small pieces of text art. Everything is built from `Text`, so log text is never read as markup."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
@@ -16,6 +17,7 @@ from logscope.tui.palette import Palette
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 LEVEL_LABELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "CRIT")
+_SHORTEST_QUOTE = 22
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -69,9 +71,19 @@ def sparkline(values: ArrayLike, peak: float | None = None) -> str:
     return "".join(BLOCKS[int(step)] for step in steps)
 
 
-def bar(share: float, width: int) -> str:
-    eighths = max(round(8 * width * min(share, 1)), 1)
-    return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8]).rstrip().ljust(width)
+def bar(share: float, width: int, style: Style, palette: Palette) -> Text:
+    """A thin bar on a faint track. Anything above zero shows."""
+    halves = math.ceil(2 * width * min(share, 1))
+    filled = "━" * (halves // 2) + "╸" * (halves % 2)
+    return Text.assemble((filled, style), ("┄" * (width - len(filled)), palette.faint))
+
+
+def abridged(sentence: str, width: int) -> str:
+    """Shortens what a sentence quotes, so that its own words and numbers stay in sight."""
+    sentence = printable(sentence)
+    start, end = sentence.find('"'), sentence.rfind('"')
+    cut = min(cell_len(sentence) - width + 1, end - start - _SHORTEST_QUOTE)
+    return sentence if cut <= 1 or start < 0 else f"{sentence[: end - cut].rstrip()}…{sentence[end:]}"
 
 
 def template_text(template: str, level: int, palette: Palette) -> Text:

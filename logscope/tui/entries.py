@@ -1,6 +1,7 @@
 """Records made ready to draw, read from disk a neighbourhood at a time."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from logscope.store.log import Log
 from logscope.store.search import IdArray
 
 LONGEST_LINE = 10_000  # characters drawn; the rest can still be searched, copied and saved
+_PAIR = re.compile(r"""^\d+\.\d+\.\d+\.\d+(?= )|(?<!\S)([\w.]+)=(?:"[^"]*"|[^\s"]+)""")  # or a client's address
 _HEADER_KEYS = {"time", "timestamp", "ts", "t", "level", "lvl", "l", "severity", "log.level", "v", "stream"}
 
 
@@ -36,16 +38,27 @@ class Entry:
 
     @cached_property
     def extras(self) -> str:
-        """What a JSON record holds beside its header and message."""
-        document = json_object(self.raw_lines[0]) if len(self.raw_lines[0]) < LONGEST_LINE else None
-        if document is None or self.message.lstrip().startswith("{"):
+        """What the first line holds beside its time, level and message."""
+        line, message = clean_text(self.raw_lines[0][:LONGEST_LINE]), self.message.strip()
+        if not message or message.startswith("{"):
             return ""
-        pairs = (
-            f"  {key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for key, value in document.items()
-            if key.lower().lstrip("@") not in _HEADER_KEYS and not _repeats(value, self.message)
-        )
-        return printable("".join(pairs))
+        if (document := json_object(line)) is not None and "{" not in message:
+            pairs = [
+                f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+                for key, value in document.items()
+                if not restates(key, value, message)
+            ]
+        else:
+            before, found, after = line.partition(message)
+            pairs = [pair[0] for pair in _PAIR.finditer(before) if not restates(pair[1] or "", "", message)]
+            pairs = [*pairs, after.removeprefix('"').strip()] if found else []
+        return printable("".join(f"  {pair}" for pair in pairs if pair))
+
+
+def restates(key: str, value: object, message: str) -> bool:
+    """Whether a field only says again what the header or the message does."""
+    same = isinstance(value, str) and value.strip() == message.strip()
+    return same or key.lower().lstrip("@") in _HEADER_KEYS
 
 
 def json_object(line: str) -> dict[str, object] | None:
@@ -82,7 +95,3 @@ def read_entries(log: Log, ids: IdArray, field_names: tuple[str, ...]) -> dict[i
             cells=tuple("" if values.get(name) is None else clipped(str(values[name])) for name in field_names),
         )
     return entries
-
-
-def _repeats(value: object, message: str) -> bool:
-    return isinstance(value, str) and bool(message.strip()) and message.strip() in value and "\n" not in value.strip()

@@ -3,7 +3,8 @@
 from rich.style import Style
 from rich.text import Text
 
-from logscope.reports.plain import counted, printable
+from logscope.analysis.wording import counted
+from logscope.reports.plain import printable
 from logscope.store.filters import Filter
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import bar, shaded, spread
@@ -74,8 +75,9 @@ def _span(desk: Desk) -> str:
 def _state(desk: Desk, palette: Palette, live: bool) -> Text:
     snapshot = desk.snapshot
     if snapshot.phase is Phase.LOADING:
-        share = f" {bar(snapshot.progress, 6)}{snapshot.progress:4.0%}" if snapshot.progress else "…"
-        return Text(("loading history" if live and snapshot.is_preview else "loading") + share, palette.accent)
+        label, share = "loading history" if live and snapshot.is_preview else "loading", snapshot.progress
+        progress = [" ", bar(share, 8, palette.accent, palette), f"{share:4.0%}"] if share else ["…"]
+        return Text.assemble(label, *progress, style=palette.accent)
     if snapshot.phase is Phase.DONE:
         return Text("■ end of input" if live else "", palette.muted)
     if not live:

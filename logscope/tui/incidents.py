@@ -6,9 +6,10 @@ from rich.style import Style
 from rich.text import Text
 
 from logscope.analysis.findings import Incident, Reason
-from logscope.reports.plain import counted, printable
+from logscope.analysis.wording import counted
+from logscope.reports.plain import printable
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import bar, duration, figure, fit, paragraph, rule, spread
+from logscope.tui.drawing import abridged, bar, duration, figure, fit, paragraph, rule, spread
 from logscope.tui.engine import Phase
 from logscope.tui.entries import clipped
 from logscope.tui.list_page import ListPage
@@ -44,12 +45,15 @@ def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tu
 
 
 class IncidentsPage(ListPage):
-    HINTS = (("enter", "go there"), ("x", "mark as expected"), ("q", "back"))
+    HINTS = (("enter", "go there"), ("J K", "scroll below"), ("x", "mark as expected"), ("q", "back"))
 
     def __init__(self, viewer: "Investigator") -> None:
         super().__init__(viewer)
         self.index = self.desk.incidents.index(self.desk.incident) if self.desk.incident else 0
+        self._scrolled = (self.index, 0)
         self.bind("i", self.close)
+        self.bind("J", lambda: self._scroll_more(3))
+        self.bind("K", lambda: self._scroll_more(-3))
         self.bind_row("x", lambda: viewer.main.triage.toggle_expected(self.desk.incidents[self.index].record))
 
     def count(self) -> int:
@@ -75,7 +79,15 @@ class IncidentsPage(ListPage):
             lines += [Text(), self.section("Evidence", width)]
             lines += [Text(" " + clipped(text.partition("\n")[0]), palette.soft) for text in incident.evidence]
         room = height - 1 - min(self.count(), max(height // 4, 2))
-        return [*lines, *[Text()] * room][:room]
+        top = min(self._scrolled[1], max(len(lines) - room, 0)) if self._scrolled[0] == self.index else 0
+        self._scrolled = (self.index, top)
+        shown = [lines[0], *lines[top + 1 :]]
+        if len(shown) > room:
+            shown[room - 1 :] = [Text(f" … {len(shown) - room + 1} more lines (J)", palette.muted)]
+        return [*shown, *[Text()] * room][:room]
+
+    def _scroll_more(self, lines: int) -> None:
+        self._scrolled = (self.index, max(self._scrolled[1] + lines, 0))
 
 
 def _verdict(desk: Desk, palette: Palette) -> Text:
@@ -91,8 +103,8 @@ def _headline(incident: Incident, desk: Desk, width: int, palette: Palette, chos
         (f" {incident.rank} ", colour + Style(reverse=chosen, bold=True)),
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if desk.log.has_time else f"line {incident.line:,}  ", palette.muted),
-        (printable(incident.title), palette.strong if chosen else palette.soft),
     )
+    left.append(abridged(incident.title, width - left.cell_len), palette.strong if chosen else palette.soft)
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
     facts = ", ".join(filter(None, [duration(seconds) if seconds >= 1 else "", outcome]))
@@ -106,10 +118,10 @@ def _reasons(incident: Incident, width: int, palette: Palette, *, wrap: bool) ->
     name_width = min(max((len(reason.detector) for reason in reasons), default=0), _NAME_WIDTH) + 1
     lines = []
     for reason in reasons:
-        chart = _chart(reason, palette, roomy=width >= 110)
+        chart = _chart(reason, palette, roomy=width >= 130)
         lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
         room = width - lead.cell_len - chart.cell_len
-        parts = paragraph(reason.text, room, palette.plain, 0) if wrap else [Text(printable(reason.text))]
+        parts = paragraph(reason.text, room, palette.plain, 0) if wrap else [Text(abridged(reason.text, room))]
         lines.append(spread(lead + parts[0], chart, width))
         lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
     return lines
@@ -124,7 +136,7 @@ def _chart(reason: Reason, palette: Palette, *, roomy: bool) -> Text:
     chart = Text(" ")
     for name, value, style in pairs:
         if roomy:
-            chart.append(f" {name} ", palette.muted).append(bar(abs(value) / peak, 6), style)
+            chart.append(f" {name} ", palette.muted).append(bar(abs(value) / peak, 5, style, palette))
             chart.append(f" {figure(value):<5}", palette.soft)
         else:
             chart.append("▁▂▃▄▅▆▇"[round(6 * abs(value) / peak)], style)

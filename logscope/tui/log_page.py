@@ -108,7 +108,7 @@ class LogPage(Page):
         entry = self.pane.rows.entry(record)
         line = f":{entry.line + self.pane.viewport.cursor.line}" if entry.line else ""
         place = printable(self.desk.log.sources[entry.source].name + line)
-        room = max(self.viewer.size.width - 62, 12)
+        room = max(self.viewer.size.width - 63, 12)
         return Text(f"{place if len(place) <= room else '…' + place[1 - room :]} ", self.palette.muted)
 
     def scroll_by(self, rows: int) -> None:

@@ -6,7 +6,8 @@ from rich.text import Text
 from textual.cache import LRUCache
 
 from logscope.analysis.findings import Incident
-from logscope.reports.plain import counted, printable
+from logscope.analysis.wording import counted
+from logscope.reports.plain import printable
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import fit, spread
 from logscope.tui.engine import Phase

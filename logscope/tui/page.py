@@ -150,7 +150,7 @@ class Page(Screen[None]):
         if self._message is not None:
             return paragraph(self._message[0], width, self._message[1])[:3]
         status = self.draw_status()
-        return [spread(hints(self.hints(), width - status.cell_len - 1, self.palette), status, width)]
+        return [spread(hints(self.hints(), width - status.cell_len - 2, self.palette), status, width)]
 
     def _strip(self, line: Text, width: int) -> Strip:
         whole = Text.assemble(fit(line, width), style=self.palette.page)

@@ -68,6 +68,8 @@ class Palette:
         self.warning = ink(colour("warning"))
         self.error = ink(colour("error"))
         self.volume = ink(paper.blend(primary, 0.42))
+        self.traces = (ink(paper.blend(colour("error"), 0.55)), ink(paper.blend(colour("warning"), 0.5)))
+        """For errors and warnings that are too few to fill an eighth of a cell."""
         self.severity = {"high": self.error, "medium": self.warning, "low": self.accent}
         hues = [primary, colour("success"), colour("secondary"), colour("accent")]
         hues += [colour("secondary").blend(colour("error"), 0.5), colour("success").blend(colour("warning"), 0.6)]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from logscope.analysis.wording import counted
 from logscope.errors import LogscopeError
 from logscope.parsing.cleaning import clean_text
 from logscope.reports import render_report
-from logscope.reports.plain import counted, printable
+from logscope.reports.plain import printable
 from logscope.storage import replacing, write_atomically
 from logscope.tui.jobs import Tick
 from logscope.tui.part import Part

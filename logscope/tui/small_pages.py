@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from logscope.reports.plain import counted, printable
+from logscope.analysis.wording import counted
+from logscope.reports.plain import printable
 from logscope.store.filters import field_names
 from logscope.tui.drawing import paragraph
 from logscope.tui.entries import clipped

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.text import Text
 
+from logscope.analysis.wording import counted
 from logscope.parsing.templates import SLOT
-from logscope.reports.plain import counted, printable
+from logscope.reports.plain import printable
 from logscope.store.filters import event_filter
 from logscope.tui.drawing import LEVEL_LABELS, figure, fit, paragraph, sparkline, template_text
 from logscope.tui.list_page import ListPage
@@ -152,7 +153,8 @@ class TemplatesPage(ListPage):
 
     def _draw_slot(self, values: SlotValues, before: str) -> Text:
         palette = self.palette
-        line = Text.assemble(" ", fit(Text(printable(before.rstrip()[-12:]).rjust(12), palette.muted), 12), " ")
+        label = printable((before.split() or [f"slot {values.slot}"])[-1][-14:])
+        line = Text.assemble(" ", fit(Text(label.rjust(14), palette.muted), 14), " ")
         if values.numbers is not None:
             low, median, high, most = np.percentile(values.numbers, [0, 50, 95, 100])
             line.append(sparkline(np.histogram(values.numbers.astype(float), SPARK_WIDTH)[0]), palette.volume)

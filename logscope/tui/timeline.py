@@ -18,15 +18,20 @@ _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 
 
 def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
     tops = _stack(volume.counts, 8 * height)
+    peak = int(volume.counts.sum(axis=0).max(initial=0))
+    few, loud = volume.counts * 8 * height < peak, (palette.error, palette.warning)
     lines = []
     for row in reversed(range(height)):
         line = Text(" " * LEFT)
-        for column in (tops - 8 * row).T.tolist():
-            line.append(*_cell(column, palette))
+        for column, faint in zip((tops - 8 * row).T.tolist(), few.T.tolist(), strict=True):
+            styles = [palette.traces[kind] if faint[kind] else style for kind, style in enumerate(loud)]
+            line.append(*_cell(column, [*styles, palette.volume], palette.colourless))
         lines.append(line)
-    axis, peak = volume.axis, int(volume.counts.sum(axis=0).max(initial=0))
+    axis = volume.axis
     step = duration(axis.span / axis.width / _SECOND) if volume.log.has_time else ""
-    for line, label in zip(lines, [f"≤{peak:,}", f"per {step}"] if step and peak else [], strict=False):
+    for line, label in zip(
+        lines, [f"max {peak:,}" if peak < 10**5 else f"{peak:,}", f"per {step}"] if step and peak else [], strict=False
+    ):
         line.append(f" {label}", palette.muted)
     return [*lines, *(_draw_track(track, palette) for track in volume.tracks)]
 
@@ -78,15 +83,14 @@ def _stack(counts: NDArray[np.int64], eighths: int) -> NDArray[np.int64]:
     return tops
 
 
-def _cell(tops: list[int], palette: Palette) -> tuple[str, Style]:
+def _cell(tops: list[int], styles: list[Style], colourless: bool) -> tuple[str, Style]:
     """A cell has two colours: the gravest layer in it, over whatever fills the rest."""
-    styles = (palette.error, palette.warning, palette.volume)
     lowest = next((kind for kind in range(3) if tops[kind] > 0), None)
     if lowest is None:
         return " ", Style()
-    if palette.colourless and lowest < 2 and tops[lowest] > 1:
+    if colourless and lowest < 2 and tops[lowest] > 1:
         return "▓▒"[lowest], Style()
-    if palette.colourless or tops[lowest] >= min(tops[2], 8):
+    if colourless or tops[lowest] >= min(tops[2], 8):
         return BLOCKS[min(tops[2], 8)], styles[lowest]
     if tops[2] < 6:  # mostly empty, so there is room for one colour only
         return BLOCKS[tops[2]], styles[lowest if 2 * tops[lowest] >= tops[2] else 2]
