@@ -3,7 +3,7 @@
     python benchmarks/servers.py [CASE...] [--warm-up SECONDS] [--keep FOLDER]
 
 The clock starts when the server first writes of the fault. A fault is flagged by a medium or high incident, and
-named once that incident's title or reasons say what happened.
+named once that incident's title says what happened.
 """
 
 import argparse
@@ -48,7 +48,7 @@ class Outcome:
     flagged_seconds: float | None
     named_seconds: float | None
     title: str
-    false_alarms: int  # high incidents before the fault
+    false_alarms: int  # medium and high incidents before the fault
 
 
 @contextmanager
@@ -70,19 +70,21 @@ def traffic(server: Server) -> Iterator[None]:
 
 
 def names(incident: dict, pattern: str) -> bool:
-    return bool(re.search(pattern, " ".join([incident["title"], *(reason["text"] for reason in incident["reasons"])])))
+    return bool(re.search(pattern, incident["title"]))
 
 
 def run(case: Case, warm_up_seconds: float, patience_seconds: float, keep: Path | None = None) -> Outcome:
     def serious(incident: dict) -> bool:
-        return incident["severity"] != "low"
+        """An incident from before the fault counts only if it now names it."""
+        news = incident["id"] not in earlier or names(incident, case.named)
+        return news and incident["severity"] != "low"
 
     with ExitStack() as stack:
         server = case.server(Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
         tail = stack.enter_context(tailing(*server.logs))
         stack.enter_context(traffic(server))
         tail.wait_for(lambda _: False, warm_up_seconds)
-        false_alarms = {incident["id"] for incident in tail.printed if incident["severity"] == "high"}
+        earlier = {incident["id"] for incident in tail.printed if incident["severity"] != "low"}
         logs = [stack.enter_context(log.open()) for log in server.logs]
         for log in logs:
             log.read()
@@ -98,7 +100,7 @@ def run(case: Case, warm_up_seconds: float, patience_seconds: float, keep: Path 
                 shutil.copy(log, keep)
             (keep / "tail.jsonl").write_text("".join(f"{json.dumps(incident)}\n" for incident in tail.printed))
     delays = [event and max(0, event[0] - written_at) for event in (flagged, named)]
-    return Outcome(*delays, (named or flagged)[1]["title"] if flagged else "", len(false_alarms))
+    return Outcome(*delays, (named or flagged)[1]["title"] if flagged else "", len(earlier))
 
 
 def main() -> None:
@@ -107,7 +109,7 @@ def main() -> None:
     parser.add_argument("--warm-up", type=float, default=15, metavar="SECONDS", help="healthy traffic before the fault")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep each case's logs and incidents here")
     args = parser.parse_args()
-    print("| Fault | Flagged | Named | Within 1 s | High incidents before it | Title |\n|" + " --- |" * 6)
+    print("| Fault | Flagged | Named | Within 1 s | False alarms before it | Title |\n|" + " --- |" * 6)
     for name, case in CASES.items():
         if args.cases and not any(part in name for part in args.cases):
             continue

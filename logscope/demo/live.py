@@ -3,6 +3,8 @@
 import heapq
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from logscope.demo.run import GeneratedLog, Run
@@ -27,3 +29,15 @@ class Player:
                 return
             with path.open("ab") as file:
                 file.write(f"{text}\n".encode())
+
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        """Plays in the background while the block runs."""
+        stop = threading.Event()
+        thread = threading.Thread(target=self.play, args=(stop,))
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
