@@ -34,6 +34,8 @@ class Settings:
     session: str | None = None
     detector: tuple[str, ...] = ()
     no_detector: tuple[str, ...] = ()
+    set: tuple[str, ...] = ()
+    """`DETECTOR.OPTION=VALUE`, which wins over `detectors`."""
     filter: tuple[str, ...] = ()
     first_column_labels: bool = False
     formats: Mapping[str, str] = field(default_factory=dict)
@@ -72,18 +74,11 @@ def config_path() -> Path:
 
 
 def load_settings(**flags: Any) -> Settings:
-    """Merges the three places. `set` holds `DETECTOR.OPTION=VALUE` strings; None and () mean not given."""
+    """Merges the three places. A flag of None or () was not given."""
     values = _from_file(config_path()) | _from_environment()
-    assignments = flags.pop("set", ())
     for name, value in flags.items():
         if value is not None and value != ():
             values[name] = _as_tuple(value) if name in _REPEATED else value
-    for assignment in assignments:
-        target, equals, value = assignment.partition("=")
-        detector, _, option = target.rpartition(".")
-        if not (equals and detector):
-            raise LogscopeError(f"Cannot read --set {assignment}. Write it as DETECTOR.OPTION=VALUE.")
-        values.setdefault("detectors", {}).setdefault(detector, {})[option] = value
     return Settings(**values)
 
 
@@ -146,7 +141,8 @@ def _checked_table(name: str, table: Any, where: str) -> Any:
     if name == "sources":
         for glob, clock in table.items():
             for key, value in clock.items():
-                if not isinstance(value, {"timezone": str, "offset_seconds": (int, float)}.get(key, ())):
+                is_offset = key == "offset_seconds" and isinstance(value, int | float) and abs(value) < 1e10
+                if not (is_offset or (key == "timezone" and isinstance(value, str))):
                     raise LogscopeError(
                         f"{where}.{glob}: cannot use {key} = {value!r}. "
                         "A source takes `timezone` (text) and `offset_seconds` (a number)."

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from logscope.analysis.guards import GuardedFormat
 from logscope.config import Settings as Settings
 from logscope.config import load_settings, unknown_name
-from logscope.errors import LogscopeError
+from logscope.errors import LogscopeError, Notice
 from logscope.parsing.formats import RegexFormat
 from logscope.parsing.moments import parse_moment
 from logscope.parsing.options import ReadOptions, SourceClock
@@ -78,21 +78,33 @@ def open_log(paths: Sequence[Path], settings: Settings, *, follow: bool = False,
     return loader
 
 
-def choose_detectors(settings: Settings) -> list[Detector]:
+def choose_detectors(settings: Settings, notices: list[Notice] | None = None) -> list[Detector]:
     """The default detectors or those named, then the models' own, with their options set."""
     from logscope.analysis.options import configure
 
     available = {detector.name: detector for detector in registry_for(settings).detectors()}
     from_models = {detector.name: detector for detector in _model_detectors(settings)}
     available |= from_models
-    for name in (*settings.detector, *settings.no_detector, *settings.detectors):
+    assignments = [_assignment(text) for text in settings.set]
+    for name in (*settings.detector, *settings.no_detector, *(name for name, _ in assignments)):
         if name not in available:
             raise unknown_name("No detector", name, list(available))
-    for name, values in settings.detectors.items():
-        configure(available[name], values)
+    for name, values in (*settings.detectors.items(), *assignments):
+        if name in available:
+            configure(available[name], values)
+        elif notices is not None:  # the file may well hold options for a plugin or model that this run lacks
+            notices.append(Notice(f"config.toml has options for the detector {name}, which is not loaded."))
     wanted = settings.detector or [name for name, detector in available.items() if getattr(detector, "default", True)]
     chosen = {*wanted, *from_models} - {*settings.no_detector}
     return [detector for name, detector in available.items() if name in chosen]
+
+
+def _assignment(text: str) -> tuple[str, dict[str, str]]:
+    target, equals, value = text.partition("=")
+    detector, _, option = target.rpartition(".")
+    if not (equals and detector):
+        raise LogscopeError(f"Cannot read --set {text}. Write it as DETECTOR.OPTION=VALUE.")
+    return detector, {option: value}
 
 
 def _model_detectors(settings: Settings) -> list[Detector]:
@@ -144,7 +156,7 @@ def investigate(log: Log, settings: Settings) -> Investigation:
     from logscope.analysis.expected import Expected
     from logscope.analysis.investigation import Investigation
 
-    detectors = choose_detectors(settings)
+    detectors = choose_detectors(settings, log.notices)
     log.notices.extend([notice for notice in registry_for(settings).notices if notice not in log.notices])
     return Investigation(
         log, detectors, baseline=open_baseline(log, settings), expected=Expected(), session=settings.session

@@ -81,6 +81,10 @@ def _checked(finding: object, detector: str, view: LogView) -> Finding:
             plain[name] = operator.index(value)
             if name != "line" and not 0 <= value < view.log.ids.stop:
                 raise PluginFault(f"gave {name}={value}, which is not the id of a record in this log")
+    if finding.line is not None and plain["record"] in view.log.ids:
+        record = view.log.columns(range(plain["record"], plain["record"] + 1))
+        if not 0 <= finding.line - int(record.line[0]) < record.lines[0]:
+            raise PluginFault(f"gave line={finding.line}, which is not a line of record {finding.record}")
     for name in ("expected", "seen"):
         if (value := getattr(finding, name)) is not None:
             if not _is_number(value):

@@ -1,6 +1,7 @@
 """The command line. Command NAME is `command` in the module of that name, imported only when it runs."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -73,6 +74,7 @@ def cli() -> None:
 def main() -> None:
     """Exit status: 0 ran, 1 `--fail-on` was met, 2 bad usage or unreadable input."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy starts faster, and nothing here needs more
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files are removed
     try:
         status = _run()
     except click.ClickException as error:
@@ -91,6 +93,9 @@ def main() -> None:
         else:
             warn(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
             status = 2
+    except Exception:  # a bug, which must not exit with 1 as if `--fail-on` had been met
+        sys.excepthook(*sys.exc_info())
+        status = 2
     sys.exit(status)
 
 

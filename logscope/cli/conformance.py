@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from logscope.analysis.wording import counted
 from logscope.api import Detector, Finding, Log
 from logscope.demo import service_run
-from logscope.reports.plain import counted
 from logscope.testing import make_log, run_detector
 
 _BATCHES = 23

@@ -41,10 +41,16 @@ def format_for(output: str | None, by_suffix: dict[str, str], default: str) -> s
 
 
 def refuse_to_overwrite(output: str | None, inputs: tuple[str, ...]) -> None:
-    if output and os.path.isfile(output):
-        for path in inputs:
-            if os.path.exists(path) and os.path.samefile(path, output):
-                raise LogscopeError(f"{output} is one of the logs being read. Name another file for -o.")
+    if not (output and os.path.isfile(output)):
+        return
+    target = Path(output).resolve()
+    for path in inputs or ("-",):
+        if os.path.isdir(path):
+            is_read = target.is_relative_to(Path(path).resolve())
+        else:
+            is_read = (path == "-" or os.path.exists(path)) and os.path.samefile(0 if path == "-" else path, target)
+        if is_read:
+            raise LogscopeError(f"{output} is among the files being read. Remove it, or name another file for -o.")
 
 
 @contextmanager

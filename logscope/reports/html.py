@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from logscope.analysis.wording import amount
 from logscope.reports.timeline import count_timeline
 from logscope.reports.writeup import Writeup
 
@@ -32,7 +33,7 @@ def render_html(writeup: Writeup) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = lambda value: f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    environment.filters["number"] = amount
     environment.filters["percent"] = lambda share: f"{share:.2%}"
     return environment.get_template("report.html").render(writeup=writeup, chart=_chart(writeup)) + "\n"
 

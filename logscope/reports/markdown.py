@@ -4,7 +4,7 @@ import re
 
 from click import unstyle
 
-from logscope.reports.plain import counted
+from logscope.analysis.wording import counted
 from logscope.reports.text import chart
 from logscope.reports.writeup import Entry, Writeup
 
@@ -36,7 +36,7 @@ def _incident(entry: Entry) -> list[str]:
     incident = entry.incident
     reasons = [f"- **{_inline(reason.detector)}**: {_inline(reason.text)}" for reason in incident.reasons]
     if incident.context:
-        reasons.append(f"- **just before**: {_inline(incident.context)}")
+        reasons.append(f"- **context**: {_inline(incident.context)}")
     digits = max((len(str(line.number)) for line in entry.excerpt), default=0)
     blocks = [
         f"### {incident.rank}. {incident.severity.capitalize()}: {_inline(incident.title)}",

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
+from logscope.store.filters import field_names
 from logscope.store.log import Log
 
 Chosen = range | NDArray[np.int64]
 
 _BATCH_RECORDS = 100_000
 _BATCH_BYTES = 16 << 20
+_NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
 _STRING = re.compile(r"'(?:[^']|'')*'")
 _NAME = re.compile(r'"([^"]+)"|`([^`]+)`|([^\W\d]\w*)')
 _EVERY_COLUMN = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*|\bcolumns\s*\(")
@@ -37,19 +40,30 @@ def record_frames(log: Log, ids: Chosen, *, text: bool) -> Iterator[pl.DataFrame
 
 
 def run_query(log: Log, ids: Chosen, sql: str) -> pl.DataFrame:
-    """Only what the query names is read from disk or kept."""
+    """Of the columns and fields, only those that the query names are kept in memory."""
     code = _STRING.sub("''", sql)
-    names = None if _EVERY_COLUMN.search(code) else {"".join(groups) for groups in _NAME.findall(code)}
-    table = pl.concat(
-        (_columns(log, batch, names, "text" in code) for batch in batches(log, ids)), how="diagonal_relaxed"
-    )
+    words = {"".join(groups) for groups in _NAME.findall(code)}
+    everything = bool(_EVERY_COLUMN.search(code))
+    own = [*log.to_frame(ids[:0]).columns, "text"]
+    kept = [name for name in own if name in words or name == "line" or (everything and name != "text")]
+    records = pl.concat(frame.select(kept) for frame in record_frames(log, ids, text="text" in kept))
+
+    def label(field: str) -> str:
+        return f"field.{field}" if field in own else field
+
+    def execute(names: list[str] | None) -> pl.DataFrame:
+        fields = log.fields(ids, names) if names != [] else []
+        found = [field.alias(label(field.name)) for field in fields if field.name in common or field.count()]
+        return pl.SQLContext(log=records.with_columns(found)).execute(sql, eager=True)
+
+    common = field_names(log)
     try:
-        return pl.SQLContext(log=table).execute(sql, eager=True)
+        with suppress(*_NO_SUCH_COLUMN):
+            return execute(None if everything else [name for name in common if label(name) in words])
+        # Any word might be a field too rare for the sample.
+        return execute(sorted({word.removeprefix("field.") for word in words - {*own}}))
     except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
-        raise LogscopeError(f"Cannot run the query: {cause}") from error
-
-
-def _columns(log: Log, ids: Chosen, names: set[str] | None, text: bool) -> pl.DataFrame:
-    frame = log.to_frame(ids)
-    return frame
+        cause = re.split(r"\n|; valid columns", str(error))[0].rstrip(".")
+        known = ", ".join([*own, *map(label, common[:40])])
+        advice = f" Columns include: {known}." if isinstance(error, _NO_SUCH_COLUMN) else ""
+        raise LogscopeError(f"Cannot run the query: {cause}.{advice}") from error

@@ -5,12 +5,12 @@ import re
 from click import style
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from logscope.reports.plain import counted
+from logscope.analysis.wording import counted
 from logscope.reports.timeline import count_timeline, sparkline
 from logscope.reports.writeup import Entry, Writeup
 
 SEVERITY_COLOURS = {"high": "red", "medium": "yellow", "low": "cyan"}
-_MAX_REASONS = 5
+_MAX_REASONS = {"high": 5, "medium": 3, "low": 2}
 _MIN_CHART_RECORDS = 100
 _INDENT = "    "
 _CHART_LABEL = 8
@@ -81,15 +81,15 @@ def incident_block(entry: Entry, label: str, width: int) -> list[str]:
     gutter = _INDENT + style("│ ", fg=colour)
     lines += [gutter + row for row in wrap(entry.landing.strip(), width - len(_INDENT) - 2, 4)]
 
-    reasons = [(reason.detector, reason.text) for reason in incident.reasons[:_MAX_REASONS]]
+    reasons = [(reason.detector, reason.text) for reason in incident.reasons[: _MAX_REASONS[incident.severity]]]
+    if more := len(incident.reasons) - len(reasons):
+        reasons.append(("", f"and {counted(more, 'more reason')}"))
     if incident.context:
-        reasons.append(("before", incident.context))
+        reasons.append(("context", incident.context))
     name_width = max((cell_len(name) for name, _ in reasons), default=0) + 2
     for name, text in reasons:
         first, *rest = _hanging(" " * (len(_INDENT) + name_width), text, width, 3)
         lines += [_INDENT + style(set_cell_size(name, name_width), fg="cyan") + first.lstrip(), *rest]
-    if (more := len(incident.reasons) - _MAX_REASONS) > 0:
-        lines.append(_INDENT + style(f"and {counted(more, 'more reason')}", dim=True))
     return lines
 
 

@@ -1,21 +1,23 @@
 """What every report says, gathered once. Each text in it is printable and, by default, masked."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from logscope.analysis.findings import Incident, Report
+from logscope.analysis.wording import counted
 from logscope.parsing.zones import to_datetime, zone_named
-from logscope.reports.plain import counted
 from logscope.reports.sharing import shareable, shareable_incident, shareable_lines, shareable_report
 from logscope.reports.timeline import Timeline
-from logscope.store.log import Log
+from logscope.store.log import Log, Record
 
 if TYPE_CHECKING:
     from logscope.store.notes import Mark
 
 LINES_BEFORE, LINES_AFTER = 3, 6
+_SHOWN_ELSEWHERE = {"time", "ts", "timestamp", "@timestamp", "level", "severity"}
 _NEARBY_RECORDS = 2000  # how far to look, among other sources' records, for a line's neighbours
 
 
@@ -33,14 +35,12 @@ class Entry:
     incident: Incident
     when: str
     excerpt: list[Line]
+    landing: str
+    """The line to read first, in its most readable form."""
 
     @property
     def place(self) -> str:
         return f"{self.incident.source}:{self.incident.line}"
-
-    @property
-    def landing(self) -> str:
-        return next((line.text for line in self.excerpt if line.landing), "")
 
     @property
     def facts(self) -> list[str]:
@@ -137,8 +137,30 @@ def describe(log: Log, incident: Incident, mask: bool) -> Entry:
     when = period(log, incident.start, incident.end)
     if not when and incident.last_line > incident.first_line:
         when = f"lines {incident.first_line}–{incident.last_line}"
-    kept = [Line(incident.line, text.partition("\n")[0], True) for text in shared.evidence[:1]]
-    return Entry(shared, when, _excerpt(log, incident, mask) if incident.record in log.ids else kept)
+    if incident.record not in log.ids:
+        kept = "".join(shared.evidence[:1]).partition("\n")[0]
+        return Entry(shared, when, [Line(incident.line, kept, True)], kept)
+    excerpt = _excerpt(log, incident, mask)
+    landing = next((line.text for line in excerpt if line.landing), "")
+    if landing.startswith('{"') and (flattened := _flattened(log.record(incident.record))):
+        landing = shareable(flattened, mask)
+    return Entry(shared, when, excerpt, landing)
+
+
+def _flattened(record: Record) -> str | None:
+    """A JSON record with its message first, since wrapping would bury or cut it."""
+    try:
+        fields = json.loads(record.text)
+    except (ValueError, RecursionError):
+        return None
+    if record.message not in fields.values():
+        return None
+    rest = [
+        f"{key}={json.dumps(value, ensure_ascii=False)}"
+        for key, value in fields.items()
+        if value != record.message and key not in _SHOWN_ELSEWHERE
+    ]
+    return f"{(record.level or '').upper()} {record.message}  {' '.join(rest)}".strip()
 
 
 def _excerpt(log: Log, incident: Incident, mask: bool) -> list[Line]:
@@ -159,7 +181,7 @@ def _excerpt(log: Log, incident: Incident, mask: bool) -> list[Line]:
 
 
 def period(log: Log, start: datetime | None, end: datetime | None) -> str:
-    """`14:02:11–14:06:40 (4 min 29 s)` in the log's zone, with the day if the log covers several."""
+    """Start, end and length in the log's zone, with the day if the log covers several."""
     if start is None:
         return ""
     start, end = (moment.astimezone(zone_named(log.timezone)) for moment in (start, end or start))

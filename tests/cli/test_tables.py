@@ -1,0 +1,122 @@
+import csv
+import io
+import json
+
+import polars as pl
+import pytest
+
+from logscope.testing import Clock
+
+COLUMNS = ["source", "line", "lines", "time", "level", "template_id", "template", "message"]
+
+
+def rows(result):
+    assert result.status == 0, result.err
+    return [json.loads(line) for line in result.out.splitlines()]
+
+
+def test_templates_are_counted_commonest_first(run, app_log):
+    listed = json.loads(run("templates", app_log, "--format", "json").out)
+
+    assert [(row["count"], row["level"]) for row in listed] == [(300, "info"), (1, "error")]
+    assert listed[0]["template"].startswith("served request <")
+
+
+def test_templates_can_be_sorted_cut_and_filtered(run, app_log):
+    rarest = run("templates", app_log, "--sort", "rarest", "--top", 1).out.splitlines()
+    filtered = run("templates", app_log, "--filter", "level>=error").out.splitlines()
+
+    assert len(rarest) == len(filtered) == 2
+    assert "boom" in rarest[1]
+    assert "100.0%" in filtered[1]
+
+
+def test_jsonl_has_the_public_columns(run, app_log):
+    [record] = rows(run("parse", app_log, "--filter", "status>=500"))
+
+    assert list(record) == COLUMNS
+    assert (record["line"], record["level"], record["time"]) == (201, "error", "2025-03-04T10:03:20.000000Z")
+
+
+def test_text_holds_the_whole_trace(run, write):
+    lines = ["2025-03-04T10:00:01Z ERROR pay failed", "x.Boom: no", "\tat x.A.run(A.java:9)"]
+
+    assert [record["text"] for record in rows(run("parse", write("a.log", lines), "--text"))] == ["\n".join(lines)]
+
+
+def test_every_format_holds_every_record_of_a_log_that_takes_several_batches(run, write):
+    write("big.log", [f"2025-03-04T10:00:01Z INFO item {n}" for n in range(120_000)])
+    for suffix, read in {"jsonl": pl.read_ndjson, "csv": pl.read_csv, "parquet": pl.read_parquet}.items():
+        assert run("parse", "big.log", "-o", f"out.{suffix}").status == 0
+        frame = read(f"out.{suffix}")
+
+        assert frame.columns == COLUMNS
+        assert frame["line"].to_list() == list(range(1, 120_001))
+
+
+def test_an_empty_log_still_has_its_columns(run, write):
+    write("empty.log", [])
+    run("parse", "empty.log", "-o", "out.parquet")
+
+    assert pl.read_parquet("out.parquet").columns == COLUMNS
+    assert run("parse", "empty.log", "--format", "csv").out == ",".join(COLUMNS) + "\n"
+    assert rows(run("query", "select count(*) as n from log", "empty.log", "--format", "jsonl")) == [{"n": 0}]
+
+
+def test_csv_cells_stay_text_in_a_spreadsheet(run, write):
+    messages = ["=1+1", "+SUM(A1)", "@cmd", "-2+3", 'plain, "quoted"']
+    write("=a.log", [json.dumps({"time": "2025-03-04T10:00:01Z", "msg": message}) for message in messages])
+
+    table = list(csv.DictReader(io.StringIO(run("parse", "=a.log", "--format", "csv").out)))
+
+    assert [row["message"] for row in table] == ["'=1+1", "'+SUM(A1)", "'@cmd", "'-2+3", 'plain, "quoted"']
+    assert not any(cell.startswith(("=", "+", "-", "@")) for row in table for cell in row.values())
+
+
+@pytest.fixture
+def requests(write):
+    records = [
+        {"time": f"2025-03-04T10:00:0{n}Z", "msg": "done", "http": {"status": status}, "took": n, "source": "edge"}
+        for n, status in enumerate([200, 200, 503])
+    ]
+    return write("requests.jsonl", map(json.dumps, records))
+
+
+def query(run, sql, *arguments):
+    return rows(run("query", sql, *arguments, "--format", "jsonl"))
+
+
+def test_sql_sees_typed_fields(run, requests):
+    sql = 'select "http.status" as status, sum(took) as took from log group by 1 order by 1'
+
+    assert query(run, sql, requests) == [{"status": 200, "took": 1}, {"status": 503, "took": 2}]
+
+
+def test_star_gives_columns_and_fields_and_a_clash_keeps_both(run, requests):
+    [row] = query(run, "select * from log limit 1", requests)
+
+    assert (row["source"], row["field.source"], row["http.status"]) == ("requests.jsonl", "edge", 200)
+    assert query(run, 'select distinct "field.source" as s from log', requests) == [{"s": "edge"}]
+
+
+def test_sql_compares_levels_times_and_text(run, app_log):
+    sql = "select line from log where level = 'error' and time > '2025-03-04 10:01:00' and text like '%boom%'"
+
+    assert query(run, sql, app_log) == [{"line": 201}]
+
+
+def test_the_table_is_aligned_and_holds_no_control_characters(run, write):
+    write("a.log", Clock().lines("INFO 注文 \x1b[2Jx\x07", "INFO abcdefgh"))
+
+    out = run("query", "select message, line, text from log", "a.log").out
+
+    assert not set(out) & {"\x1b", "\x07"}
+    assert out.splitlines()[0].split() == ["message", "line", "text"]
+
+
+@pytest.mark.parametrize(("sql", "message"), [("selec 1", "selec"), ("select tok from log", "took"), ("", "query")])
+def test_a_bad_query_is_explained_in_a_line(run, requests, sql, message):
+    result = run("query", sql, requests)
+
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert message in result.err
