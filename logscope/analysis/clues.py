@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logscope.analysis.findings import Finding
+from logscope.analysis.wording import clipped
 from logscope.parsing.levels import Level
 from logscope.store.log import Log
 
@@ -61,7 +62,7 @@ def locate(log: Log, findings: Sequence[Finding], earlier: Sequence[Clue | None]
             max(bottom, int(columns.line[last_row] + columns.lines[last_row]) - 1) if same_last else bottom,
             int(columns.template[row]),
             Level(columns.event[row] % 8),
-            texts[row].split("\n", line - top + 1)[: line - top + 1][-1][:_EVIDENCE_CHARACTERS],
+            clipped(texts[row].split("\n", line - top + 1)[: line - top + 1][-1], _EVIDENCE_CHARACTERS),
         )
 
 

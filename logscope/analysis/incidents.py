@@ -13,10 +13,12 @@ from logscope.parsing.levels import Level
 NEAR_US = 30_000_000
 """Trouble that begins this soon after other trouble is the same incident."""
 _CREDIBLE = 0.4  # a weaker clue neither leads an incident that has a better one, nor keeps it going
+_LIKELY = 0.5
+_RIGHT_BEFORE_US = 5_000_000
 _SUPPORT = 0.3  # detectors often see the same lines, so a second opinion counts for this much
 _ABSENCE_US = 300_000_000
 _AFTER_START_US, _AFTER_CHANGE_US = 120_000_000, 600_000_000
-_MAX_REASONS = 8
+_MAX_REASONS = 7
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -29,7 +31,7 @@ def group(clues: Iterable[Clue]) -> list[list[Clue]]:
     groups: list[list[Clue]] = []
     alone: list[list[Clue]] = []
     reach = -math.inf
-    for clue in sorted(clues, key=lambda clue: (clue.start, clue.finding.record, clue.finding.detector)):
+    for clue in sorted(clues, key=lambda clue: (clue.start, not _is_line(clue), clue.finding.record)):
         if clue.finding.standalone:
             alone.append([clue])
             continue
@@ -98,6 +100,11 @@ def _credible(clue: Clue) -> bool:
     return clue.finding.score >= _CREDIBLE and not clue.finding.supporting
 
 
+def _is_line(clue: Clue) -> bool:
+    """Whether a line itself says it, so that its time is exact."""
+    return clue.finding.start is None
+
+
 def _is_absence(clue: Clue) -> bool:
     finding = clue.finding
     return finding.seen is not None and finding.expected is not None and finding.seen < finding.expected
@@ -108,37 +115,54 @@ def _lead(clues: Sequence[Clue]) -> Clue:
     credible = [clue for clue in clues if _credible(clue)]
     if not credible:
         return max(clues, key=lambda clue: (not clue.finding.supporting, clue.finding.score))
+    # A clue that is only worth a look leads a likely fault only if it comes right before it.
+    likely = next((clue for clue in credible if clue.finding.score >= _LIKELY), credible[0])
+    credible = [clue for clue in credible if clue.start >= likely.start - _RIGHT_BEFORE_US]
     first = credible[0]
-    if first.finding.start is not None:
-        spoken = (clue for clue in credible if clue.finding.start is None and clue.source == first.source)
-        first = next((clue for clue in spoken if clue.start - first.start <= NEAR_US), first)
-    if first.finding.start is not None:  # onsets are estimates here, so the clearest of the early ones leads
-        early = (clue for clue in credible if clue.first <= first.last and clue.source == first.source)
-        return max((clue for clue in early if clue.start - first.start <= NEAR_US), key=lambda c: c.finding.score)
+    if not _is_line(first):
+        beside = [clue for clue in credible if clue.source == first.source and clue.start - first.start <= NEAR_US]
+        if not any(map(_is_line, beside)):
+            # These onsets are estimates, so the clearest leads. What went missing was mostly displaced by the rest.
+            return max(
+                beside, key=lambda clue: (clue.finding.whole_source or not _is_absence(clue), clue.finding.score)
+            )
+        first = next(filter(_is_line, beside))
     same_record = (clue for clue in credible if clue.finding.record == first.finding.record)
     return max(same_record, key=lambda clue: (clue.finding.title is not None, clue.finding.score))
 
 
 def _telling(clues: Sequence[Clue], lead: Clue) -> list[Clue]:
-    """The lead, then the best of each detector and other templates, as they happened."""
-    rest = sorted((clue for clue in clues if clue is not lead), key=lambda clue: -clue.finding.score)
+    """The lead, the first lines that followed, the best of each detector, then other templates; as they happened."""
+    least = min(0.3, lead.finding.score)
+    others = [
+        clue
+        for clue in clues
+        if clue is not lead and clue.finding.score >= least and (clue.end >= lead.start or _credible(clue))
+    ]
+    by_score = sorted(others, key=lambda clue: -clue.finding.score)
     chosen = [lead]
-    for clue in rest:
-        if clue.finding.detector not in {each.finding.detector for each in chosen}:
+    for clue in sorted((clue for clue in others if _is_line(clue)), key=lambda clue: clue.start):
+        if len(chosen) < 4 and _credible(clue) and all(clue.template != each.template for each in chosen):
+            chosen.append(next(each for each in by_score if each.finding.record == clue.finding.record))
+    for clue in by_score:
+        if all(clue.finding.detector != each.finding.detector for each in chosen):
             chosen.append(clue)
-    for clue in rest:
-        if len(chosen) < _MAX_REASONS and clue.template not in {each.template for each in chosen}:
+    for clue in by_score:
+        alike = sum(clue.finding.detector == each.finding.detector for each in chosen)
+        if len(chosen) < _MAX_REASONS and alike < 3 and all(clue.template != each.template for each in chosen):
             chosen.append(clue)
     return [lead, *sorted(chosen[1:], key=lambda clue: (clue.finding.record != lead.finding.record, clue.start))]
 
 
 def _reason(clue: Clue, lead: Clue, has_time: bool) -> Reason:
     finding = clue.finding
-    where = [f"in {clue.source}"] if clue.source != lead.source and clue.source not in finding.reason else []
-    if has_time and clue.start - lead.start >= 1_000_000:
+    text = finding.reason
+    if finding.record == lead.finding.record and lead.finding.title:
+        text = text.removeprefix(f"{lead.finding.title}: ")  # the title has just said it
+    where = [f"in {clue.source}"] if clue.source != lead.source and clue.source not in text else []
+    if has_time and clue.start - lead.start >= 2_000_000:
         where.append(f"{lasting((clue.start - lead.start) / 1e6)} later")
-    text = f"{finding.reason} ({', '.join(where)})" if where else finding.reason
-    return Reason(finding.detector, text, finding.expected, finding.seen)
+    return Reason(finding.detector, f"{text} ({', '.join(where)})" if where else text, finding.expected, finding.seen)
 
 
 def _title(clues: Sequence[Clue], lead: Clue) -> str:

@@ -21,7 +21,8 @@ _KINDS = {
     "deploy": r"\b(deploy(ing|ed|(ment)? (of|started|finished|complete\w*))|roll(ing|ed) out|upgrad(ing|ed) to)\b",
     "reload": r"\b(reload(ing|ed)?\b.*\b(config\w*|settings)|config\w* (file )?reloaded|reconfiguring|sighup)\b",
     "start": (
-        rf"\b((re)?start(ing|ed)|booting|launching)( up)?\b.{{0,40}}\b(version|pid|v<N>|on port|{_PROGRAM}\b(?! [a-z]))"
+        r"\b((re)?start(ing|ed)|booting|launching)( up)?\b(?! by).{0,40}"
+        rf"\b(version|pid|v<N>|on port|{_PROGRAM}\b(?! [a-z]))"
         rf"|\b{_PROGRAM} (is |has )?((re)?start(ing|ed)|startup)\b|\blistening (on|at)\b|\bready to accept connections"
         r"|^(re)?starting( up)?\W*$|\brestart(ing|ed)?\W*$|^linux version\b|\bstart worker processes"
     ),

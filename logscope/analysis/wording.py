@@ -1,15 +1,28 @@
 """Numbers and log text as a person would say them in a title or a reason."""
 
-from logscope.parsing.cleaning import clean_text
+import re
 
-_QUOTE_WIDTH = 90
+from logscope.parsing.cleaning import clean_text
+from logscope.secrets import mask_secrets
+
+_QUOTE_WIDTH = 100
+_TRAILING_ID = re.compile(r" (\w+=|[\[(][\w-]*)<ID>[])]?$")
 _UNITS = ((172_800, 86_400, "days"), (7200, 3600, "hours"), (120, 60, "min"), (1, 1, "s"))
+
+
+def clipped(text: str, width: int) -> str:
+    """Half a secret would escape the masking of reports, so a text that must be cut is masked first."""
+    if len(text) <= width:
+        return text
+    text = mask_secrets(text[: width + 4096])
+    return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
 
 
 def quote(text: str) -> str:
     """One line in quotation marks, clipped to fit a title."""
-    line = " ".join(clean_text(text[: 8 * _QUOTE_WIDTH]).split())
-    return f'"{line}"' if len(line) <= _QUOTE_WIDTH else f'"{line[: _QUOTE_WIDTH - 1].rstrip()}…"'
+    line = " ".join(clean_text(text[:8192]).split())
+    line = clipped(line[:-80] + _TRAILING_ID.sub("", line[-80:]), _QUOTE_WIDTH)
+    return line if line.startswith('"') else f'"{line}"'
 
 
 def amount(value: float) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.api import Columns, Finding, Log, LogView, amount, counted, lasting, quote
+from logscope_signals.words import is_request
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -48,10 +49,11 @@ class Signal:
     def pace(self, count: float, microseconds: float, usual: float) -> tuple[str, float, float]:
         """`312 a minute, usually 0.2`, with the usual and the seen figure."""
         unit, size = ("a minute", MINUTE) if self.timed else ("in 100 records", 100 * SECOND)
-        if self.timed and count * MINUTE < microseconds:
+        if self.timed and max(count, usual) * MINUTE < microseconds:
             unit, size = "an hour", 60 * MINUTE
         seen, usual = count * size / microseconds, usual * size / microseconds
-        return f"{amount(seen)} {unit}, usually {amount(usual)}", usual, seen
+        words = f"{amount(seen)} {unit}, usually {amount(usual)}" if seen else f"none, usually {amount(usual)} {unit}"
+        return words, usual, seen
 
     def revise(self, subject: Hashable, findings: Iterable[Finding]) -> Iterator[Finding]:
         """Makes these the subject's findings: yields those that changed, and withdraws those that are gone."""
@@ -101,7 +103,7 @@ def maturity(age: float) -> float:
 def said(log: Log, template: int, record: int, count: int) -> str:
     """A repeated message as its template. A single one, or one whose template hides words, as it was written."""
     text = log.templates.text(template)
-    if (count == 1 or "<*>" in text) and record in log.ids:
+    if (count == 1 or "<*>" in text or is_request(text)) and record in log.ids:
         text = log.messages(np.array([record]))[0] or text
     return quote(text)
 

@@ -9,10 +9,11 @@ import numpy as np
 from logscope.api import Columns, Finding, Level, LogView, counted, marker_kind
 from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, ramp, said
 from logscope_signals.episodes import History
-from logscope_signals.words import alarm
+from logscope_signals.words import alarm, is_request
 
 _SAME_MOMENT = 5  # new templates this few records apart are one piece of news
 _MOMENTS_KEPT = 4096
+_YOUNG = 300  # records
 _PER_MOMENT = 6  # a crash dump is one piece of news too, however many lines it has
 
 
@@ -25,6 +26,7 @@ class _Stream:
     in_moment: int = 0
     surprise: float = 0.0
     last_news: int = 0
+    settled: bool = False
 
 
 @dataclass
@@ -75,35 +77,37 @@ class Novelty(Signal):
             own = debuts[columns.stream[debuts] == index]
             for row, position in zip(own.tolist(), np.searchsorted(rows, own).tolist(), strict=True):
                 event = int(columns.event[row])
-                surprise = self._surprise(view, stream, stream.records + position)
-                # Even a log that is seconds old has settled once it pauses, and bad words after that are news.
-                settled = self.timed and times[row] - max(stream.last_news, stream.started) >= SECOND
+                paused = self.timed and times[row] - max(stream.last_news, stream.started) >= SECOND // 2
                 stream.last_news = int(times[row])
-                if not surprise and not (settled and len(stream.moments) < 20):
+                surprise = self._surprise(view, stream, stream.records + position, paused)
+                # A stream with too few records to judge by has still settled once it pauses: bad words are then news.
+                young = stream.settled and stream.records + position < _YOUNG and len(stream.moments) < _YOUNG // 5
+                if not surprise and not young:
                     continue
-                text = view.log.templates.text(event // LEVELS)
-                if settled and event % LEVELS not in (Level.TRACE, Level.DEBUG) and alarm(text):
-                    surprise = max(surprise, 0.6)
-                if surprise and (event % LEVELS > Level.INFO or not marker_kind(text)):
+                template, level = divmod(event, LEVELS)
+                text = view.log.templates.text(template)
+                if young and level not in (Level.TRACE, Level.DEBUG) and alarm(text):
+                    surprise = 1.0
+                if surprise and not is_request(text) and (level > Level.INFO or not marker_kind(text)):
                     self._newcomers[event] = _Newcomer(surprise, stream.started)
                     self._watched[event] = 1
             stream.records += len(rows)
 
-    def _surprise(self, view: LogView, stream: _Stream, position: int) -> float:
+    def _surprise(self, view: LogView, stream: _Stream, position: int, paused: bool) -> float:
         """From 0 to 1, by how many records each piece of news took in the later half of the stream so far."""
         moments = stream.moments
-        if moments and position - moments[-1] <= _SAME_MOMENT:
+        if moments and position - moments[-1] <= _SAME_MOMENT and not paused:
             stream.in_moment += 1
             if stream.in_moment < _PER_MOMENT:
                 return stream.surprise
-        recent = len(moments) - bisect_left(moments, position // 2)
-        records, news = position / 2, 1.0 + recent
-        if view.baseline:
-            records, news = records + view.baseline.records / 2, news + view.baseline.one_offs / 8
-        if moments and position - moments[-1] <= _SAME_MOMENT:
-            stream.surprise = 0.0
+            stream.surprise, stream.settled = 0.0, False
         else:
-            stream.surprise, stream.in_moment = ramp(records / news, 15, 400) * (recent < _MOMENTS_KEPT // 8), 0
+            recent = len(moments) - bisect_left(moments, position // 2)
+            records, news = position / 2, 1.0 + recent
+            if view.baseline:
+                records, news = records + view.baseline.records / 2, news + view.baseline.one_offs / 8
+            stream.surprise = ramp(records / news, 15, 400) if recent < _MOMENTS_KEPT // 8 else 0.0
+            stream.in_moment, stream.settled = 0, paused
         moments.append(position)
         if len(moments) > _MOMENTS_KEPT:
             del moments[: _MOMENTS_KEPT // 2]

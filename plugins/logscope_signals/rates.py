@@ -81,19 +81,23 @@ class Rates(Signal):
         before = _records(view, subject, max(tally.record_at(max(0, shift.start - MEMORY)), first - _EDGE), first)
         during = _records(view, subject, first, min(stop, first + _EDGE))
         rising = shift.seen > shift.expected
-        if not len(during if rising else before):
+        if not len(during if rising else before) or not counts[: shift.start].any():  # a newcomer has no usual rate
             return None
         start, end = (tally.origin + bucket * tally.width for bucket in (shift.start, shift.stop))
         length = min(end, max(self.latest, start + SECOND)) - start
         if rising:
-            # The first bucket holds some ordinary records from before the onset.
-            ordinary = min(round(shift.expected / (shift.stop - shift.start)), counts[shift.start] - 1, len(during) - 1)
-            record = int(during[max(0, ordinary)])
+            head = during[: counts[shift.start : shift.start + 2].sum() + 3]
+            onset = _onset(self._times_of(view, head), shift.seen / length, shift.expected / length)
+            record = int(during[onset])
             last = int(_records(view, subject, max(first, stop - _EDGE), stop).max(initial=record))
-            start = self._time_of(view, int(during[min(len(during) - 1, max(0, ordinary) + 2)]))
+            start = int(self._times_of(view, during[onset : onset + 3]).max())
         else:
-            record, last = int(before[-1]), min(stop, view.new.stop - 1)
-            start += max(tally.width, round(2 * length / shift.expected))
+            # The line to read is the last that came on time, which may lie inside the first thin bucket.
+            tail = np.concatenate((before[-50:], during[: counts[shift.start]]))
+            backwards = -self._times_of(view, tail)[::-1]
+            record = int(tail[-1 - _onset(backwards, shift.expected / length, max(shift.seen, 0.5) / length, 0)])
+            last = min(stop, view.new.stop - 1)
+            start = int(self._times_of(view, np.array([record]))[0]) + round(3 * length / shift.expected)
 
         level = index % LEVELS if kind == _EVENT else Level.WARNING if kind == _TROUBLE else Level.NONE
         name = quote(view.log.templates.text(index // LEVELS)) if kind == _EVENT else stream_name(view.log, index)
@@ -122,8 +126,15 @@ class Rates(Signal):
             key=(subject, first),
         )
 
-    def _time_of(self, view: LogView, record: int) -> int:
-        return int(view.log.columns(range(record, record + 1)).time[0])
+    def _times_of(self, view: LogView, ids: Ints) -> Ints:
+        return view.log.columns(ids).time if self.timed else ids * SECOND
+
+
+def _onset(times: Ints, fast: float, slow: float, caution: float = 2.0) -> int:
+    """Which record begins the fast pace. `caution` passes over an early one that chance could have put there."""
+    gain = np.log(fast / slow) * np.arange(len(times), 0, -1) - (fast - slow) * (times[-1] - times)
+    best = int(np.argmax(gain))
+    return best + int(np.flatnonzero(gain[best:] >= gain[best] - caution)[-1])
 
 
 def _records(view: LogView, subject: int, start: int, stop: int) -> Ints:

@@ -1,8 +1,10 @@
 """Runs in which far more values are bad than chance would give."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +12,18 @@ from numpy.typing import NDArray
 from logscope_signals.common import Floats, Ints
 
 _EVIDENCE = 15.0  # log-likelihood ratio
-_VALUES_KEPT = 200
+_HITS_KEPT = 200
+
+
+class Hit(NamedTuple):
+    position: int
+    record: int
+    time: int
+    value: float
 
 
 @dataclass
 class Run:
-    first: int
-    start: int
     position: int
     """Of its first value, counting through the series."""
     chance: float
@@ -25,12 +32,10 @@ class Run:
     """How many significant runs came before it."""
     last: int = 0
     end: int = 0
-    evident: int = 0
-    """The time of its third bad value. The first two may be chance."""
     length: int = 0
     hits: int = 0
     significant: bool = False
-    values: list[float] = field(default_factory=list)
+    early: list[Hit] = field(default_factory=list)
 
     def evidence(self) -> float:
         share = min(self.hits / self.length, 0.999)
@@ -38,6 +43,13 @@ class Run:
             return 0.0
         misses = self.length - self.hits
         return self.hits * math.log(share / self.chance) + misses * math.log((1 - share) / (1 - self.chance))
+
+    def onset(self, typical: Callable[[float], bool]) -> list[Hit]:
+        """Its early bad values, from where the typical ones start to come thick and fast."""
+        hits = [hit for hit in self.early if typical(hit.value)]
+        usual_gap = (hits[-1].position - hits[0].position) / max(1, len(hits) - 1)
+        gaps = (after.position - before.position for before, after in pairwise(hits))
+        return hits[next((index for index, gap in enumerate(gaps) if gap <= 2 * usual_gap), 0) :]
 
 
 class Runs:
@@ -67,19 +79,17 @@ class Runs:
         for index in np.flatnonzero(bad).tolist():
             run = self._current
             if run is None or not self._reaches(run, position + index):
-                run = Run(int(ids[index]), int(at[index]), position + index, chance, usual, self._significant)
+                run = Run(position + index, chance, usual, self._significant)
                 self._current = run
             else:
                 self.after_hit[index] = run.position + run.length == position + index
             run.last, run.end = int(ids[index]), int(at[index])
             run.length, run.hits = position + index - run.position + 1, run.hits + 1
-            if run.hits <= 3:
-                run.evident = run.end
-            if len(run.values) < _VALUES_KEPT:
-                run.values.append(float(values[index]))
+            if len(run.early) < _HITS_KEPT:
+                run.early.append(Hit(position + index, run.last, run.end, float(values[index])))
             if not run.significant and run.hits > 3 and run.evidence() >= _EVIDENCE:
                 run.significant = True
                 self._significant += 1
             if run.significant:
-                changed[run.first] = run
+                changed[run.position] = run
         yield from changed.values()

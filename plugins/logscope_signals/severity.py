@@ -7,7 +7,7 @@ import numpy as np
 from logscope.api import Finding, Level, LogView, amount, counted, percent
 from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp, said
 from logscope_signals.episodes import Episode, History
-from logscope_signals.words import BAD, GRAVE, alarm
+from logscope_signals.words import BAD, GRAVE, alarm, is_request
 
 _MAX_EVENTS = 2000  # past this many kinds of warning, or of error, a further kind tells nothing
 _NOUNS: dict[int, str] = {Level.WARNING: "warning", Level.ERROR: "error", Level.CRITICAL: "critical error"}
@@ -53,23 +53,28 @@ class Severity(Signal):
         latest = history.episodes[-1]
         established = history.always_there(self.origin) and latest.end - history.first_seen > 5 * MINUTE
         share = history.count / (latest.last + 1)
+        request = is_request(view.log.templates.text(template))
+        if request and level == Level.WARNING:  # a 404 is the visitor's doing; only a changed mix is news
+            return
         for episode in history.episodes:
-            usual = self._usual(view, history, episode, known)
+            usual = self._usual(view, history, episode, known, established)
+            burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8) if usual else 1.0
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
-            elif history.episode_count == 1:
-                rarity = 1.0 if not established or view.baseline else 0.2 + 0.5 * ramp(share, 0.1, 0.5)
-            else:
-                # Each return makes it more ordinary, unless it comes in bursts far above its usual rate.
-                rarity = 1 / (1 + (0.6 if established else 0.2) * (history.episode_count - 1))
-                burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8)
-                rarity = max(rarity, burst * (0.8 if established else 0.95))
+            elif view.baseline or not established:
+                rarity = max(1 / (1 + 0.2 * (history.episode_count - 1)), 0.95 * burst)
+            elif episode.end - episode.start > 5 * MINUTE:
+                rarity = max(0.2 + 0.5 * ramp(share, 0.1, 0.5), 0.8 * burst)
+            else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
+                rarity = max(1 / (1 + 0.6 * max(history.episode_count - 1, share * 100)), 0.8 * burst)
             score = rarity * _weight(level, words, episode)
-            if score < 0.2:
+            if request:  # every busy site fails a request now and then
+                score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
+            if score < 0.23:
                 continue
             message = said(view.log, template, episode.first, episode.count)
             reason = f"{message}: {self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
-            if established and history.episode_count == 1:
+            if established and not view.baseline and episode.end - episode.start > 5 * MINUTE:
                 reason = f"{message}: {self._seen(level, episode)}, {percent(share)} of the log from its start"
             yield Finding(
                 episode.first,
@@ -80,18 +85,22 @@ class Severity(Signal):
                 expected=usual,
                 seen=episode.count,
                 count=episode.count,
+                # A failed request is a symptom: a line of the same second that says why comes first.
+                start=episode.start + SECOND if request else None,
                 key=(event, episode.first),
             )
 
-    def _usual(self, view: LogView, history: History, episode: Episode, known: int) -> float:
+    def _usual(self, view: LogView, history: History, episode: Episode, known: int, established: bool) -> float:
         """How many a stretch as long as this episode holds elsewhere."""
         length = max(episode.end - episode.start, 10 * SECOND)
         if view.baseline and known:
             if self.timed and view.baseline.seconds:
                 return known * length / max(view.baseline.seconds * SECOND, length)
             return known * min(1, (episode.last - episode.first + 1) / view.baseline.records)
-        elsewhere = history.episodes[-1].end - self.origin - length
-        return (history.count - episode.count) * length / max(elsewhere, length)
+        age = history.episodes[-1].end - self.origin
+        if established:
+            return history.count * length / max(age, length)
+        return (history.count - episode.count) * length / max(age - length, length)
 
     def _seen(self, level: int, episode: Episode) -> str:
         seen = counted(episode.count, _NOUNS[level])

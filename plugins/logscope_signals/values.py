@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import numpy as np
 import polars as pl
 
 from logscope.api import Columns, Finding, LogView, durations, lasting, percent, quote
-from logscope_signals.common import Floats, Ints, Signal, groups, grown, ramp, said, stream_name
-from logscope_signals.runs import Run, Runs
+from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, said, stream_name
+from logscope_signals.runs import Hit, Run, Runs
 
 _BUDGET, _LIVE_BUDGET = 40_000, 3000  # records whose text one call reads
 _PROBES = 3  # an event is read on only if one of its first few records holds a value
@@ -135,18 +136,7 @@ class Values(Signal):
             values = seconds[chunk]
             slow = values > max(2.5 * series.median, series.high, series.median + 0.005)
             for run in series.runs.add(series.count, slow, ids[chunk], at[chunk], values, 0.05, series.median):
-                typical = float(np.median(run.values))
-                ratio = typical / max(run.usual, 1e-4)
-                score = 0.42 + 0.15 * ramp(ratio, 2.5, 30) + 0.1 * ramp(run.hits, 6, 60) + 0.1 * ramp(typical, 0.5, 5)
-                reason = f"{quote(text)} took {lasting(typical)} for {self.span(run.end - run.start)}"
-                yield _run_finding(
-                    "latency",
-                    run,
-                    score / (1 + run.earlier / 3),
-                    f"{reason}, usually {lasting(run.usual)}",
-                    f"{quote(text)} slowed to {lasting(typical)}",
-                    typical,
-                )
+                yield self._slowdown(text, run)
             bar = max(10 * series.median, 4 * series.most, 0.1)
             for index in np.flatnonzero((values > bar) & ~series.runs.after_hit)[:20].tolist():
                 record, value = int(ids[chunk][index]), float(values[index])
@@ -177,15 +167,27 @@ class Values(Signal):
             values = statuses[chunk]
             usual = (np.count_nonzero(series.memory >= 400) + 1) / (len(series.memory) + 2)
             for run in series.runs.add(series.count, values >= 400, ids[chunk], at[chunk], values, 1.5 * usual, usual):
-                status, count = Counter(run.values).most_common(1)[0]
-                share = run.hits / run.length * count / len(run.values)
-                before = float(np.mean(series.memory == status))
-                weight = ramp(run.hits, 8, 80)
-                score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.3 * weight
-                name = f"status {status:.0f} for {percent(share)} of requests in {stream_name(view.log, stream)}"
-                reason = f"{name} for {self.span(run.end - run.start)}, usually {percent(before)}"
-                finding = _run_finding("status", run, score / (1 + run.earlier / 3), reason, name, share)
-                yield replace(finding, expected=before)
+                yield self._changed_mix(stream_name(view.log, stream), run, series.memory)
+
+    def _slowdown(self, template: str, run: Run) -> Finding:
+        typical = median(hit.value for hit in run.early)
+        hits = run.onset(lambda seconds: seconds >= typical / 2)
+        ratio = typical / max(run.usual, 1e-4)
+        score = 0.42 + 0.15 * ramp(ratio, 2.5, 30) + 0.1 * ramp(run.hits, 6, 60) + 0.1 * ramp(typical, 0.5, 5)
+        span = self.span(run.end - hits[0].time)
+        reason = f"{quote(template)} took {lasting(typical)} for {span}, usually {lasting(run.usual)}"
+        title = f"{quote(template)} slowed to {lasting(typical)}"
+        return _run_finding("latency", run, hits, score, reason, title, run.usual, typical)
+
+    def _changed_mix(self, source: str, run: Run, memory: Floats) -> Finding:
+        status, count = Counter(hit.value for hit in run.early).most_common(1)[0]
+        hits = run.onset(lambda value: value == status)
+        share, usual = run.hits / run.length * count / len(run.early), float(np.mean(memory == status))
+        weight = ramp(run.hits, 8, 80)
+        score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.3 * weight
+        title = f"status {status:.0f} for {percent(share)} of requests in {source}"
+        reason = f"{title} for {self.span(run.end - hits[0].time)}, usually {percent(usual)}"
+        return _run_finding("status", run, hits, score, reason, title, usual, share)
 
 
 def _outlier_score(seconds: float, slowest_before: float) -> float:
@@ -200,17 +202,19 @@ def _read(view: LogView, ids: Ints) -> tuple[Floats, Floats]:
     return durations(texts), statuses.to_numpy()
 
 
-def _run_finding(kind: str, run: Run, score: float, reason: str, title: str, seen: float) -> Finding:
+def _run_finding(
+    kind: str, run: Run, hits: list[Hit], score: float, reason: str, title: str, usual: float, seen: float
+) -> Finding:
     return Finding(
-        run.first,
-        score,
+        hits[0].record,
+        score / (1 + run.earlier / 3),
         reason,
         last=run.last,
         title=title,
-        expected=run.usual,
+        expected=usual,
         seen=seen,
-        start=run.evident,
-        key=(kind, run.first),
+        start=hits[:3][-1].time + SECOND,  # the first two may be chance, and a cause may be stamped in the same second
+        key=(kind, run.early[0].record),
     )
 
 

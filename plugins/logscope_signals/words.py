@@ -1,4 +1,4 @@
-"""How alarming a template's words are. They adjust a score; they never set a level."""
+"""What a template's words say. They adjust a score; they never set a level."""
 
 import re
 from functools import lru_cache
@@ -18,6 +18,8 @@ _BAD = re.compile(
     r"|stall(ed)?|slow|not responding|reset by peer|\w*exception)\b"
 )
 
+_REQUEST = re.compile(r"\b(GET|POST|PUT|DELETE|PATCH|HEAD|OPTIONS) \S+( HTTP/\S+)? (<N>|\d{3})")
+
 CALM, BAD, GRAVE = 0, 1, 2
 
 
@@ -25,3 +27,8 @@ CALM, BAD, GRAVE = 0, 1, 2
 def alarm(template: str) -> int:
     text = _HARMLESS.sub("", template[:400].lower())
     return GRAVE if _GRAVE.search(text) else BAD if _BAD.search(text) else CALM
+
+
+def is_request(template: str) -> bool:
+    """A line of an access log. Its level comes from its status, and any visitor can make a new kind of it."""
+    return bool(_REQUEST.search(template[:400]))
