@@ -1,6 +1,8 @@
 """How a model folder becomes a detector."""
 
+import pkgutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -15,6 +17,18 @@ class ModelLoader(Protocol):
         """The `runtime` of the models that this loads."""
 
     def load(self, model: Model) -> Detector: ...
+
+
+@dataclass(frozen=True)
+class LazyLoader:
+    """Loads with the function at `package.module:NAME`, which is imported only when a model needs it."""
+
+    runtime: str
+    target: str
+
+    def load(self, model: Model) -> Detector:
+        detector: Detector = pkgutil.resolve_name(self.target)(model)
+        return detector
 
 
 def load_model(path: str | Path, loaders: Iterable[ModelLoader]) -> Detector:

@@ -1,7 +1,7 @@
 """What a trainer is, and the job that it is handed."""
 
-import importlib
 import math
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -26,8 +26,8 @@ class Job:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Each `--set NAME=VALUE`. `options` checks and converts them."""
     seed: int = 0
-    others: "Sequence[Log]" = ()
-    """The logs given as `--other`."""
+    others: "Callable[[], Sequence[Log]]" = tuple
+    """Reads other systems' logs: those given as `--other`, or else generated ones."""
     progress: Callable[[str], None] = lambda text: None
     trainers: "Mapping[str, Trainer]" = field(default_factory=dict)
     """Every installed trainer, for one that builds on others."""
@@ -81,9 +81,8 @@ class LazyTrainer:
     target: str
 
     def load(self) -> Trainer:
-        module, _, attribute = self.target.partition(":")
         try:
-            trainer: Trainer = getattr(importlib.import_module(module), attribute)
+            trainer: Trainer = pkgutil.resolve_name(self.target)
         except ImportError as error:
             if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
                 raise

@@ -1,0 +1,146 @@
+"""Says why a window was flagged, for any method: which records drove its score, and what was expected instead.
+
+Each suspect event is swapped for what normal windows hold in its place, and the model scores the window again. The
+swaps that lower the score most are the explanation.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.models.pieces import Pieces, Reading, Scorer, Scores
+from logscope.models.vocabulary import FIRST_EVENT, PADDING, UNKNOWN, Encoded, Vocabulary
+from logscope.store.windows import Indexes, Windows, ragged_range
+
+_PROTOTYPES = 256
+_SUSPECTS = 8
+_NAMED = 3
+_QUOTE_WIDTH = 80
+
+
+def usual_behaviour(encoded: Encoded, normal: Windows, reading: Reading) -> dict[str, NDArray[Any]]:
+    """What a model stores for its explanations: common count rows, or which event follows which and how often."""
+    if reading.kind == "counts":
+        pieces = Pieces(encoded, normal, reading)
+        return {"usual_counts": pieces.rows(np.argsort(-np.bincount(pieces.inverse), kind="stable")[:_PROTOTYPES])}
+    events = np.where(encoded.unknown, UNKNOWN, encoded.events)
+    before = np.roll(events, 1)
+    pairs = [(before * encoded.size + events)[normal.covered()]]
+    if normal.keys is not None:  # padding stands for a session's beginning and its end
+        before[normal.starts] = PADDING
+        inside = ragged_range(normal.starts, normal.stops)
+        pairs = [before[inside] * encoded.size + events[inside], events[normal.stops - 1] * encoded.size]
+    distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
+    return {"usual_pairs": np.column_stack([*np.divmod(distinct, encoded.size), counts])}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    member: int
+    """The place in the windows' `members` of the record to read first."""
+    text: str
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= _QUOTE_WIDTH else f'"{text[: _QUOTE_WIDTH - 1]}…"'
+
+
+class Explainer:
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], vocabulary: Vocabulary, reading: Reading, score: Scorer):
+        self._vocabulary, self._score = vocabulary, score
+        size = len(vocabulary)
+        if reading.kind == "counts":
+            self._usual_counts = arrays["usual_counts"].reshape(-1, size)
+            return
+        pairs = arrays["usual_pairs"]
+        before, after, counts = pairs[np.argsort(pairs[:, 2], kind="stable")].T
+        self._pairs = dict(zip((before * size + after).tolist(), counts.tolist(), strict=True))
+        self._totals = np.bincount(before, counts, size)
+        self._seen = np.bincount(after, counts, size)
+        self._follower = np.full(size, FIRST_EVENT)  # the commonest event, where nothing is known
+        real = after != UNKNOWN
+        self._follower[before[real]] = after[real]
+
+    def explain(self, pieces: Pieces, piece: int, session: range | None, name: Callable[[int], str]) -> Explanation:
+        """`session` is the members of the piece's session, if it has one. `name` gives a member's template."""
+        if pieces.reading.kind == "counts":
+            return self._by_counts(pieces, piece, name)
+        return self._by_order(pieces, piece, session, name)
+
+    def _by_counts(self, pieces: Pieces, piece: int, name: Callable[[int], str]) -> Explanation:
+        start, stop = int(pieces.starts[piece]), int(pieces.stops[piece])
+        row = pieces.rows(pieces.inverse[piece : piece + 1])[0]
+        usual = self._usual_counts[np.abs(self._usual_counts - row).sum(axis=1).argmin()]
+        share = (self._usual_counts > 0).mean(axis=0)
+        surprise = np.where(row > usual, 2 - share, share)
+        differing = np.flatnonzero(row != usual)
+        suspects = differing[np.argsort(-surprise[differing], kind="stable")][:_SUSPECTS]
+        if not len(suspects):
+            return Explanation(start, "this mix of events also occurred in training, but the model finds it unusual")
+        trials = np.tile(row, (len(suspects) + 1, 1))
+        trials[np.arange(len(suspects)), suspects] = usual[suspects]
+        members, parts = [], []
+        for event in suspects[_drivers(self._score(trials), surprise[suspects])].tolist():
+            places = start + np.flatnonzero(pieces.encoded.events[start:stop] == event)
+            if row[event] > usual[event]:
+                members.append(int(places[int(usual[event])]))
+            if event == UNKNOWN and len(places):
+                parts.append(f"{quoted(name(int(places[0])))} was never seen in training")
+            elif event != UNKNOWN:
+                times = {0: "is missing", 1: "once"}.get(int(row[event]), f"{row[event]:,.0f} times")
+                parts.append(f"{quoted(self._vocabulary.text(event))} {times}, expected {usual[event]:,.0f}")
+        return Explanation(members[0] if members else stop - 1, "; ".join(parts))
+
+    def _by_order(self, pieces: Pieces, piece: int, session: range | None, name: Callable[[int], str]) -> Explanation:
+        start, stop, size = int(pieces.starts[piece]), int(pieces.stops[piece]), len(self._vocabulary)
+        events = pieces.encoded.events[start:stop]
+        opens = start == (session.start if session else 0)
+        chain = np.concatenate([[PADDING] if opens else pieces.encoded.events[start - 1 : start], events])
+        chain[chain >= size] = UNKNOWN
+        before, known = chain[:-1], chain[1:]
+        surprise = self._surprise(before, known)
+        suspects = np.argsort(-surprise, kind="stable")[:_SUSPECTS]
+        front = 0 if pieces.reading.kind == "whole" else pieces.reading.length - len(events)
+        trials = np.tile(np.pad(events, (front, 0)), (len(suspects) + 1, 1))
+        swaps = self._follower[before[suspects]]
+        trials[np.arange(len(suspects)), front + suspects] = np.where(swaps == PADDING, FIRST_EVENT, swaps)
+        drivers = suspects[_drivers(self._score(pieces.with_words(trials)), surprise[suspects])]
+
+        if session and stop == session.stop and self._surprise(known[-1:], np.array([PADDING]))[0] > surprise.max():
+            ending = f"the session ends at {quoted(name(stop - 1))}{self._expected(int(known[-1]))}"
+            return Explanation(stop - 1, ending)
+        parts: dict[str, str] = {}
+        for place in drivers.tolist():
+            text, seen = quoted(name(start + place)), self._seen[known[place]]
+            history = "was never seen in training" if known[place] == UNKNOWN else "was never seen in normal windows"
+            if seen and known[place] != UNKNOWN:
+                usual = self._pairs.get(int(before[place]) * size + int(known[place]), 0)
+                history = f"came here {usual:,} of {max(self._totals[before[place]], usual):,.0f} times in training"
+            expected = self._expected(int(before[place])) if self._follower[before[place]] != known[place] else ""
+            parts.setdefault(text, f"{text} {history}{'' if parts else expected}")
+        return Explanation(start + int(drivers[0]), "; ".join(parts.values()))
+
+    def _surprise(self, before: Indexes, after: Indexes) -> Scores:
+        counts = np.array([self._pairs.get(pair, 0) for pair in (before * len(self._vocabulary) + after).tolist()])
+        alone = (self._seen[after] + 0.01) / (self._seen.sum() + 1)
+        return np.asarray(
+            -np.log((counts + alone) / (self._totals[before] + 1)) + 20 * (self._seen[after] == 0) * (after > 0)
+        )
+
+    def _expected(self, before: int) -> str:
+        event = int(self._follower[before])
+        return f", expected {'the end of the session' if event == PADDING else quoted(self._vocabulary.text(event))}"
+
+
+def _drivers(scores: NDArray[Any], surprise: Scores) -> Indexes:
+    """The suspects that matter, weightiest first, given each swap's score and lastly the window's own.
+
+    Surprise counts too, because no single swap moves a score that several records hold at its ceiling.
+    """
+    relief = np.maximum(scores[-1] - scores[:-1], 0) / max(abs(float(scores[-1])), 1e-12)
+    weight = np.minimum(relief, 1) + surprise / max(float(surprise.max()), 1e-12)
+    order = np.argsort(-weight, kind="stable")[:_NAMED]
+    return order[weight[order] >= 0.7 * weight.max()]

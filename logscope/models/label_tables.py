@@ -1,0 +1,119 @@
+"""Reads a CSV or TSV of labelled sessions, lines or time ranges, as people really save one."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+
+Kind = Literal["session", "line", "time"]
+
+_NORMAL = ["", "-", "0", "0.0", "false", "no", "normal", "ok", "good", "healthy", "benign", "success"]
+_BANNER_ROWS = 20
+_EPOCH_LIKE = 100_000_000  # a whole number below this is a line, and not a time
+_HEADINGS = {
+    "session": ("session", "sessionid", "key", "id", "block", "blockid", "requestid", "traceid"),
+    "line": ("line", "lineid", "linenumber", "firstline", "startline"),
+    "last_line": ("lastline", "endline"),
+    "start": ("start", "from", "starttime", "since", "first", "time"),
+    "end": ("end", "to", "endtime", "until", "last"),
+    "source": ("source", "file", "path", "log"),
+    "label": ("label", "anomaly", "anomalous", "isanomaly", "class"),
+}
+_ROLES = {heading: role for role, headings in _HEADINGS.items() for heading in headings}
+_HELP = "Head its columns session,label or line,label or first_line,last_line or start,end."
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    path: Path
+    kind: Kind
+    rows: pl.DataFrame
+    """Text columns `first`, `last` and `source`, and `anomalous`. A session's key is in `first`."""
+
+
+def is_anomalous(labels: pl.Series) -> NDArray[np.bool_]:
+    """Anything but a word for normal names a kind of anomaly."""
+    return (~labels.cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase().is_in(_NORMAL)).to_numpy()
+
+
+def read_table(path: Path, *, by_session: bool) -> LabelTable:
+    rows = _cells(path)
+    header = next((index for index, row in enumerate(rows[:_BANNER_ROWS]) if _roles(row, by_session)), None)
+    if header is None:
+        roles = _guess_roles(rows, by_session)
+    else:
+        roles, rows = _roles(rows[header], by_session), [row for row in rows[header + 1 :] if row != rows[header]]
+    if not roles:
+        raise LogscopeError(f"Cannot tell what the columns of {path} are. {_HELP}")
+    if short := next((row for row in rows if len(row) <= max(roles.values())), None):
+        raise LogscopeError(f"A row of {path} has too few columns: {','.join(short)[:80]!r}.")
+
+    def column(*names: str) -> pl.Series:
+        index = next((roles[name] for name in names if name in roles), None)
+        return pl.Series([None] * len(rows) if index is None else [row[index] for row in rows], dtype=pl.String)
+
+    first = column("line", "session", "start")
+    last = first if "session" in roles else column("last_line", "line", "end", "start")
+    anomalous = is_anomalous(column("label")) if "label" in roles else np.ones(len(rows), bool)
+    table = pl.DataFrame({"first": first, "last": last, "source": column("source"), "anomalous": anomalous})
+    if "session" in roles:
+        return LabelTable(path, "session", table)
+    numbers = table.select(pl.col("first", "last").cast(pl.Int32, strict=False))
+    sound = (numbers["first"].is_between(1, numbers["last"])).fill_null(False)
+    if "line" not in roles and not (numbers["first"] < _EPOCH_LIKE).any():
+        return LabelTable(path, "time", table)
+    if not sound.all():
+        bad = table.filter(~sound).row(0)
+        raise LogscopeError(f"{path} has {bad[0]!r} to {bad[1]!r} for a range of lines. Lines count up from 1.")
+    return LabelTable(path, "line", table)
+
+
+def _cells(path: Path) -> list[list[str]]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise LogscopeError(f"Cannot read the labels {path}: {error.strerror}.") from error
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    if decoded is None:
+        raise LogscopeError(f"The labels {path} are not text in UTF-8 or UTF-16. Save them as UTF-8.")
+    text = str(decoded)
+    delimiter = max("\t,;", key=lambda mark: sum(mark in line for line in text[-4096:].splitlines()))
+    try:
+        rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=delimiter)]
+    except csv.Error as error:
+        raise LogscopeError(f"Cannot read the labels {path}: {error}.") from error
+    return [row for row in rows if any(row) and not row[0].startswith("#")]
+
+
+def _roles(row: list[str], by_session: bool) -> dict[str, int]:
+    """The place of each kind of column, if this row is a header."""
+    headings = [_ROLES.get(re.sub(r"[\W_]", "", cell.lower())) for cell in row]
+    roles = {role: headings.index(role) for role in headings if role}
+    if by_session and roles == {"label": 1} and row[1].lower() == "label":
+        roles["session"] = 0
+    if "line" in roles or ("start" in roles and not by_session):
+        roles.pop("session", None)
+    return roles if {"session", "line", "start"} & set(roles) else {}
+
+
+def _guess_roles(rows: list[list[str]], by_session: bool) -> dict[str, int]:
+    """Without a header: a session, a line or a range, and then perhaps a label."""
+    width = max(map(len, rows), default=0)
+    labelled = width > 1 and not is_anomalous(pl.Series([row[-1] for row in rows])).all()
+    labelled |= width > 1 and all(row[-1] == "1" or row[-1].isalpha() for row in rows)
+    roles = {"label": width - 1} if labelled else {}
+    if width - labelled == 2:
+        return roles | {"start": 0, "end": 1}
+    if width - labelled == 1 and (by_session or not rows[-1][0].isdecimal()):
+        return roles | {"session": 0}
+    return roles | {"line": 0} if width - labelled == 1 else {}

@@ -1,0 +1,184 @@
+"""Everything about training on windows that methods share, so that a method is only its `fit`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.errors import LogscopeError
+from logscope.models.folder import ModelContents
+from logscope.models.learned import Learned, Split
+from logscope.models.lesson import Epoch, Fitted, Lesson
+from logscope.models.pieces import MAX_LENGTH, Reading, ReadingKind, Scorer, Scores
+from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
+from logscope.models.training import Job, LazyTrainer, Trainer
+from logscope.models.vocabulary import Vocabulary, log_events
+from logscope.store.windows import WindowRule, Windows, cut_windows
+
+MIN_WINDOWS = 20
+_DEFAULT_WINDOWS = {"sequence": (10, 1), "next": (11, 1), "whole": (20, 10), "counts": (20, 10)}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A trainer of window models. Its `defaults` may hold `features`: "ids", or "words" to read templates' words."""
+
+    name: str
+    summary: str
+    fit: Callable[[Lesson], Fitted]
+    reads: ReadingKind
+    supervised: bool = False
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    per_record: bool = False
+    """It judges one record at a time by its words, and a window by its worst record."""
+
+    @property
+    def all_defaults(self) -> dict[str, Any]:
+        shared: dict[str, Any] = {"threshold": "auto", "false_alarms": FALSE_ALARMS}
+        if self.reads != "counts" and not self.per_record:
+            shared["length"] = MAX_LENGTH if self.reads == "whole" else _DEFAULT_WINDOWS[self.reads][0]
+        return shared | dict(self.defaults)
+
+    def options(self, job: Job) -> dict[str, Any]:
+        options = job.options(self.all_defaults)
+        if options.get("features", "ids") not in ("ids", "words"):
+            raise LogscopeError("The setting features takes ids or words.")
+        if options["threshold"] not in ("auto", "published"):
+            options["threshold"] = _number(options["threshold"])
+        return options
+
+    def rule(self, job: Job) -> WindowRule:
+        return job.rule or WindowRule("count", *((1, 1) if self.per_record else _DEFAULT_WINDOWS[self.reads]))
+
+    def train(self, job: Job) -> ModelContents:
+        self.options(job)
+        return self.learn(job, *self.hold_out(job, cut_windows(job.log, self.rule(job)))).export()
+
+    def hold_out(self, job: Job, windows: Windows) -> tuple[Windows, Windows]:
+        """Training and validation windows: every fifth of 50 stretches is held out.
+
+        A window stays in training if it alone holds some event, or the model would not know all that it was shown.
+        """
+        rule = self.rule(job)
+        if rule.kind == "session" and not len(windows):
+            raise LogscopeError(f"No record has the session key {rule.session!r}. Give a field's name or a regex.")
+        if len(windows) < MIN_WINDOWS:
+            raise LogscopeError(
+                f"Training needs {MIN_WINDOWS} windows, and this log gives {len(windows)} ({rule}). "
+                "Give a longer log, or a smaller --window."
+            )
+        labels = _labels(job, windows)
+        held = np.arange(len(windows)) * min(len(windows), 50) // len(windows) % 5 == 2
+        barred = labels & (not self.supervised)
+        events = log_events(job.log, windows.members)
+        trained = np.bincount(events, windows.take(~held & ~barred).covered()) > 0
+        held &= ~windows.any(~trained[events])
+        if self.supervised and not labels[~held].any():
+            held &= ~labels
+        return windows.take(~held & ~barred), windows.take(held | barred)
+
+    def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
+        """Fits on windows of `job.log`, cut by `rule(job)`. `validation` picks the epoch and the threshold.
+
+        With `curves`, each epoch's training F1 is measured too.
+        """
+        options = self.options(job)
+        usable = self._usable(job, train)
+        job.progress("Finding the distinct windows")
+        vocabulary = Vocabulary.learn(job.log, usable.members[usable.covered()])
+        reading = self._reading(job, options)
+
+        def split(windows: Windows) -> Split:
+            return Split(job, vocabulary, reading, windows, _labels(job, windows))
+
+        taught = split(usable)
+        measured = None if not curves else taught if len(usable) == len(train) else split(train)
+        held = split(validation) if validation else None
+        curve: list[Epoch] = []
+
+        def judge(score: Scorer, own: float | None) -> float | None:
+            f1s: list[float | None] = [None, None]
+            if held and held.labels.any():
+                scores = held.scores(score)
+                own = self._threshold(job, options, own, scores, held.labels)[0]
+                f1s[1] = f1_score(scores > own, held.labels)
+            if measured and measured.labels.any() and own is not None:
+                f1s[0] = f1_score(measured.scores(score) > own, measured.labels)
+            curve.append(Epoch(*f1s))
+            return f1s[1]
+
+        samples = taught.samples(anomalous=True)
+        assert samples is not None
+        held_samples = held.samples(anomalous=self.supervised) if held else None
+        job.progress(f"Fitting {self.name} to {len(samples):,} distinct rows")
+        try:
+            fitted = self.fit(Lesson(job, options, samples, held_samples, len(vocabulary), judge))
+        except ValueError as error:
+            if not job.settings and not job.rule:
+                raise
+            raise LogscopeError(f"The method {self.name} cannot use these settings: {error}") from error
+
+        job.progress("Setting the threshold")
+        basis = held if held and not held.labels.all() else taught
+        scores = basis.scores(fitted.score)
+        if not np.isfinite(scores).all():
+            raise LogscopeError(f"Training {self.name} diverged. Try a lower --set rate, or another --seed.")
+        threshold, why = self._threshold(job, options, fitted.threshold, scores, basis.labels)
+        return Learned(self, job, options, vocabulary, fitted, threshold, why, curve, taught, basis, scores)
+
+    def _usable(self, job: Job, train: Windows) -> Windows:
+        labels = _labels(job, train)
+        if self.supervised and job.labels is None:
+            raise LogscopeError(f"The method {self.name} needs labels. Give --labels, or choose one that needs none.")
+        if self.supervised and not labels.any():
+            raise LogscopeError(f"The method {self.name} needs anomalies to learn from, and the labels mark none.")
+        if labels.all():
+            raise LogscopeError("No training window is normal. Check the labels, or give a smaller --window.")
+        return train if self.supervised else train.take(~labels)
+
+    def _reading(self, job: Job, options: Mapping[str, Any]) -> Reading:
+        rule, length = self.rule(job), options.get("length", 1)
+        if length > MAX_LENGTH:
+            raise LogscopeError(f"The setting length is at most {MAX_LENGTH}.")
+        if rule.kind == "count" and rule.step == 1 and "length" in options and "length" not in job.settings:
+            length = min(rule.size, MAX_LENGTH)
+        if self.reads == "next" and length < 2:
+            raise LogscopeError(f"The method {self.name} needs windows of at least 2 records.")
+        return Reading(self.reads, length, words=self.per_record or options.get("features") == "words")
+
+    def _threshold(
+        self, job: Job, options: Mapping[str, Any], own: float | None, scores: Scores, labels: NDArray[np.bool_]
+    ) -> tuple[float, str]:
+        asked = options["threshold"]
+        if isinstance(asked, float):
+            return asked, "as given"
+        if own is not None and (self.supervised or asked == "published"):
+            return own, "the method's own rule"
+        if labels.any():
+            return best_f1_threshold(scores, labels), "the best F1 in validation"
+        quiet = false_alarm_threshold(scores, options["false_alarms"])
+        # The published rules were made for sessions. On a stream of windows they may flag several in a hundred.
+        if own is not None and (own >= quiet or (self.rule(job).kind == "session" and job.labels is None)):
+            return own, "the method's own rule"
+        return quiet, f"for a false-alarm rate of {options['false_alarms']:g}, judged on {len(scores):,} windows"
+
+
+def window_method(trainer: Trainer) -> Method | None:
+    """The method behind a trainer, if it is one that learns from windows."""
+    trainer = trainer.load() if isinstance(trainer, LazyTrainer) else trainer
+    return trainer if isinstance(trainer, Method) else None
+
+
+def _labels(job: Job, windows: Windows) -> NDArray[np.bool_]:
+    return np.zeros(len(windows), bool) if job.labels is None else job.labels.of(windows)
+
+
+def _number(text: str) -> float:
+    try:
+        if np.isfinite(float(text)):
+            return float(text)
+    except ValueError:
+        pass
+    raise LogscopeError(f"The setting threshold takes auto, published or a number, not {text!r}.")

@@ -1,0 +1,135 @@
+"""Turns windows into the rows that a model reads. Logs repeat themselves, so each distinct row is built once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.models.vocabulary import PADDING, Encoded
+from logscope.store.windows import Indexes, Windows, ragged_range
+
+Rows = NDArray[Any]
+Scores = NDArray[np.float64]
+Scorer = Callable[[Rows], NDArray[Any]]
+"""One score for each row. Higher is more anomalous."""
+ReadingKind = Literal["sequence", "next", "whole", "counts"]
+
+MAX_LENGTH = 511
+_BATCH_EVENTS = 4_096
+_BATCH_ROWS = 512
+_BASE = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a method reads a window. One longer than `length` is read in pieces, and scores as its worst piece.
+
+    - `sequence`: every run of `length` events, as int64 event numbers, padded in front.
+    - `next`: the same, with a run ending at every event, so that each is predicted once.
+    - `whole`: stretches of up to `length` events, padded behind to the longest of the batch.
+    - `counts`: float32 counts, a column for each event number.
+
+    With `words`, each event number becomes its row of `Encoded.words`.
+    """
+
+    kind: ReadingKind
+    length: int = 10
+    words: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("sequence", "next", "whole", "counts") or not 0 < self.length <= MAX_LENGTH:
+            raise ValueError(f"windows cannot be read as {self.kind} of length {self.length}")
+
+
+class Pieces:
+    """Piece i is `encoded.events[starts[i]:stops[i]]`, and reads the same as distinct piece `inverse[i]`."""
+
+    def __init__(self, encoded: Encoded, windows: Windows, reading: Reading) -> None:
+        self.encoded, self.reading = encoded, reading
+        self.starts, self.stops, self.bounds = _cut(windows, reading)
+        keys = _hashes(encoded.events, self.starts, self.stops, ordered=reading.kind != "counts")
+        first = pl.DataFrame({"key": keys}).with_row_index().select(pl.col("index").min().over("key"))
+        earliest = first.to_series().to_numpy()
+        is_first = earliest == np.arange(len(keys))
+        self.distinct = np.flatnonzero(is_first)
+        self.inverse = (np.cumsum(is_first) - 1)[earliest]
+
+    def rows(self, distinct: Indexes) -> Rows:
+        starts, stops = self.starts[self.distinct[distinct]], self.stops[self.distinct[distinct]]
+        events, size = self.encoded.events, self.encoded.size
+        if self.reading.kind == "counts":
+            cells = events[ragged_range(starts, stops)] + np.repeat(np.arange(len(starts)) * size, stops - starts)
+            return np.bincount(cells, minlength=len(starts) * size).reshape(-1, size).astype(np.float32)
+        if self.reading.kind == "whole":
+            places = starts[:, None] + np.arange((stops - starts).max(initial=1))
+        else:
+            places = stops[:, None] + np.arange(-self.reading.length, 0)
+        inside = (places >= starts[:, None]) & (places < stops[:, None])
+        return self.with_words(np.where(inside, events.take(places, mode="clip"), PADDING))
+
+    def with_words(self, events: Indexes) -> Rows:
+        return events if self.encoded.words is None else self.encoded.words[events]
+
+    def score(self, scorer: Scorer) -> Scores:
+        """The score of each distinct piece."""
+        scores = np.zeros(len(self.distinct))
+        for batch in self._batches():
+            scores[batch] = scorer(self.rows(batch))
+        return scores
+
+    def per_window(self, scores: Scores) -> Scores:
+        if len(self.bounds) - 1 == len(self.inverse):
+            return scores[self.inverse]
+        return np.maximum.reduceat(scores[self.inverse], self.bounds[:-1])
+
+    def worst(self, scores: Scores, window: int) -> int:
+        """The first of a window's pieces to have its score."""
+        first, stop = self.bounds[window : window + 2]
+        return int(first + scores[self.inverse[first:stop]].argmax())
+
+    def _batches(self) -> Iterator[Indexes]:
+        lengths = (self.stops - self.starts)[self.distinct]
+        order = np.argsort(-lengths, kind="stable") if self.reading.kind == "whole" else np.arange(len(lengths))
+        done = 0
+        while done < len(order):
+            width = {"counts": 1, "whole": lengths[order[done]]}.get(self.reading.kind, self.reading.length)
+            size = min(_BATCH_ROWS, _BATCH_EVENTS // width)
+            yield order[done : done + size]
+            done += size
+
+
+def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes]:
+    """The pieces' starts and stops, and the index at which each window's pieces begin."""
+    lengths = windows.stops - windows.starts
+    sliding = windows.keys is None and bool((lengths == reading.length).all())
+    if reading.kind == "counts" or sliding:
+        return windows.starts, windows.stops, np.arange(len(windows) + 1)
+    if reading.kind == "whole":
+        counts = -(-lengths // reading.length)
+        ends = ragged_range(np.ones_like(counts), counts + 1) * reading.length
+        ends = np.minimum(ends, np.repeat(lengths, counts))
+    else:
+        grows = reading.kind == "next" and windows.keys is not None  # only a session has a true beginning
+        shortest = np.minimum(lengths, 1 if grows else reading.length)
+        counts = lengths - shortest + 1
+        ends = ragged_range(shortest, lengths + 1)
+    origins = np.repeat(windows.starts, counts)
+    return origins + np.maximum(ends - reading.length, 0), origins + ends, np.concatenate([[0], np.cumsum(counts)])
+
+
+def _hashes(events: Indexes, starts: Indexes, stops: Indexes, *, ordered: bool) -> NDArray[np.uint64]:
+    """A 64-bit hash of each piece, from prefix sums, so that the cost does not grow with overlap."""
+    codes = np.random.default_rng(0).integers(1 << 64, size=events.max(initial=0) + 1, dtype=np.uint64)
+    sums = np.zeros(len(events) + 1, np.uint64)
+    np.take(codes, events, out=sums[1:], mode="clip")
+    if not ordered:
+        np.cumsum(sums, out=sums)
+        return sums[stops] - sums[starts]
+    # Event i is weighted by base^i. Multiplying by base^(n - start) then lines every piece up at one place.
+    powers = np.cumprod(np.full(len(sums), _BASE, np.uint64))
+    sums *= powers
+    np.cumsum(sums, out=sums)
+    return (sums[stops] - sums[starts]) * powers[::-1][starts]

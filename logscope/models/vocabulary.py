@@ -1,0 +1,112 @@
+"""The events that a model knows, kept as template text so that they can be found again in another log."""
+
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.parsing.levels import LEVEL_NAMES
+from logscope.parsing.templates import MASKING_VERSION, SLOT, TemplateMatcher
+from logscope.secrets import MASK, mask_secrets
+from logscope.store.log import Log
+from logscope.store.windows import Indexes
+
+PADDING, UNKNOWN, FIRST_EVENT = 0, 1, 2
+MAX_EVENTS = 5_000
+MAX_WORDS = 32
+WORD_BUCKETS = 1 << 14
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+
+
+def log_events(log: Log, ids: Indexes) -> Indexes:
+    """Each record's event, in the log's own numbering: template * 8 + level."""
+    if not len(ids):
+        return ids
+    first = int(ids.min())
+    return np.asarray(log.columns(range(first, int(ids.max()) + 1)).event[ids - first], np.int64)
+
+
+def storable(text: str) -> str:
+    return mask_secrets(text).replace(MASK, "<*>")
+
+
+@lru_cache(maxsize=1 << 16)
+def hashed_words(text: str, level: int) -> tuple[int, ...]:
+    """The level and then the words of a template, each as a number from 1 up, padded with 0."""
+    words = [f"<{LEVEL_NAMES[level]}>", *_WORD.findall(re.sub(SLOT, " ", text))][:MAX_WORDS]
+    hashes = [1 + zlib.crc32(word.lower().encode()) % (WORD_BUCKETS - 1) for word in words]
+    return (*hashes, *[PADDING] * (MAX_WORDS - len(hashes)))
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Records as a model's event numbers."""
+
+    events: Indexes
+    size: int
+    words: Indexes | None = None
+    """For methods that read words. Unseen events then keep numbers of their own, from `size` up, and row i holds
+    event i's number in the vocabulary (or UNKNOWN) followed by its `hashed_words`."""
+
+    @property
+    def unknown(self) -> NDArray[np.bool_]:
+        return (self.events == UNKNOWN) | (self.events >= self.size)
+
+
+class Vocabulary:
+    """Numbers each event (a template at one level) from FIRST_EVENT up."""
+
+    def __init__(self, events: Sequence[tuple[str, int]]) -> None:
+        self.events = list(events)
+        texts = {text: index for index, text in enumerate(dict.fromkeys(text for text, _ in self.events))}
+        self._texts = list(texts)
+        self._numbers = np.full((len(texts) + 1, 8), UNKNOWN)  # the spare last row answers for "no match"
+        for number, (text, level) in enumerate(self.events, FIRST_EVENT):
+            self._numbers[texts[text], level] = number
+        self._matchers: dict[Log, TemplateMatcher] = {}
+        self._words: Indexes | None = None
+
+    @classmethod
+    def learn(cls, log: Log, ids: Indexes) -> "Vocabulary":
+        """The commonest events of these records."""
+        counts = np.bincount(log_events(log, ids))
+        commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_EVENTS)].tolist()
+        return cls(list(dict.fromkeys((storable(log.templates.text(event // 8)), event % 8) for event in commonest)))
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Vocabulary":
+        return cls([(str(text), LEVEL_NAMES.index(level)) for text, level in stored["events"]])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"masking": MASKING_VERSION, "events": [[text, LEVEL_NAMES[level]] for text, level in self.events]}
+
+    def __len__(self) -> int:
+        return FIRST_EVENT + len(self.events)
+
+    def text(self, number: int) -> str:
+        return self.events[number - FIRST_EVENT][0]
+
+    def encode(self, log: Log, ids: Indexes, *, words: bool = False) -> Encoded:
+        if log not in self._matchers:
+            self._matchers = {log: TemplateMatcher(self._texts)}
+        events = log_events(log, ids)
+        numbers = self._numbers[self._matchers[log].match(log.templates)].ravel()
+        if not words:
+            return Encoded(numbers[events], len(self))
+        unseen = np.unique(events[numbers[events] == UNKNOWN])
+        numbers[unseen] = len(self) + np.arange(len(unseen))
+        named = [(log.templates.text(event // 8), event % 8) for event in unseen.tolist()]
+        return Encoded(numbers[events], len(self), self.word_table(named))
+
+    def word_table(self, unseen: Sequence[tuple[str, int]] = ()) -> Indexes:
+        """See `Encoded.words`."""
+        if self._words is None:
+            known = [(number, *hashed_words(*event)) for number, event in enumerate(self.events, FIRST_EVENT)]
+            self._words = np.array([(PADDING,) * (MAX_WORDS + 1), (UNKNOWN, *[PADDING] * MAX_WORDS), *known])
+        return np.vstack([self._words, *((UNKNOWN, *hashed_words(*event)) for event in unseen)])

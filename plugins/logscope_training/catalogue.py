@@ -1,0 +1,19 @@
+"""Declares a method of this plugin."""
+
+from collections.abc import Callable
+from typing import Any
+
+from logscope.api.models import Fitted, Lesson, Method, ReadingKind
+from logscope_training import SUMMARIES
+
+
+def method(
+    name: str,
+    fit: Callable[[Lesson], Fitted],
+    reads: ReadingKind,
+    *,
+    supervised: bool = False,
+    per_record: bool = False,
+    **defaults: Any,
+) -> Method:
+    return Method(name, SUMMARIES[name], fit, reads, supervised, defaults, per_record)
