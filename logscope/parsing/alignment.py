@@ -25,14 +25,91 @@ OUTCOME = re.compile(
     r"|[a-z]{2,}[^e\W]ed|freed|[a-z]{3,}ing)|E[A-Z]{4,}|SIG[A-Z]+"
 )
 _VERDICT_KEY = re.compile(r"(?i)\w*(?:success|succeeded|ok|healthy|passed|failed|valid)")
-_GRAMMAR = frozenset("a an the to from for of in at by with into as is are was has and or but than out".split())
-_NAMING = frozenset(
-    "user username account host hostname node server client name named tenant customer key table queue topic bucket"
-    " group role file index database namespace pod service job project repo branch region device".split()
+_GRAMMAR = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "to",
+        "from",
+        "for",
+        "of",
+        "in",
+        "at",
+        "by",
+        "with",
+        "into",
+        "as",
+        "is",
+        "are",
+        "was",
+        "has",
+        "and",
+        "or",
+        "but",
+        "than",
+        "out",
+    ]
 )
-_PREPOSITIONS = frozenset("for from by to on of at as".split())
+_NAMING = frozenset(
+    [
+        "user",
+        "username",
+        "account",
+        "host",
+        "hostname",
+        "node",
+        "server",
+        "client",
+        "name",
+        "named",
+        "tenant",
+        "customer",
+        "key",
+        "table",
+        "queue",
+        "topic",
+        "bucket",
+        "group",
+        "role",
+        "file",
+        "index",
+        "database",
+        "db",
+        "namespace",
+        "pod",
+        "service",
+        "job",
+        "task",
+        "project",
+        "repo",
+        "branch",
+        "region",
+        "zone",
+        "device",
+        "volume",
+        "worker",
+        "plugin",
+        "module",
+        "package",
+        "container",
+        "cluster",
+        "channel",
+        "collection",
+        "domain",
+        "schema",
+        "shard",
+        "cache",
+        "org",
+        "team",
+        "app",
+    ]
+)
+_PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at", "as"])  # not "to", which a verb may follow
+_CAMEL_CASE = re.compile(r"[a-z]+[A-Z]")
 _LONGEST_VALUE = 6
 WORDS_PER_DIFFERENCE = 3
+PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
 
 
 @dataclass(frozen=True)
@@ -77,6 +154,14 @@ def is_outcome(word: str) -> bool:
     return OUTCOME.fullmatch(word.rpartition(".")[2]) is not None
 
 
+def may_be_value(token: str) -> bool:
+    return not (is_outcome(token) or token in _GRAMMAR or token.lower() in ("true", "false"))
+
+
+def tokens_of(text: str) -> list[str]:
+    return [token for _, token in _TOKEN.findall(text)]
+
+
 def _shared(ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[int, int]]:
     shortest = min(len(ours), len(theirs))
     head = next((n for n in range(shortest) if ours[n] != theirs[n]), shortest)
@@ -91,7 +176,7 @@ def _shared(ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[int, i
 
 
 def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
-    """How unlike a value these tokens are: 0 for a sure value, 1 for each ordinary word, infinite for a constant."""
+    """How unlike a value these tokens are: 0 for a sure value, more for ordinary words, infinite for a constant."""
     tokens = phrase.tokens
     places = [place for place in phrase.places if start <= place < stop]
     if not places:
@@ -115,9 +200,11 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     count = 1 if all(word.istitle() for word in words) else len(words)
     if before == "=" or before.lower() in _NAMING or (before == ":" and lead.lower() in _NAMING):
         return count - 0.8
-    if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or not before:
-        return count + 1.5
-    return count - 0.4 if before in _PREPOSITIONS or before in "([:" else count
+    if before in _PREPOSITIONS or (before and before in "([:"):
+        return count - 0.4
+    if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or any(map(_CAMEL_CASE.match, words)):
+        return inf
+    return count * PLAIN_WORD_COST
 
 
 def _touches(phrase: Phrase, place: int) -> bool:

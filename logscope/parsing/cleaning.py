@@ -9,12 +9,12 @@ _TRAILING_RETURNS = r"(?m)\r+$"
 _OVERWRITTEN = r"(?m)^[^\n]*\r"
 _STEPS = (_ESCAPE, _TRAILING_RETURNS, _OVERWRITTEN)
 _COMPILED = [re.compile(step) for step in _STEPS]
-MARKS = ["\x1b", "\r", "\x00", "\ufeff"]
+_MARKS = ["\x1b", "\r", "\x00", "\ufeff"]
 
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
-    if texts.str.contains_any(MARKS).any():
+    if texts.str.contains_any(_MARKS).any():
         for step in _STEPS:
             texts = texts.str.replace_all(step, "")
     return texts

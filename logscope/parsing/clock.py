@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.stamps import DAY, NO_OFFSET, SECOND, Dating, Stamps, take_apart
+from logscope.parsing.stamps import DAY, NO_OFFSET, SECOND, Dating, Stamps
 from logscope.parsing.zones import ABBREVIATIONS, AMBIGUOUS, to_datetime, to_micros, to_universal, zone_named
 
 NO_TIME = np.iinfo(np.int64).min
@@ -29,11 +28,14 @@ class SourceClock:
 
 def _days(year: Numbers, month: Numbers, day: Numbers) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Days since 1970, and which of the dates exist."""
+    changes = np.flatnonzero(np.diff(day, prepend=-1) | np.diff(month, prepend=-1) | np.diff(year, prepend=-1))
+    repeats = np.diff(changes, append=len(day))
+    year, month, day = year[changes], month[changes], day[changes]
     year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
     valid = (month >= 1) & (month <= 12) & (year >= 1900) & (year < 2300) & (day >= 1)
     index = ((year - 1900) * 12 + month - 1) * valid
     days = _MONTH_STARTS[index] + day - 1
-    return days, valid & (days < _MONTH_STARTS[index + 1])
+    return days.repeat(repeats), (valid & (days < _MONTH_STARTS[index + 1])).repeat(repeats)
 
 
 def _in_order(written: NDArray[np.int32], order: str) -> NDArray[np.int32]:
@@ -79,9 +81,8 @@ class Clock:
             doubts.append(f"dates such as {written} are ambiguous and were read as {spelled}; if not, pass {rivals}")
         return doubts
 
-    def read(self, texts: pl.Series) -> NDArray[np.int64]:
+    def read(self, stamps: Stamps) -> NDArray[np.int64]:
         """Each stamp's time, or NO_TIME where it is missing or impossible."""
-        stamps = take_apart(texts)
         present = {Dating(dating) for dating in np.flatnonzero(np.bincount(stamps.dating))}
         for dating in present & _ORDERS.keys():
             self._settle_order(stamps, dating)
@@ -106,8 +107,15 @@ class Clock:
 
     def steady(self, times: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Times to place records by, in which a missing or wild stamp takes its neighbour's; and which were wild."""
-        stamped = np.flatnonzero(times != NO_TIME)
         wild = np.zeros(len(times), np.bool_)
+        if (
+            len(times) > 1
+            and max([int(times.max()), *self._recent]) - min([int(times.min()), *self._recent]) <= _WILD_JUMP
+            and times[0] != NO_TIME
+        ):
+            self._recent, self._last_sane = times[-2:].tolist(), int(times[-1])
+            return times, wild
+        stamped = np.flatnonzero(times != NO_TIME)
         if len(stamped):
             own = times[stamped]
             opening = int(np.median(own[:3])) if len(own) >= 3 else int(own[0])

@@ -102,7 +102,8 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
     after_stamp = pl.when(_stamp.is_not_null() & level.is_null()).then(_rest.str.head(_LONGEST_HEADER))
     leading = pl.when(_stamp.is_null()).then(_rest).str.extract(ascii_only(_LEADING_LEVEL), 0)
     headed = _stamp.is_not_null() | (header.is_not_null() & ~header.str.starts_with("Error:"))
-    logger_after_colon = _stamp.is_null() & _has(header, "^[A-Z]+:$")  # WARNING:root:message
+    # WARNING:root:message, and Android's `1702 2105 D Tag: message`
+    logger_after_colon = (_stamp.is_null() & _has(header, "^[A-Z]+:$")) | _has(header, r"\d [VDIWEF] $|[VDIWEF]/$")
     return (
         parts.with_columns(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
         .with_columns(header=pl.coalesce(pl.when(~_has(header, _SENTENCE)).then(header), leading))
@@ -110,7 +111,9 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
             level=pl.coalesce(level, _first_group(header.str.tail(24), _LAST_LEVEL)),
             message=pl.when(headed).then(_rest.str.strip_prefix(header.fill_null(""))),
         )
-        .with_columns(message=pl.when(logger_after_colon).then(message.str.replace(r"^[^ :]+:", "")).otherwise(message))
+        .with_columns(
+            message=pl.when(logger_after_colon).then(message.str.replace(r"^[^ :]+[ 0-9)]*:", "")).otherwise(message)
+        )
         .with_columns(header=message.str.extract(ascii_only(_AFTER_LEVEL), 0))
         .with_columns(header=header.str.replace(ascii_only(rf"\S*{_TELLING}"), ""))
         .select(

@@ -89,3 +89,4 @@ STATUS_CODE = ascii_only(rf"{_STATUS}(?P<status>[1-5]\d\d)\b")
 SERVER_ERROR = ascii_only(rf"{_STATUS}5\d\d\b")
 CLIENT_ERROR = ascii_only(rf"{_STATUS}4\d\d\b")
 COUNTED_FAILURE = ascii_only(rf"{_EXIT}[1-9]|" + _FAILURES.replace("COUNT", r"[1-9]\d*"))
+ANY_FAILURE = f"{SERVER_ERROR}|{CLIENT_ERROR}|{COUNTED_FAILURE}"

@@ -1,26 +1,28 @@
 """Splits bytes into lines and gives each line a shape, which lines that differ only in numbers and ids share."""
 
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.cleaning import MARKS, clean
+from logscope.parsing.cleaning import clean
 
 _BLOCK_BYTES = 1 << 18  # the masks of one block stay in the processor's cache
-_LF = 10
+_LF, _CR = 10, 13
+_FEW = 6  # fewer than one line in this many are quicker to cut out one by one
 
 
-def split_lines(data: bytes) -> tuple[pl.Series, bool]:
-    """The text of LF-ended lines, and whether all of it was UTF-8."""
-    # polars takes text that starts like compressed data for compressed data.
-    guarded = not data[:2].isascii() or data[:1] in b"x(\x1f"
-    try:
-        lines, valid = pl.read_lines(b"\n" + data if guarded else data).to_series(), True
-    except pl.exceptions.ComputeError:
-        lines, valid, guarded = pl.read_lines(b"\n" + data.decode(errors="replace").encode()).to_series(), False, True
-    return (lines[1:] if guarded else lines), valid
+def split_lines(data: bytes) -> pl.Series:
+    """The text of LF-ended lines. Bytes that are not UTF-8 are replaced."""
+    if data[:1] not in b"x(\x1f":  # polars takes text that starts like compressed data for compressed data
+        with suppress(pl.exceptions.ComputeError):
+            return pl.read_lines(data).to_series()
+    return pl.read_lines(b"\n" + data.decode(errors="replace").encode()).to_series()[1:]
 
 
 def _blank_out(block: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
@@ -67,33 +69,122 @@ def shapes_of(texts: pl.Series) -> NDArray[np.uint64]:
 
 
 @dataclass(frozen=True)
-class Lines:
-    """The lines of one chunk: cleaned text, shape, and the byte offset of each line's start and of the chunk's end."""
+class _Piece:
+    """Clean UTF-8, with the place of each line's start and of the last one's end."""
 
-    texts: pl.Series
+    data: bytes
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, data: bytes) -> "_Piece":
+        return cls(data, np.concatenate(([0], np.flatnonzero(np.frombuffer(data, np.uint8) == _LF) + 1)))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        return split_lines(self.data[self.starts[0] : self.starts[-1]])
+
+    def is_clean(self) -> bool:
+        if b"\x1b" in self.data or b"\0" in self.data or (b"\xef" in self.data and BOM_UTF8 in self.data):
+            return False
+        raw = np.frombuffer(self.data, np.uint8)
+        return b"\r" not in self.data or np.count_nonzero(raw == _CR) == np.count_nonzero(
+            raw[self.starts[1:] - 2] == _CR
+        )
+
+    def windows(self, rows: NDArray[np.int64], start: int, width: int) -> NDArray[np.uint8]:
+        raw = np.frombuffer(self.data.ljust(width), np.uint8)
+        places = np.minimum(self.starts[rows] + start, len(raw) - width)
+        return (
+            np.ndarray(len(raw) - width + 1, f"V{width}", raw, strides=(1,))[places].view(np.uint8).reshape(-1, width)
+        )
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Consecutive lines. Their text is made into a column only if something needs all of it."""
+
+    pieces: tuple[_Piece, ...]
     shapes: NDArray[np.uint64]
     offsets: NDArray[np.int64]
+    """In the source, of each line's start and of the last one's end."""
     valid: bool = True
 
     @classmethod
     def of(cls, data: bytes, byte_offset: int) -> "Lines":
-        texts, valid = split_lines(data)
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _LF)
-        offsets = np.concatenate(([byte_offset], ends + (byte_offset + 1)))
-        marked = any(mark.encode()[:1] in data for mark in MARKS)
-        cleaned = clean(texts) if marked else texts
-        return cls(cleaned, _shapes(data) if valid and cleaned is texts else shapes_of(cleaned), offsets, valid)
+        piece, valid = _Piece.of(data), _is_utf8(data)
+        offsets = piece.starts + byte_offset
+        if not (valid and piece.is_clean()):
+            piece = _Piece.of(joined_bytes(clean(piece.texts)))
+        return cls((piece,), _shapes(piece.data), offsets, valid)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lines"]) -> "Lines":
+        return cls(
+            tuple(piece for part in parts for piece in part.pieces),
+            np.concatenate([part.shapes for part in parts]),
+            np.concatenate([*(part.offsets[:-1] for part in parts), parts[-1].offsets[-1:]]),
+            all(part.valid for part in parts),
+        )
+
+    def rewritten(self, texts: pl.Series) -> "Lines":
+        """The same lines of the source, with other text."""
+        data = joined_bytes(texts)
+        return Lines((_Piece.of(data),), _shapes(data), self.offsets, self.valid)
 
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def cut(self, start: int, stop: int) -> "Lines":
-        return Lines(self.texts[start:stop], self.shapes[start:stop], self.offsets[start : stop + 1], self.valid)
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return int(self.offsets[-1] - self.offsets[0])
 
-    def followed_by(self, later: "Lines") -> "Lines":
-        return Lines(
-            pl.concat([self.texts, later.texts]),
-            np.concatenate((self.shapes, later.shapes)),
-            np.concatenate((self.offsets[:-1], later.offsets)),
-            later.valid,
+    @cached_property
+    def texts(self) -> pl.Series:
+        return pl.concat([pl.Series(dtype=pl.String), *(piece.texts for piece in self.pieces)], rechunk=False)
+
+    def cut(self, start: int, stop: int) -> "Lines":
+        pieces, first = [], 0
+        for piece in self.pieces:
+            if max(start - first, 0) < min(stop - first, len(piece)):
+                pieces.append(_Piece(piece.data, piece.starts[max(start - first, 0) : stop - first + 1]))
+            first += len(piece)
+        return Lines(tuple(pieces), self.shapes[start:stop], self.offsets[start : stop + 1], self.valid)
+
+    def _by_piece(self, rows: NDArray[np.int64]) -> Iterator[tuple[_Piece, NDArray[np.int64]]]:
+        firsts = np.cumsum([0, *map(len, self.pieces)])
+        cuts = np.searchsorted(rows, firsts)
+        for piece, first, start, stop in zip(self.pieces, firsts, cuts, cuts[1:], strict=False):
+            if start < stop:
+                yield piece, rows[start:stop] - first
+
+    def take(self, rows: NDArray[np.int64]) -> pl.Series:
+        """The text of some ascending, distinct rows."""
+        if len(rows) == len(self):
+            return self.texts
+        if len(rows) * _FEW > len(self) or "texts" in vars(self):
+            return self.texts.gather(rows)
+        spans = (
+            (p.data, zip(p.starts[at].tolist(), p.starts[at + 1].tolist(), strict=True))
+            for p, at in self._by_piece(rows)
         )
+        texts = [data[start : stop - 1].decode().removesuffix("\r") for data, places in spans for start, stop in places]
+        return pl.Series(texts, dtype=pl.String)
+
+    def windows(self, rows: NDArray[np.int64], start: int, width: int) -> NDArray[np.uint8]:
+        """Bytes at one place in some ascending rows, with one row of the result for each byte."""
+        columns, done = np.empty((width, len(rows)), np.uint8), 0
+        for piece, at in self._by_piece(rows):
+            columns[:, done : done + len(at)] = piece.windows(at, start, width).T
+            done += len(at)
+        return columns

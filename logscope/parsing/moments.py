@@ -6,11 +6,17 @@ import polars as pl
 
 from logscope.errors import LogscopeError
 from logscope.parsing.clock import NO_TIME, Clock, SourceClock
-from logscope.parsing.stamps import DAY, SECOND
+from logscope.parsing.stamps import DAY, SECOND, take_apart
 from logscope.parsing.zones import to_datetime, to_micros, zone_named
 
 SECONDS_IN = {
-    **{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3},
+    "ns": 1e-9,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "μs": 1e-6,
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "millis": 1e-3,
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hour", "hours"), 3600.0),
@@ -40,7 +46,7 @@ def parse_moment(text: str, zone: str | None, reference_us: int) -> int:
         return to_micros(midnight) - DAY * (text.lower() == "yesterday")
     stamp = re.sub(r"^(\d\d?:\d\d)(?![:\d])", r"\1:00", text)
     clock = Clock(SourceClock(zone), None, reference_us / SECOND)
-    moment = int(clock.read(pl.Series([stamp]))[0]) if "\n" not in stamp else NO_TIME
+    moment = int(clock.read(take_apart(pl.Series([stamp])))[0]) if "\n" not in stamp else NO_TIME
     if moment == NO_TIME or clock.doubts():
         raise LogscopeError(f"Cannot read {text!r} as one time. Write it like 2025-03-04 14:02, 14:02 or 15m.")
     return moment

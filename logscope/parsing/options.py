@@ -22,6 +22,8 @@ class ReadOptions:
     until: str | None = None
     template_field: str | None = None
     first_column_labels: bool = False
+    times: bool = True
+    """False leaves stamps unread, for a caller that only counts templates."""
     formats: Sequence[Format] = ()
     """Tried in order, before inference."""
     miner: Miner | None = None

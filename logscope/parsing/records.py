@@ -1,10 +1,14 @@
 """What the parser hands to the store."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from logscope.parsing.levels import Level
 
 
 class Flag(IntFlag):
@@ -22,6 +26,14 @@ class Flag(IntFlag):
     """Its first logical line is spread over several lines."""
 
 
+def mark_traces(level: NDArray[np.int8], flags: NDArray[np.uint8], rows: NDArray[np.intp]) -> None:
+    """A record with a stack trace is an error, unless it states its level."""
+    flags[rows] |= Flag.TRACE.value
+    rows = rows[(level[rows] == Level.NONE) | (flags[rows] & Flag.INFERRED_LEVEL.value > 0)]
+    level[rows] = np.maximum(level[rows], Level.ERROR.value)
+    flags[rows] |= Flag.INFERRED_LEVEL.value
+
+
 @dataclass(frozen=True)
 class Growth:
     """Continuation lines that arrived after their record was handed over."""
@@ -29,6 +41,12 @@ class Growth:
     end_offset: int
     last_line: int
     has_trace: bool
+
+    def apply(self, columns: Mapping[str, NDArray[Any]], row: int) -> None:
+        columns["length"][row] = self.end_offset - columns["offset"][row]
+        columns["lines"][row] = self.last_line - int(columns["line"][row]) + 1
+        if self.has_trace:
+            mark_traces(columns["level"], columns["flags"], np.array([row]))
 
 
 @dataclass(frozen=True)

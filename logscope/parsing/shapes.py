@@ -14,6 +14,7 @@ from logscope.parsing.joining import OPENS_LONG_LINE
 from logscope.parsing.levels import OUTCOME_IN_DIGITS, implied_level, stated_level
 from logscope.parsing.lines import Lines, shapes_of
 from logscope.parsing.masking import LONGEST_MESSAGE, mask
+from logscope.parsing.numbering import MISSING, Numbering
 from logscope.parsing.splitting import INFERRED, Splitter
 from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED
 from logscope.parsing.templates import Templates
@@ -39,10 +40,21 @@ _SHAPE = np.dtype(
     [
         ("message", np.int32),
         ("format", np.int16),
+        ("stamp_place", np.int32),
         *((name, np.int8) for name in ("role", "trace", "level", "implied", "time", "numeric_level", "outcome")),
         *((name, np.bool_) for name in ("indented", "may_be_wrapped", "opens")),
-    ]
+    ],
+    align=True,
 )
+
+
+def _place_of(stamp: pl.Expr, line: pl.Expr) -> pl.Expr:
+    """The stamp's start, length and count of other bytes than digits, 7 bits each; or 0 if digits come before it."""
+    lead = line.str.extract("^[^0-9]*", 0).str.strip_suffix(stamp.str.extract("^[^0-9]*", 0))
+    start, length = lead.str.len_bytes(), stamp.str.len_bytes()
+    marks = length - stamp.str.count_matches("[0-9]")
+    steady = line.str.strip_prefix(lead).str.starts_with(stamp) & (start < 128) & (length < 64)
+    return pl.when(steady).then((start * 128 + length) * 128 + marks).otherwise(0)
 
 
 class Shapes:
@@ -54,33 +66,26 @@ class Shapes:
         self._forget()
 
     def _forget(self) -> None:
-        self._keys = np.empty(0, np.uint64)
-        self._known = np.empty(0, _SHAPE)
+        self._numbering = Numbering()
+        self._known = np.zeros(1, _SHAPE)
         self._message_numbers: dict[str, int] = {}
         self._messages: list[str] = []
         self._template_of = np.empty(0, np.int32)
 
     def make_room(self) -> None:
         """Bounds the cache. Descriptions given earlier are void afterwards."""
-        if len(self._keys) > _MOST_SHAPES or len(self._messages) > _MOST_MESSAGES:
+        if len(self._numbering) > _MOST_SHAPES or len(self._messages) > _MOST_MESSAGES:
             self._forget()
 
-    def describe(self, texts: pl.Series, shapes: NDArray[np.uint64]) -> NDArray[np.void]:
+    def describe(self, lines: Lines) -> NDArray[np.void]:
         """A row of `_SHAPE` for each line."""
-        places = np.searchsorted(self._keys, shapes)
-        unseen = self._keys[np.minimum(places, len(self._keys) - 1)] != shapes if len(self._keys) else places == 0
-        if unseen.any():
-            rows = np.flatnonzero(unseen)
-            keys, first = np.unique(shapes[rows], return_index=True)
-            slots = np.searchsorted(self._keys, keys)
-            self._known = np.insert(self._known, slots, self._work_out(texts.gather(rows[first])))
-            self._keys = np.insert(self._keys, slots, keys)
-            places = np.searchsorted(self._keys, shapes)
-        return self._known.take(places)
-
-    def learn(self, chunks: Sequence[Lines]) -> None:
-        """Describes many small chunks in one go, since each go has a fixed cost."""
-        self.describe(pl.concat([lines.texts for lines in chunks]), np.concatenate([lines.shapes for lines in chunks]))
+        numbers = self._numbering.find(lines.shapes)
+        if len(unseen := np.flatnonzero(numbers == MISSING)):
+            examples = np.sort(unseen[np.unique(lines.shapes[unseen], return_index=True)[1]])
+            self._known = np.concatenate((self._known, self._work_out(lines.take(examples))))
+            self._numbering.add(lines.shapes[examples])
+            numbers[unseen] = self._numbering.find(lines.shapes[unseen])
+        return self._known.take(numbers)
 
     def template_ids(self, messages: NDArray[np.int32]) -> NDArray[np.int32]:
         """Mines the messages that have not begun a record before, in the order that they come."""
@@ -133,6 +138,7 @@ class Shapes:
                 .when(is_first(FIRST_CALENDAR)).then(Reading.FIRST_CALENDAR)
                 .when(is_first(FIRST_COUNTED)).then(Reading.FIRST_COUNTED)
                 .otherwise(by_parsing),
+                stamp_place=_place_of(time, line),
                 numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
                 outcome=pl.when(pl.col("status").str.contains("^[0-9]+$") & ~line.str.contains('HTTP/[0-9.]+" [0-9]'))
                 .then(by_parsing)

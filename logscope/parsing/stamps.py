@@ -105,6 +105,12 @@ class Stamps:
     offset_seconds: NDArray[np.int32]
     zone_names: set[str]
 
+    @classmethod
+    def missing(cls, count: int) -> "Stamps":
+        year, month, day = np.zeros((3, count), np.int32)
+        offsets = np.full(count, NO_OFFSET, np.int32)
+        return cls(np.zeros(count, np.int8), year, month, day, np.zeros(count, np.int64), offsets, set())
+
 
 @cache
 def _compiled(style: int) -> re.Pattern[str]:
@@ -133,8 +139,9 @@ def _byte_matrix(texts: pl.Series) -> NDArray[np.uint8]:
 
 def _picture_groups(columns: NDArray[np.uint8]) -> list[slice | NDArray[np.intp]]:
     """Groups the stamps that differ only in their digits, so that each field lies at the same place in all."""
-    pictures = columns * ((columns - 48) >= 10)
-    varying = pictures[(pictures != pictures[:, :1]).any(axis=1)]
+    lowest, highest = columns.min(axis=1), columns.max(axis=1)
+    varying = columns[(lowest != highest) & ((lowest < 48) | (highest > 57))]
+    varying *= (varying - 48) >= 10
     if not len(varying):
         return [slice(None)]
     key = np.zeros(columns.shape[1], np.uint64)
@@ -186,21 +193,31 @@ def _fill(stamps: Stamps, rows: slice | NDArray[np.intp], columns: NDArray[np.ui
         stamps.zone_names.add(found["zone"])
 
 
-def take_apart(texts: pl.Series) -> Stamps:
-    """Reads stamps of any known style. One regex runs for each style present; the digits are read by column."""
-    count = len(texts)
-    year, month, day = np.zeros((3, count), np.int32)
-    offsets = np.full(count, NO_OFFSET, np.int32)
-    stamps = Stamps(np.zeros(count, np.int8), year, month, day, np.zeros(count, np.int64), offsets, set())
-    texts = texts.fill_null("").str.head(_WIDEST_STAMP)
-    if not (texts != "").any():
-        return stamps
-    columns = np.ascontiguousarray(_byte_matrix(texts).T)
-    for rows in _picture_groups(columns):
-        group = columns[:, rows]
+def read_columns(stamps: Stamps, rows: NDArray[np.int64], columns: NDArray[np.uint8], marks: int | None = None) -> None:
+    """Reads stamps of any known style, given as one array for each byte. One regex runs for each style present.
+
+    A stamp that lacks the given number of other bytes than digits was cut out wrongly, and is left unread.
+    """
+    for members in _picture_groups(columns):
+        group = columns[:, members]
+        if marks not in (None, np.count_nonzero((group[:, 0] - 48) >= 10)):
+            continue
+        places = slice(None) if group.shape[1] == len(stamps.dating) else rows[members]
         # A style also constrains digits, so one impossible stamp must not speak for its group.
-        examples = (group[:, row].tobytes().rstrip(b"\0").decode("latin-1") for row in (0, -1, group.shape[1] // 2))
+        examples = (group[:, at].tobytes().rstrip(b"\0").decode("latin-1") for at in (0, -1, group.shape[1] // 2))
         if matched := next(filter(None, map(_match, examples)), None):
-            stamps.dating[rows] = matched[0]
-            _fill(stamps, rows, group, matched[1])
+            stamps.dating[places], stamps.offset_seconds[places] = matched[0], NO_OFFSET
+            _fill(stamps, places, group, matched[1])
+
+
+def read_texts(stamps: Stamps, rows: NDArray[np.int64], texts: pl.Series) -> None:
+    """Rows whose text is null keep what they have."""
+    usable = texts.str.len_bytes().is_between(1, _WIDEST_STAMP).fill_null(False)
+    if usable.any():
+        read_columns(stamps, rows[usable.to_numpy()], np.ascontiguousarray(_byte_matrix(texts.filter(usable)).T))
+
+
+def take_apart(texts: pl.Series) -> Stamps:
+    stamps = Stamps.missing(len(texts))
+    read_texts(stamps, np.arange(len(texts)), texts)
     return stamps

@@ -73,8 +73,8 @@ def table_declared_by(line: str) -> Table | None:
     for delimiter in ",;\t|":
         if delimiter in line and len(line) < 20_000:
             names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter))]
-            known = [role for role in ("time", "level", "message") if names_for(role, names)]
-            known += _OTHER_NAMES & {name.lower() for name in names}
-            if len(known) >= 2 - (len(names) > 3) and all(map(_NAME.fullmatch, names)):
-                return Table("csv", delimiter, _distinct(names))
+            if all(map(_NAME.fullmatch, names)):
+                known = [role for role in ("time", "level", "message") if names_for(role, names)]
+                if len(known) + len(_OTHER_NAMES & {name.lower() for name in names}) >= 2 - (len(names) > 3):
+                    return Table("csv", delimiter, _distinct(names))
     return None

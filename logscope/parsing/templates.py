@@ -6,12 +6,13 @@ their words instead of their positions, and never puts a word of outcome behind 
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.parsing.alignment import Difference, Phrase, compare, widen
+from logscope.parsing.alignment import PLAIN_WORD_COST, Difference, Phrase, compare, may_be_value, tokens_of, widen
 from logscope.parsing.masking import MASKING_VERSION, SLOT, WILDCARD
 
 __all__ = ["MASKING_VERSION", "MAX_TEMPLATES", "OVERFLOW", "SLOT", "WILDCARD", "Miner", "TemplateMatcher", "Templates"]
@@ -42,6 +43,7 @@ class _Index:
         self.phrases: dict[int, Phrase] = {}
         self._words: dict[int, frozenset[str]] = {}
         self._by_key: dict[Hashable, deque[int]] = defaultdict(lambda: deque(maxlen=_PER_KEY))
+        self._by_length: dict[int, dict[tuple[int, ...], dict[tuple[str, ...], int]]] = defaultdict(dict)
 
     @staticmethod
     def _keys(phrase: Phrase) -> Iterator[Hashable]:
@@ -56,6 +58,20 @@ class _Index:
         for key in self._keys(phrase):
             if number not in (numbers := self._by_key[key]):
                 numbers.append(number)
+        if wild := tuple(place for place, token in enumerate(phrase.tokens) if token == WILDCARD):
+            self._by_length[len(phrase.tokens)].setdefault(wild, {})[phrase.tokens] = number
+
+    def fitting(self, message: str) -> int | None:
+        """The quick way, for a message that has one value where a phrase has each wildcard."""
+        tokens = tokens_of(message)
+        for wild, phrases in islice(self._by_length.get(len(tokens), {}).items(), _PER_KEY):
+            blanked = tokens.copy()
+            for place in wild:
+                blanked[place] = WILDCARD
+            number = phrases.get(tuple(blanked))
+            if number is not None and all(may_be_value(tokens[place]) for place in wild):
+                return number
+        return None
 
     def near(self, message: Phrase) -> list[tuple[int, Difference]]:
         """The comparable phrases among the likeliest few, nearest first."""
@@ -119,24 +135,29 @@ class Templates:
             return self.named(message)
         if (known := self._by_message.get(message)) is not None:
             return known
+        number = self._index.fitting(message)
+        if number is None and (number := self._place(message)) is None:
+            return self._overflow()
+        if len(self._messages[number]) < _KEPT_MESSAGES and message not in self._messages[number]:
+            self._messages[number].append(message)
+        if len(self._by_message) < _REMEMBERED_MESSAGES:
+            self._by_message[message] = number
+        return number
+
+    def _place(self, message: str) -> int | None:
         phrase = Phrase.of(message)
         near = self._index.near(phrase)
-        siblings = [each for each in near if each[1].cost <= 2.5 and len(each[1].stretches) == 1]
+        siblings = [each for each in near if each[1].cost <= PLAIN_WORD_COST and len(each[1].stretches) == 1]
         if near and (near[0][1].is_small or len(siblings) >= _SIBLINGS):
             number, difference = near[0] if near[0][1].is_small else siblings[0]
             if (text := widen(self._index.phrases[number], difference)) != self._texts[number]:
                 self._texts[number] = text
                 self._index.put(number, Phrase.of(text))
-            if len(self._messages[number]) < _KEPT_MESSAGES:
-                self._messages[number].append(message)
-        elif len(self) >= MAX_TEMPLATES:
-            return self._overflow()
-        else:
-            number = self._create(message, message)
-            self._index.put(number, phrase)
-        if len(self._by_message) < _REMEMBERED_MESSAGES:
-            self._by_message[message] = number
-        return number
+            return number
+        if len(self) >= MAX_TEMPLATES:
+            return None
+        self._index.put(len(self), phrase)
+        return self._create(message, message)
 
     def _create(self, text: str, message: str) -> int:
         self._messages.append([message])

@@ -1,5 +1,7 @@
 """Takes off what container runtimes and their tools put around each line."""
 
+import re
+
 import polars as pl
 
 from logscope.parsing.cleaning import clean
@@ -19,10 +21,7 @@ MAY_BE_WRAPPED = ascii_only(keep_groups(f"^(?:{_POD}|{_CRI}|{_DOCKER}|{_ANY_SERV
 
 def opens_compose_output(line: str) -> bool:
     """Whether a source's first line shows that `name | ` prefixes are services, and not the first cell of a table."""
-    first = pl.Series([line])
-    return line.startswith("Attaching to ") or bool(
-        (first.str.contains(ascii_only(f"^{_ANY_SERVICE}")) & ~first.str.contains(_LEVEL_NAME)).item()
-    )
+    return line.startswith("Attaching to ") or bool(re.match(_ANY_SERVICE, line) and not re.match(_LEVEL_NAME, line))
 
 
 def unwrap(lines: pl.Series, any_service: bool) -> pl.DataFrame:

@@ -24,6 +24,7 @@ class SourceFinder(Protocol):
 class Excerpt:
     aged_out = 0
     pending = b""
+    path = ""
 
     def __init__(self, name: str, data: bytes, modified: float) -> None:
         self.name = self.stream = name

@@ -84,26 +84,24 @@ class Feed:
             self.outside_range += len(batch) - int(inside.sum())
             batch, keys, self._last_kept = batch.rows(inside), keys[inside], bool(inside[-1])
         if len(batch):
-            numbers = np.zeros(len(self.parser.origins), np.int32)
+            numbers = np.zeros(len(self.parser.assembler.origins), np.int32)
             for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
                 if origin not in self._sources:
                     self._sources[origin] = self._writer.add_source(
-                        self.source, self.parser.origins[origin], self.parser.format_name
+                        self.source, self.parser.assembler.origins[origin], self.parser.format_name
                     )
                 numbers[origin] = self._sources[origin]
             self.waiting.append((replace(batch, origin=numbers[batch.origin]), keys))
 
-    def _store_waiting(self) -> None:
-        if self.waiting:
-            batches, keys = zip(*self.release(_LAST), strict=True)
-            self.last_id = self._writer.append(batches, keys)[-1]
-
     def _grow(self, growth: Growth) -> None:
-        self._store_waiting()
-        if self.last_id is not None:
+        if self.waiting:
+            growth.apply(vars(self.waiting[-1][0]), -1)
+        elif self.last_id is not None:
             self._writer.grow(self.last_id, growth)
 
     def _date_again(self) -> None:
-        self._store_waiting()
+        if self.waiting:
+            batches, keys = zip(*self.release(_LAST), strict=True)
+            self.last_id = self._writer.append(batches, keys)[-1]
         self._writer.date_again(list(self._sources.values()), self.parser.clock.rewound())
         self.reached = NO_TIME

@@ -1,9 +1,11 @@
 """Reads sources into a Log, merged by time. One path serves a file and a growing file."""
 
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,30 +18,38 @@ from logscope.parsing.parser import Parser
 from logscope.parsing.records import Flag
 from logscope.parsing.templates import MAX_TEMPLATES, Templates
 from logscope.parsing.zones import local_zone_name, zone_named
-from logscope.sources.source import CHUNK_BYTES, Source
+from logscope.sources.source import Source
 from logscope.store.excerpts import Excerpt, Excerpts, SourceFinder
 from logscope.store.feed import Feed
 from logscope.store.log import Log
 from logscope.store.timespan import Prober, Timespan
 from logscope.store.writer import Writer
 
-_SMALLEST_READ = 1 << 20
+_READ_BYTES = 2 << 20  # small enough that its scratch memory is reused, not mapped afresh
+_BATCH_BYTES = 24 << 20  # large enough to spread the fixed cost of describing new shapes
+_PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
 
 
 def _read(source: Source, size: int) -> Lines | None:
-    chunk = source.read(size)
-    return Lines.of(chunk.data, chunk.byte_offset) if chunk else None
+    """About this many bytes of lines, or as many as have come."""
+    pieces: list[Lines] = []
+    while size > 0 and (chunk := source.read(min(size, _READ_BYTES))):
+        pieces.append(Lines.of(chunk.data, chunk.byte_offset))
+        size -= len(chunk.data)
+        if len(chunk.data) < _READ_BYTES // 2:
+            break
+    return Lines.joined(pieces) if pieces else None
 
 
 class Loader:
-    def __init__(self, inputs: SourceFinder, options: ReadOptions, *, chunk_bytes: int = CHUNK_BYTES) -> None:
+    def __init__(self, inputs: SourceFinder, options: ReadOptions, *, batch_bytes: int = _BATCH_BYTES) -> None:
         if options.miner and inputs.follow:
             raise LogscopeError(f"The miner {options.miner.name!r} needs the whole log, so it cannot follow one.")
         zone_named(options.timezone)
         self.log = Log(Templates(verbatim=options.miner is not None), options.timezone or local_zone_name())
-        self._inputs, self._options, self._chunk_bytes = inputs, options, chunk_bytes
+        self._inputs, self._options, self._batch_bytes = inputs, options, batch_bytes
         self._layouts = Layouts(options, self.log.templates, self.log.notices)
         self._writer = Writer(self.log)
         self._feeds: list[Feed] = []
@@ -87,7 +97,7 @@ class Loader:
         """Takes in one batch. False when nothing is there now."""
         self._open_found()
         before = self.log.ids.stop
-        taken = self._take([feed for feed in self._feeds if not feed.waiting])
+        taken = self._take([feed for feed in self._feeds if len(feed.waiting) < 2])
         self._merge()
         self._retire()
         self._writer.age_out()
@@ -101,7 +111,7 @@ class Loader:
         """The first or last screens of big plain files, as a separate Log. At the end, line numbers are 0."""
         self._found += self._inputs.poll()
         sources = [*(feed.source for feed in self._feeds), *self._found]
-        if self._prober or sum(source.progress[1] for source in sources) <= self._chunk_bytes:
+        if self._prober or sum(source.progress[1] for source in sources) <= _PREVIEW_ABOVE_BYTES:
             return None
         excerpts = []
         for source in sources[-_PREVIEW_SOURCES:] if at_end else sources[:_PREVIEW_SOURCES]:
@@ -122,36 +132,45 @@ class Loader:
             clock = Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
             self._feeds.append(Feed(source, Parser(self._layouts, clock, skipped), self._writer, self._span, ordered))
 
-    def _take(self, hungry: Sequence[Feed]) -> bool:
-        """Reads and parses the next lines of each feed, a chunk's worth of small ones at a time."""
-        size = min(self._chunk_bytes, max(_SMALLEST_READ, 2 * self._chunk_bytes // max(1, len(self._feeds))))
+    def _take(self, hungry: list[Feed]) -> bool:
+        """Reads and parses the next lines of each feed, a batch's worth of small ones at a time."""
+        size = min(self._batch_bytes, max(_READ_BYTES, self._batch_bytes // max(1, len(self._feeds))))
         group: list[tuple[Feed, Lines]] = []
         group_bytes, taken = 0, False
+        upcoming = deque(hungry * 2)
         for feed in hungry:
-            lines = self._ahead.pop(feed).result() if feed in self._ahead else _read(feed.source, size)
+            upcoming.popleft()
+            # A source's first read is small, so that the second can start while it is parsed.
+            first_size = size if feed.parser.assembler.lines_read else min(size, 2 * _READ_BYTES)
+            lines = self._ahead.pop(feed).result() if feed in self._ahead else _read(feed.source, first_size)
             if lines is None:
                 feed.flush()
                 continue
-            done, known = feed.source.progress
-            if len(self._feeds) <= 2 and done < known:  # the next chunk is split on another core meanwhile
-                self._ahead[feed] = self._reader.submit(_read, feed.source, size)
             group.append((feed, lines))
-            group_bytes, taken = group_bytes + int(lines.offsets[-1] - lines.offsets[0]), True
-            if group_bytes >= self._chunk_bytes:
+            group_bytes, taken = group_bytes + lines.size, True
+            if group_bytes >= self._batch_bytes or feed is hungry[-1]:
+                self._read_ahead(islice(upcoming, self._batch_bytes // size), size)
                 self._parse(group)
                 group, group_bytes = [], 0
         self._parse(group)
         return taken
 
+    def _read_ahead(self, feeds: Iterable[Feed], size: int) -> None:
+        """Splits the next lines on another core while these are parsed."""
+        for feed in feeds:
+            done, known = feed.source.progress
+            if feed not in self._ahead and done < known and len(self._ahead) * size < 2 * self._batch_bytes:
+                self._ahead[feed] = self._reader.submit(_read, feed.source, size)
+
     def _parse(self, group: Sequence[tuple[Feed, Lines]]) -> None:
         if len(group) > 1 and not self._options.first_column_labels:
-            self._layouts.of(None).shapes.learn([lines for _, lines in group])
+            self._layouts.of(None).shapes.describe(Lines.joined([lines for _, lines in group]))  # in one go
         for feed, lines in group:
-            before = feed.parser.lines_read
+            before = feed.parser.assembler.lines_read
             feed.take(lines)
             if feed.source.finished and feed not in self._ahead:
                 feed.flush()
-            self.log.lines_read += feed.parser.lines_read - before
+            self.log.lines_read += feed.parser.assembler.lines_read - before
 
     def _has_more(self, feed: Feed) -> bool:
         done, known = feed.source.progress
@@ -176,7 +195,7 @@ class Loader:
         active = []
         for feed in self._feeds:
             self.log.outside_range, feed.outside_range = self.log.outside_range + feed.outside_range, 0
-            ended = feed.source.finished and feed not in self._ahead and not feed.parser.holds_lines
+            ended = feed.source.finished and feed not in self._ahead and feed.parser.assembler.held is None
             done = (ended or feed.passed_range) and not feed.waiting
             if done or (self._inputs.follow and not self._has_more(feed)):
                 self._say(feed.notices())

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,12 +35,7 @@ class SourceInfo:
     @property
     def path(self) -> str:
         """Where the stream lies, or nothing for a pipe."""
-        path = Path(self.handle.stream)
-        return (
-            str(path.resolve())
-            if any(place.is_file() for place in (path, Path(self.handle.name), *path.parents))
-            else ""
-        )
+        return self.handle.path
 
 
 @dataclass(frozen=True)

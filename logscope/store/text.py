@@ -12,7 +12,7 @@ _BRIDGED_GAP_BYTES = 2048  # reading across a gap this small is cheaper than ano
 
 def _single_lines(data: bytes, starts: NDArray[np.int64]) -> pl.Series:
     """The lines of `data` that begin at these offsets."""
-    lines, _ = split_lines(data)
+    lines = split_lines(data)
     if len(lines) == len(starts):
         return lines
     return lines.gather(np.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), starts))

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
 from logscope.parsing.clock import NO_TIME, Clock
-from logscope.parsing.levels import Level
-from logscope.parsing.parser import Origin
+from logscope.parsing.logical import Origin
 from logscope.parsing.records import Batch, Flag, Growth
+from logscope.parsing.stamps import take_apart
 from logscope.parsing.templates import Miner, Templates
 from logscope.sources.source import Source
 from logscope.store.log import Log, SourceInfo
@@ -73,21 +73,14 @@ class Writer:
 
     def grow(self, record_id: int, growth: Growth) -> None:
         if record_id in (held := self._log.held).ids:
-            arrays, row = held.arrays, record_id - held.base
-            arrays["length"][row] = growth.end_offset - arrays["offset"][row]
-            arrays["lines"][row] = growth.last_line - arrays["line"][row] + 1
-            if growth.has_trace:
-                arrays["flags"][row] |= Flag.TRACE.value
-                if arrays["level"][row] == Level.NONE or arrays["flags"][row] & Flag.INFERRED_LEVEL.value:
-                    arrays["level"][row] = max(arrays["level"][row], Level.ERROR)
-                    arrays["flags"][row] |= Flag.INFERRED_LEVEL.value
+            growth.apply(held.arrays, record_id - held.base)
 
     def date_again(self, sources: Sequence[int], clock: Clock) -> None:
         """Reads the stamps of these sources anew, after later ones have shown a guess about them to be wrong."""
         log, columns = self._log, self._log.columns()
         for ids, texts in log.text_batches(columns.ids[np.isin(columns.source, sources)]):
             layout, flags = log.sources[sources[0]].layout, log.columns(ids).flags
-            own = clock.read(layout.shapes.splitter.split(layout.heads(texts, flags))["time"])
+            own = clock.read(take_apart(layout.shapes.splitter.split(layout.heads(texts, flags))["time"]))
             times, wild = clock.steady(own)
             rows, dated = ids - log.held.base, times != NO_TIME
             log.held.arrays["time"][rows[dated]] = times[dated]

@@ -1,0 +1,147 @@
+"""From the lines of a file to the lines that a program wrote: wrappers come off, and parts are joined."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.parsing.folding import Role
+from logscope.parsing.joining import Span, opened_spans, partial_spans, quoted_spans
+from logscope.parsing.layouts import Layout, Layouts, without_first_column
+from logscope.parsing.lines import Lines
+from logscope.parsing.records import Flag
+from logscope.parsing.tables import W3C_HEADER, table_declared_by
+from logscope.parsing.wrappers import opens_compose_output, unwrap
+
+_HEADER_WITHIN_LINES = 20
+_DIRECTIVES = ("#Software: ", "#Version: ", "#Date: ", "sep=")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where records came from within a source: a container's name, if lines carry one, and their layout."""
+
+    name: str | None
+    layout: Layout
+
+
+@dataclass
+class Logical:
+    """Described lines. One that was spread over several stands whole in the first one's place; the rest are blank."""
+
+    lines: Lines
+    first_line: int
+    layout: Layout
+    shapes: NDArray[np.void]
+    flags: NDArray[np.uint8]
+    origin: NDArray[np.int32]
+    extra_lines: NDArray[np.int32]
+    outer_stamps: pl.Series | None = None
+
+    def rewrite(self, texts: pl.Series) -> None:
+        self.lines = self.lines.rewritten(texts)
+        self.shapes = self.layout.shapes.describe(self.lines)
+
+    def join(self, spans: list[Span]) -> None:
+        rows = np.array([span.first for span in spans])
+        self.rewrite(self.lines.texts.clone().scatter(rows, pl.Series([span.text for span in spans])))
+        self.flags[rows] |= Flag.JOINED.value
+        for span in spans:
+            self.shapes["role"][span.first + 1 : span.last + 1] = Role.BLANK
+            self.extra_lines[span.first] = span.last - span.first
+
+
+class Assembler:
+    """Takes one source's lines in order, and holds back those whose logical line has not ended."""
+
+    def __init__(self, layouts: Layouts, lines_before: int) -> None:
+        self.origins: list[Origin] = []
+        self.lines_read = lines_before
+        self.held: Lines | None = None
+        self._layouts, self._layout = layouts, layouts.of(None)
+        self._origin_numbers: dict[tuple[str | None, int], int] = {}
+        self._any_service: bool | None = None
+
+    def feed(self, lines: Lines) -> Iterator[Logical]:
+        if self._layouts.options.first_column_labels:
+            lines = lines.rewritten(without_first_column(lines.texts))
+        if self.held is not None:
+            lines, self.held = Lines.joined((self.held, lines)), None
+        while (header := self._next_header(lines)) is not None:
+            row, layout = header
+            yield from self._assemble(lines.cut(0, row), final=True)
+            self._layout, lines = layout, lines.cut(row + 1, len(lines))
+            self.lines_read += 1
+        yield from self._assemble(lines, final=False)
+
+    def flush(self) -> Iterator[Logical]:
+        """Gives up waiting for the end of a logical line."""
+        if self.held is not None:
+            lines, self.held = self.held, None
+            yield from self._assemble(lines, final=True)
+
+    def _next_header(self, lines: Lines) -> tuple[int, Layout] | None:
+        """The first line that names columns, or is a directive, and the layout from there on."""
+        table = self._layout.table
+        if table is None:
+            early = min(len(lines), _HEADER_WITHIN_LINES - self.lines_read)
+            for row, text in enumerate(lines.take(np.arange(early)) if early > 0 else ()):
+                if text.startswith(_DIRECTIVES):
+                    return row, self._layout
+                if declared := table_declared_by(text):
+                    return row, self._layouts.of(declared)
+        elif table.name == "w3c":
+            for row in np.flatnonzero(lines.windows(np.arange(len(lines)), 0, 1)[0] == ord("#"))[:1].tolist():
+                text = lines.take(np.array([row])).item()
+                return row, self._layouts.of(table_declared_by(text) if text.startswith(W3C_HEADER) else table)
+        return None
+
+    def _origin(self, name: str | None) -> int:
+        number = self._origin_numbers.setdefault((name, id(self._layout)), len(self.origins))
+        if number == len(self.origins):
+            self.origins.append(Origin(name, self._layout))
+        return number
+
+    def _assemble(self, lines: Lines, final: bool) -> Iterator[Logical]:
+        if not (count := len(lines)):
+            return
+        self._layout.shapes.make_room()
+        logical = Logical(
+            lines,
+            self.lines_read + 1,
+            self._layout,
+            self._layout.shapes.describe(lines),
+            flags=np.zeros(count, np.uint8),
+            origin=np.full(count, self._origin(None), np.int32),
+            extra_lines=np.zeros(count, np.int32),
+        )
+        spans = self._spans(logical)
+        if whole := [span for span in spans if span.text is not None]:
+            logical.join(whole)
+        if not final and (unfinished := [span.first for span in spans if span.text is None]):
+            self.held, count = lines.cut(unfinished[0], count), unfinished[0]
+            logical.shapes["role"][count:] = Role.BLANK
+        self.lines_read += count
+        yield logical
+
+    def _spans(self, logical: Logical) -> list[Span]:
+        if self._any_service is None:
+            self._any_service = opens_compose_output(logical.lines.take(np.array([0])).item())
+        if table := self._layout.table:
+            return list(quoted_spans(logical.lines.texts, table.delimiter)) if table.quotes else []
+        if logical.shapes["may_be_wrapped"].any() and (spans := self._unwrap(logical)):
+            return spans
+        openers = logical.shapes["opens"]
+        return list(opened_spans(logical.lines.texts, openers)) if openers.any() else []
+
+    def _unwrap(self, logical: Logical) -> list[Span]:
+        parts = unwrap(logical.lines.texts, bool(self._any_service))
+        logical.rewrite(parts["text"])
+        logical.outer_stamps = parts["time"]
+        logical.flags |= parts["wrapped"].to_numpy() * np.uint8(Flag.WRAPPED)
+        if names := {name: self._origin(name) for name in parts["origin"].drop_nulls().unique(maintain_order=True)}:
+            numbers = parts["origin"].replace_strict(names, default=self._origin(None), return_dtype=pl.Int32)
+            logical.origin = numbers.to_numpy()
+        return list(partial_spans(parts["text"], parts["partial"].to_numpy()))

@@ -1,0 +1,129 @@
+"""Which lines make one record."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from logscope.config import load_settings
+from logscope.opening import read_options
+from logscope.parsing.folding import MAX_RECORD_LINES
+from logscope.store.excerpts import Excerpt, Excerpts
+from logscope.store.loader import Loader
+
+T = "2025-03-04T10:00:01Z"
+TRACES = {
+    "java": "x.BoomException: no\n\tat x.A.run(A.java:9)\nCaused by: x.Io\n\t... 4 more",
+    "python": 'Traceback (most recent call last):\n  File "a.py", line 1, in go\n    x[1]\n    ~^^^\nKeyError: 1\n\n'
+    "During handling of the above exception, another exception occurred:\n\n"
+    'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n    go()\nshop.Refused: no',
+    "go": "panic: no\n\ngoroutine 1 [running]:\nmain.(*Pool).take(0x1)\n\t/src/a.go:9 +0x1d\n"
+    "created by main.main\n\t/src/a.go:3 +0x2\n\ngoroutine 7 [select]:\nmain.wait()\n\t/src/a.go:20 +0x3",
+    "ruby": "a.rb:6:in `/': divided by 0 (ZeroDivisionError)\n\tfrom a.rb:6:in `go'\n\tfrom a.rb:9:in `<main>'",
+    "node": "TypeError: x is null\n    at go (/app/a.js:1:2)\n    at async main (/app/a.js:9:1)\n    at /app/a.js:3:4",
+    "dotnet": "System.InvalidOperationException: no\n ---> System.IO.IOException: gone\n   at Shop.Pool.Take() in"
+    " C:\\a.cs:line 9\n   --- End of inner exception stack trace ---\n   at Shop.Main(String[] args)",
+}
+each_trace = pytest.mark.parametrize("trace", TRACES.values(), ids=TRACES)
+
+
+@each_trace
+def test_a_trace_belongs_to_the_error_before_it(read_text, trace):
+    records = read_text(f"{T} ERROR pay failed\n{trace}\n{T} INFO next\n").records()
+    assert [record.text for record in records] == [f"{T} ERROR pay failed\n{trace}", f"{T} INFO next"]
+
+
+@each_trace
+def test_without_stamps_only_the_trace_folds(read_text, trace):
+    records = read_text(f"building\n  step one\n{trace}\ndone\n").records()
+    assert [(record.text, record.level == "error" or record.level == "critical") for record in records] == [
+        ("building", False),
+        ("  step one", False),
+        (trace, True),
+        ("done", False),
+    ]
+
+
+@each_trace
+@pytest.mark.parametrize("carrier", [f"{T} ", f"{T} stderr F ", "Mar  4 10:00:01 box api[7]: ", "web-1  | "])
+def test_a_trace_stays_whole_when_a_carrier_heads_each_line(read_text, trace, carrier):
+    lines = ["starting", *trace.split("\n"), "done"]
+    records = read_text("".join(f"{carrier}{line}\n" for line in lines)).records()
+    assert [record.lines for record in records] == [1, len(lines) - 2, 1]
+
+
+@pytest.mark.parametrize("trace", [TRACES["go"], TRACES["python"]], ids=["go", "python"])
+def test_a_crash_does_not_hide_in_a_routine_record(read_text, trace):
+    assert [record.text for record in read_text(f"{T} INFO fine\n{trace}\n").records()] == [f"{T} INFO fine", trace]
+
+
+def test_a_build_with_a_few_stamps_keeps_its_lines_apart(read_text):
+    log = read_text("compiling\n" * 100 + f"{T} INFO server up\n" + "linking\n" * 100)
+    assert (len(log), log.has_time) == (201, False)
+
+
+def test_a_record_has_a_greatest_length(read_text):
+    log = read_text(f"{T} INFO dump\n" + "  row\n" * MAX_RECORD_LINES)
+    assert log.columns().lines.tolist() == [MAX_RECORD_LINES, 1]
+
+
+def test_progress_bar(read_text):
+    records = read_text(f"fetch 10%\rfetch 55%\rfetch 100%\n{T} INFO ok\r\n").records()
+    assert [record.message for record in records] == ["fetch 100%", "ok"]
+
+
+def test_a_huge_line_is_kept_whole(read_text):
+    huge = 'a "b [c ' * 650_000
+    log = read_text(f"{T} INFO before\n{T} INFO {huge}\n{T} INFO after\n")
+    assert log.texts().to_list() == [f"{T} INFO before", f"{T} INFO {huge}", f"{T} INFO after"]
+    assert len(log.record(1).template) < 1000
+
+
+def test_bytes_that_are_not_utf8_are_shown_and_named(read_text):
+    log = read_text(f"{T} INFO caf".encode() + b"\xe9\n" + f"{T} INFO next\n".encode())
+    assert [record.message for record in log.records()] == ["caf\ufffd", "next"]
+    assert "--encoding" in log.notices[0].text
+
+
+@pytest.mark.parametrize("text", ["x^ looks compressed\n", "12345\n", "\n\n7\n"])
+def test_odd_first_lines(read_text, text):
+    assert read_text(text).texts().to_list() == [text.strip()]
+
+
+def test_an_empty_file_has_no_records(read_text):
+    log = read_text("")
+    assert (len(log), log.to_frame().shape, log.notices) == (0, (0, 8), [])
+
+
+PIECES = [
+    *TRACES.values(),
+    *(f"{T} {level} user {name} paid 7" for level in ("INFO", "ERROR") for name in ("ann", "bo")),
+    *("", "  ", "plain", "  indented", "[WARN] low", "\x1b[31mred\x1b[0m", "a\rb", "crlf\r", "é注文", "99"),
+    *(f'{{"time":"{T}","level":50,"msg":"a"}}', f'{{"time":"{T}",\n"msg":"split"}}', '{"never":"closed"', "{"),
+    *(f"{T} stdout P half ", f"{T} stdout F whole", "web-1  | hi", "Mar  4 10:00:01 box api[7]: hi"),
+    *("Mar 04, 2025 10:00:01 AM a.B c", "SEVERE: no", "time,level,message", f'{T},info,"a\nb"'),
+]
+READABLE = st.lists(
+    st.sampled_from(PIECES) | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=9), max_size=14
+)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(READABLE, st.integers(1, 300))
+def test_any_split_into_reads_gives_the_same_records_and_loses_no_line(pieces, read_bytes):
+    text = "".join(piece + "\n" for piece in pieces)
+
+    def load(size):
+        options = read_options(load_settings(timezone="UTC"))
+        return Loader(Excerpts([Excerpt("a.log", text.encode(), 1_741_200_000)]), options, batch_bytes=size).load()
+
+    whole, split = load(1 << 20), load(read_bytes)
+    assert split.records() == whole.records()
+    lines = text.split("\n")[:-1]
+    assert whole.lines_read == split.lines_read == len(lines)
+    covered = [line for record in whole.records() for line in range(record.line, record.line + record.lines)]
+    assert covered == sorted(set(covered))
+    for number in set(range(1, len(lines) + 1)) - set(covered):
+        assert (
+            lines[number - 1].rpartition("\r")[2].strip(" \t,;\ufeff") in ("", "time,level,message")
+            or "\x1b" in lines[number - 1]
+        )

@@ -1,0 +1,121 @@
+import json
+import random
+
+import numpy as np
+import pytest
+
+from logscope.parsing import templates as mining
+from logscope.parsing.templates import TemplateMatcher
+from logscope.store.loader import log_from_lines
+
+
+def ids_of(*messages):
+    return log_from_lines(f"2025-03-04T10:00:01Z INFO {message}" for message in messages).columns().template.tolist()
+
+
+@pytest.mark.parametrize(
+    "outcomes",
+    [
+        ("succeeded", "failed"),
+        ("started", "paused"),
+        ("up", "down"),
+        ("status=ok", "status=error"),
+        ("success=true", "success=false"),
+    ],
+)
+def test_opposite_outcomes_never_merge(outcomes):
+    usual, rare = (f"nightly backup of volume 7 on node 3 for the whole east wing {outcome}" for outcome in outcomes)
+    assert ids_of(*[usual] * 200, *[rare] * 3) == [0] * 200 + [1] * 3
+
+
+def test_a_wildcard_does_not_swallow_an_outcome():
+    assert ids_of(
+        "job 7 of the batch state=blue", "job 7 of the batch state=pink", "job 7 of the batch state=failed"
+    ) == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("user Ann logged in from 10.0.0.1", "user Mary Jo Park logged in from 10.0.0.2"),
+        ('opened document "plan" for editing', 'opened document "the big summer plan" for editing'),
+        ("sent 0 bytes to the peer", "sent 2048 bytes (2.0 KB) to the peer"),
+        ("request took 5 ms", "request took 1.5 s"),
+        ("evicted blocks [1] from cache", "evicted blocks [1, 2, 3] from cache"),
+        ("saved order 7f3a9c2e-1b2c-4d5e-8f90-abcdefabcdef", "saved order 12"),
+        ("fetched https://a.example/x?y=1 into /tmp/a", "fetched http://b.example/ into C:\\temp\\b"),
+    ],
+)
+def test_values_of_any_length_share_a_template(messages):
+    assert ids_of(*messages) == [0, 0]
+
+
+def test_different_verbs_stay_apart():
+    assert ids_of("took 3 s to spawn the instance on the host", "took 3 s to destroy the instance on the host") == [
+        0,
+        1,
+    ]
+
+
+def test_unmarked_values_do_not_multiply_templates():
+    names = [a + b + "x" for a in "klmnpqr" for b in "aeiou"]
+    assert len(set(ids_of(*(f"hello {name}, welcome back" for name in names)))) <= 6
+
+
+def test_an_id_stays_when_its_text_widens():
+    messages = [
+        "sync3 begin",
+        "syncAll begin",
+        "syncAll end",
+        "session closed for user ann",
+        "session closed for user bo",
+    ]
+    log = log_from_lines(messages * 2)
+    assert log.columns().template[:5].tolist() == log.columns().template[5:].tolist()
+    assert log.record(3).template == "session closed for user <*>"
+
+
+def test_json_keys_and_ids_make_no_templates():
+    chance, lines = random.Random(1), []
+    for number in range(10_000):
+        pairs = [
+            ("msg", ("cart saved", "cart emptied", "paid")[number % 3]),
+            ("id", f"{chance.getrandbits(64):x}"),
+            ("level", "info"),
+        ]
+        lines.append(json.dumps(dict(chance.sample(pairs, 3))))
+    assert log_from_lines(lines).templates.texts() == ["cart saved", "cart emptied", "paid"]
+
+
+def test_counts_add_up():
+    kinds = [
+        f"{a} {b} number {{}} handled"
+        for a in ("cart", "mail", "disk", "quota", "lease", "invoice")
+        for b in ["aspen", "birch", "cedar", "elm", "fir", "larch", "maple", "oak", "pine", "yew"]
+    ]
+    lines = [f"2025-03-04T10:00:01Z INFO {kinds[n % 59].format(n)}" for n in range(99_998)]
+    log = log_from_lines([*lines, *["2025-03-04T10:00:01Z ERROR ledger is corrupt"] * 2])
+    counts = np.bincount(log.columns().template)
+    assert (counts.sum(), counts[log.templates.texts().index("ledger is corrupt")]) == (100_000, 2)
+
+
+def test_overflow_is_counted_and_stated(monkeypatch):
+    monkeypatch.setattr(mining, "MAX_TEMPLATES", 50)
+    chance = random.Random(2)
+    log = log_from_lines(" ".join("".join(chance.choices("klmnopqrstu", k=6)) for _ in range(6)) for _ in range(500))
+    assert len(log.templates) == 51
+    assert "450 records" in log.notices[0].text
+
+
+def test_template_field_takes_the_id_as_given(read_text):
+    log = read_text("event=E1 msg=a\nevent=E2 msg=a\nevent=E1 msg=b\nno field 7\n", template_field="event")
+    assert [record.template for record in log.records()] == ["E1", "E2", "E1", "no field <N>"]
+    assert TemplateMatcher(["E2", "E3"]).match(log.templates).tolist() == [-1, 0, -1]
+
+
+def test_stored_templates_match_without_changing():
+    stored = ["session closed for user <*>", "backup <N> succeeded", "login password=<*> accepted"]
+    log = log_from_lines(
+        ["backup 9 failed", "session closed for user cy", "backup 9 succeeded", "login password=x1 accepted"]
+    )
+    assert TemplateMatcher(stored).match(log.templates).tolist() == [-1, 0, 1, 2]
