@@ -49,6 +49,7 @@ class Descriptors:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.open: OrderedDict[File, io.FileIO] = OrderedDict()
+        self.closed = False
 
     def add(self, file: "File", handle: io.FileIO) -> None:
         with self.lock:
@@ -58,6 +59,7 @@ class Descriptors:
 
     def close(self) -> None:
         with self.lock:
+            self.closed = True
             while self.open:
                 self.open.popitem()[1].close()
 
@@ -137,7 +139,7 @@ class File:
             handle = self._descriptors.open.get(self)
             if handle is not None:
                 self._descriptors.open.move_to_end(self)
-            elif not self.deleted:
+            elif not self.deleted and not self._descriptors.closed:
                 handle = self._reopen()
             yield handle
 

@@ -115,6 +115,7 @@ class StreamFeed(Feed):
             self.stop()
         except (LogscopeError, OSError) as error:
             self.stop(error)
+        self.position += sum(map(len, parts))
         return b"".join(parts)
 
 

@@ -1,23 +1,27 @@
 """A file that is still being written."""
 
+import threading
 import time
 from contextlib import suppress
 
 from logscope.errors import Notice
-from logscope.sources.blobs import Descriptors, File
-from logscope.sources.feeds import BlobFeed
+from logscope.sources.blobs import Descriptors, File, blocks_of
+from logscope.sources.compression import Allowance, codec_of, decompress
+from logscope.sources.feeds import BlobFeed, Counted, Feed, StreamFeed
 from logscope.sources.listing import rotated_siblings
-from logscope.sources.names import printable
+from logscope.sources.names import COMPRESSED, printable
+from logscope.sources.source import CHUNK_BYTES
 
 ANCHOR_BYTES = 1 << 10
 LINGER_SECONDS = 60  # how long a deleted file may be quiet before its writer is taken to have left
+STAMP_SECONDS = 2  # the coarsest file times, which are FAT's
 
 
 class GrowingFeed(BlobFeed):
     """One generation of a followed file: it goes on through a rename, and ends at a truncation.
 
-    A truncation may leave a larger file, so the test for one is that the first bytes, and the last ones taken,
-    are no longer there.
+    A truncation may leave a larger file, so the test for one is that the first bytes, or the last ones taken
+    (the anchor), are no longer there.
     """
 
     def __init__(self, name: str, file: File, descriptors: Descriptors, notices: list[Notice]) -> None:
@@ -27,8 +31,11 @@ class GrowingFeed(BlobFeed):
         self._name = printable(name)
         self._descriptors = descriptors
         self._notices = notices
+        self._lock = threading.Lock()  # one thread may read ahead while another polls
         self._anchor = b""
         self._anchor_at = 0
+        self._copy: File | None = None
+        self._rest: Feed | None = None  # of the copy, after a truncation
         self._last_data = time.monotonic()
 
     @property
@@ -37,66 +44,102 @@ class GrowingFeed(BlobFeed):
 
     def check(self) -> None:
         """Look for growth and truncation."""
-        if self.truncated or self.ended:
-            return
-        before = self.file.status
-        self.file.refresh()
-        if self.file.rewritten or (self.file.status is not before and not self._holds_anchor(self.file)):
-            self._continue_in_copy()
-        else:
-            self.size, self.modified = self.file.size, self.file.status.st_mtime
+        with self._lock:
+            self._check()
 
     def take(self, size: int) -> bytes:
-        if self.ended:
-            return b""
-        if self.file.is_open:  # with thousands of files, the quiet ones are left to the watcher's slower round
-            self.check()
-        if self.truncated:
-            return super().take(size)
-        data = self.file.read_at(self.position, self.span(size)) if self.position < self.size else b""
-        if data and self._holds_anchor(self.file):
-            self._anchor = (data if len(data) >= ANCHOR_BYTES else self._anchor_before() + data)[-ANCHOR_BYTES:]
-            self._anchor_at = self.position + len(data) - len(self._anchor)
-            self._last_data = time.monotonic()
-            self.advance(data)
-            return data
-        if data or self.file.rewritten:
-            self._continue_in_copy()
-            return super().take(size)
-        if self.file.deleted and self.position < self.size:
-            return super().take(size)  # it went while it had no descriptor, so this ends it with a notice
-        if self.file.deleted and time.monotonic() - self._last_data > LINGER_SECONDS:
-            self.stop()
-        return b""
+        with self._lock:
+            if self.file.is_open:  # with thousands of files, the quiet ones are left to the watcher's slower round
+                self._check()
+            data = b"" if self.ended or self.truncated else self._take_live(size)
+            return self._take_rest(size) if self.truncated and not self.ended else data
 
     def stop(self, failure: Exception | None = None) -> None:
         super().stop(failure)
         self.file.close()
-        if isinstance(self.blob, File):
-            self.blob.close()
+        if self._copy:
+            self._copy.close()
+        self._rest, self._anchor = None, b""
 
-    def _anchor_before(self) -> bytes:
-        return self._anchor if self._anchor_at + len(self._anchor) == self.position else b""
+    def _check(self) -> None:
+        if self.truncated or self.ended:
+            return
+        before = self.file.status
+        self.file.refresh()
+        if self.file.rewritten or (self.file.status is not before and self._lost_anchor()):
+            self._note_truncation()
+        else:
+            self.size, self.modified = self.file.size, self.file.status.st_mtime
 
-    def _holds_anchor(self, file: File) -> bool:
-        return file.read_at(self._anchor_at, len(self._anchor)) == self._anchor
+    def _take_live(self, size: int) -> bytes:
+        data = self.file.read_at(self.position, self.span(size)) if self.position < self.size else b""
+        if self.file.rewritten or (data and self._lost_anchor()):
+            self._note_truncation()
+            return b""
+        if data:
+            joined = self._anchor_at + len(self._anchor) == self.position and len(data) < ANCHOR_BYTES
+            self._anchor = (self._anchor + data if joined else data)[-ANCHOR_BYTES:]
+            self._anchor_at = self.position + len(data) - len(self._anchor)
+            self._last_data = time.monotonic()
+            self.advance(data)
+        elif self.file.deleted and self.position < self.size:
+            return super().take(size)  # it went while it had no descriptor, so this ends it with a notice
+        elif self.file.deleted and time.monotonic() - self._last_data > LINGER_SECONDS:
+            self.stop()
+        return data
 
-    def _continue_in_copy(self) -> None:
-        """copytruncate leaves the lines not yet read in a sibling."""
+    def _take_rest(self, size: int) -> bytes:
+        if self._rest is None:
+            self.stop()
+            return b""
+        data = self._rest.take(size)
+        self.position = self._rest.position
+        if self._rest.ended:
+            self.stop(self._rest.failure)
+        return data
+
+    def _lost_anchor(self) -> bool:
+        return self.file.read_at(self._anchor_at, len(self._anchor)) != self._anchor
+
+    def _note_truncation(self) -> None:
         self.truncated = True
-        copy = self._find_copy()
-        self.blob, self.size = (copy, copy.size) if copy else (self.file, self.position)
-        if copy:
+        self._find_copy()
+        if self._rest:
             text = "was copied and truncated. Lines written between the copy and the truncation may be lost"
         else:
             text = "was truncated. Lines written just before may be lost"
         self._notices.append(Notice(f"{self._name} {text}."))
 
-    def _find_copy(self) -> File | None:
-        for path in reversed(rotated_siblings(self.file.path)):
+    def _find_copy(self) -> None:
+        """copytruncate leaves the lines not yet read in a sibling. A compressed one is whole only once it is alone."""
+        newest_first = reversed(rotated_siblings(self.file.path) if self.file.head else [])
+        for path in sorted(newest_first, key=lambda path: COMPRESSED.search(path) is not None):
             with suppress(OSError):
                 copy = File(path, self._descriptors)
-                if self.file.head and copy.head.startswith(self.file.head) and self._holds_anchor(copy):
-                    return copy
+                recent = copy.status.st_mtime > self.modified - STAMP_SECONDS
+                if recent and _take_exactly(_text_from(copy, 0), len(self.file.head)) == self.file.head:
+                    rest = _text_from(copy, self._anchor_at)
+                    if _take_exactly(rest, len(self._anchor)) == self._anchor:
+                        self._copy, self._rest = copy, rest
+                        return
                 copy.close()
-        return None
+
+
+def _text_from(file: File, position: int) -> Feed:
+    codec = codec_of(file.head)
+    if codec is None:
+        plain = BlobFeed(file, 0)
+        plain.position = position
+        return plain
+    packed = Counted(blocks_of(file))
+    feed = StreamFeed(Allowance(file.size).spend(decompress(packed, codec)), packed, 0)
+    while feed.position < position and not feed.ended:
+        feed.take(min(CHUNK_BYTES, position - feed.position))
+    return feed
+
+
+def _take_exactly(feed: Feed, length: int) -> bytes:
+    data = b""
+    while len(data) < length and not feed.ended:
+        data += feed.take(length - len(data))
+    return data

@@ -154,6 +154,15 @@ def test_rotation_loses_and_doubles_nothing(reader, log, numbered, monkeypatch, 
     assert read.text_is_kept
 
 
+@pytest.mark.parametrize("lines_read", [1, 5000])
+def test_unread_lines_are_found_in_a_copy_that_is_already_compressed(reader, log, numbered, lines_read):
+    log.write_bytes(numbered(0, lines_read))
+    read = reader(log, follow=True).drain()
+    Path(f"{log}.1.gz").write_bytes(gzip.compress(numbered(0, 6000)))
+    log.write_bytes(numbered(6000, 6010))
+    assert read.drain().data == numbered(0, 6010)
+
+
 def test_end_of_a_big_file_can_be_seen_before_the_rest(reader, log):
     with log.open("wb") as file:
         file.write(b"first\n")

@@ -45,7 +45,7 @@ def test_bundle_on_a_pipe(reader, pipe, tmp_path, follow):
         archive.add(tmp_path / "a.log", "a.log")
     write_later(pipe[1], buffer.getvalue())
     read = reader("-", follow=follow, stdin_fd=pipe[0]).finish()
-    assert (read.lines, read.names[-1]) == (["a"], "stdin/a.log")
+    assert [(source.name, chunk.data) for source, chunk in read.chunks] == [("stdin/a.log", b"a\n")]
 
 
 @pytest.mark.parametrize("blocking", [True, False])

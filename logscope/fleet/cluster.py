@@ -1,0 +1,114 @@
+"""Summarises members on Dask."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from logscope.config import Settings
+from logscope.errors import LogscopeError, Notice
+from logscope.fleet.members import Member, located
+from logscope.fleet.summary import Summary, summarise
+from logscope.parsing.zones import local_zone_name
+
+RETRIES = 1  # of a task that raises. Dask itself runs a lost worker's tasks again
+WORKER_WAIT_SECONDS = 60
+LOOPBACK = "127.0.0.1"
+
+
+def has_dask() -> bool:
+    return find_spec("distributed") is not None
+
+
+def summaries_of(
+    members: Sequence[Member], settings: Settings, *, scheduler: str | None = None, workers: int | None = None
+) -> Iterator[Summary]:
+    """One for each member, as they finish. With no scheduler and no Dask, they are made in this process."""
+    settings = replace(  # a worker has its own zone and working folder
+        settings,
+        timezone=settings.timezone or local_zone_name(),
+        plugin=tuple(map(located, settings.plugin)),
+        baseline=tuple(map(located, settings.baseline)),
+        model=tuple(located(model) if os.path.exists(model) else model for model in settings.model),
+    )
+    if not has_dask():
+        if scheduler or workers:
+            raise LogscopeError("--scheduler and --workers need the cluster extra: pip install 'logscope[cluster]'")
+        yield from (summarise(member, settings) for member in members)
+        return
+    from distributed import as_completed
+
+    with _remote(scheduler) if scheduler else _local(workers, len(members)) as client:
+        futures = client.map(summarise, members, settings=settings, pure=False, retries=RETRIES)
+        waiting = dict(zip(futures, members, strict=True))
+        del futures  # so that the cluster frees each summary once it has been fetched
+        for future in as_completed(list(waiting)):  # type: ignore[no-untyped-call]
+            yield _result(future, waiting.pop(future))
+
+
+def _result(future: Any, member: Member) -> Summary:
+    from distributed import KilledWorker
+
+    try:
+        summary: Summary = future.result()
+    except KilledWorker:
+        cause = "every worker that tried it died, perhaps for want of memory"
+    except Exception as error:  # whatever a worker raised
+        if future.status == "cancelled":
+            raise LogscopeError("The connection to the Dask scheduler was lost.") from error
+        cause = str(error).rstrip(".") or type(error).__name__
+    else:
+        return summary
+    return Summary(member.name, notices=(Notice(f"Cannot read {member.name}: {cause}.", unreadable=True),))
+
+
+@contextmanager
+def _remote(address: str) -> Iterator[Any]:
+    from distributed import Client
+
+    try:
+        client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise LogscopeError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise LogscopeError(f"The Dask scheduler at {address} has no workers. Start some.") from None
+        yield client
+
+
+@contextmanager
+def _local(workers: int | None, members: int) -> Iterator[Any]:
+    import dask.config
+    from dask.system import CPU_COUNT
+    from distributed import Client, LocalCluster
+
+    workers = workers or min(CPU_COUNT, members)
+    threads = os.environ.get("POLARS_MAX_THREADS", max(1, CPU_COUNT // workers))
+    with ExitStack() as stack:
+        configuration = {
+            "temporary-directory": stack.enter_context(tempfile.TemporaryDirectory(prefix="logscope-")),
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.worker.profile.enabled": False,
+            "distributed.nanny.pre-spawn-environ.POLARS_MAX_THREADS": threads,
+        }
+        stack.enter_context(dask.config.set(configuration))
+        cluster = LocalCluster(  # type: ignore[no-untyped-call]
+            n_workers=workers,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=None,  # members differ in size, so an equal share of memory would stop the large ones
+            security=True,  # Dask runs whatever it is sent, and other users can reach loopback
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))  # type: ignore[no-untyped-call]

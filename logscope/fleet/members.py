@@ -1,0 +1,52 @@
+"""The hosts or runs that some paths stand for."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from logscope.errors import LogscopeError
+from logscope.sources.lines import failure_notice
+from logscope.sources.names import is_clutter, is_url, short_names, without_secrets
+from logscope.sources.remote import remote_children
+
+FEWEST_MEMBERS = 3
+
+
+@dataclass(frozen=True)
+class Member:
+    """One host or run. Its path is absolute or a URL, so that it means the same to a worker."""
+
+    name: str
+    path: str
+
+
+def located(path: str) -> str:
+    return path if is_url(path) else os.path.abspath(path)
+
+
+def members_of(paths: Sequence[str]) -> list[Member]:
+    """One for each path. A lone folder, or a URL with wildcards, stands for what is in it."""
+    if "-" in paths:
+        raise LogscopeError("A fleet cannot be read from standard input. Name a file or folder for each host or run.")
+    found = sorted({located(each) for path in paths for each in _expanded(path, alone=len(paths) == 1)})
+    require_enough(len(found))
+    return [Member(name, path) for name, path in zip(short_names(found), found, strict=True)]
+
+
+def require_enough(count: int) -> None:
+    if count < FEWEST_MEMBERS:
+        raise LogscopeError(
+            f"A fleet needs at least {FEWEST_MEMBERS} readable files or folders, and there are {count}. "
+            "To compare two logs, use `logscope diff`."
+        )
+
+
+def _expanded(path: str, *, alone: bool) -> list[str]:
+    try:
+        if is_url(path):
+            return remote_children(path) if alone or "*" in path else [path]
+        if alone and not os.path.isfile(path):
+            return [os.path.join(path, name) for name in os.listdir(path) if not is_clutter(name)]
+    except (LogscopeError, OSError) as error:
+        raise LogscopeError(failure_notice(without_secrets(path), error).text) from error
+    return [path]

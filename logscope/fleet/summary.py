@@ -1,0 +1,122 @@
+"""What a worker sends back about one member: counts of masked templates, and never its lines."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from logscope.config import Settings
+from logscope.errors import Notice
+from logscope.fleet.members import Member
+from logscope.opening import investigate, open_log
+from logscope.secrets import mask_secrets
+from logscope.store.log import Log
+
+MAX_EVENTS = 2_000
+MAX_INCIDENTS = 5
+KEPT_MESSAGES = 3
+TEXT_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Place:
+    source: str
+    line: int
+    time: int | None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One event: a template at one level."""
+
+    template: str
+    messages: tuple[str, ...]
+    """A few masked messages, by which the same event is known on another member."""
+    level: int
+    count: int
+    first: Place
+    surge: Place
+    """Where it became more frequent, if it did."""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """An incident that the detectors found in this member alone."""
+
+    tally: int
+    """The event of the line that it lands on, as an index into `Summary.tallies`."""
+    score: float
+    reason: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    records: int = 0
+    tallies: tuple[Tally, ...] = ()
+    alarms: tuple[Alarm, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def unreadable(self) -> bool:
+        return not self.records and any(notice.unreadable for notice in self.notices)
+
+
+def summarise(member: Member, settings: Settings) -> Summary:
+    with closing(open_log([member.path], settings)) as loader:
+        log = loader.load()
+        summary = _describe(member.name, log, settings) if len(log) else Summary(member.name)
+        notices = [
+            notice if member.name in notice.text else replace(notice, text=f"{member.name}: {notice.text}")
+            for notice in (*log.notices, *summary.notices)
+        ]
+        return replace(summary, notices=tuple(notices))
+
+
+def _describe(name: str, log: Log, settings: Settings) -> Summary:
+    report = investigate(log, settings).update()
+    events = _events(log)
+    notices = list(report.notices)
+    if len(events) > MAX_EVENTS:
+        left_out = events["count"][MAX_EVENTS:].sum()
+        notices.append(Notice(f"Over {MAX_EVENTS:,} kinds of event; {left_out:,} records were not compared."))
+    tallies, index_of = [], {}
+    for row in events.head(MAX_EVENTS).iter_rows(named=True):
+        index_of[row["event"]] = len(tallies)
+        template, level = divmod(row["event"], 8)
+        messages = tuple(map(_outgoing, log.templates.messages(template)[:KEPT_MESSAGES]))
+        first, surge = _place(log, row["first"]), _place(log, row["surge"])
+        tallies.append(Tally(_outgoing(log.templates.text(template)), messages, level, row["count"], first, surge))
+    alarms = []
+    for incident in report.incidents[:MAX_INCIDENTS]:
+        event = int(log.columns(range(incident.record, incident.record + 1)).event[0])
+        if incident.severity != "low" and event in index_of:
+            place = replace(_place(log, incident.record), line=incident.line)
+            alarms.append(Alarm(index_of[event], incident.score, _outgoing(incident.title), place))
+    return Summary(name, len(log), tuple(tallies), tuple(alarms), tuple(notices))
+
+
+def _events(log: Log) -> pl.DataFrame:
+    """Each event's count and places, the gravest and commonest first."""
+    columns = log.columns()
+    record = pl.col("record")
+    # A surge begins where an event has fallen furthest behind an even pace through the log.
+    behind = (record - log.ids.start) / len(log) - pl.int_range(pl.len()) / pl.len()
+    return (
+        pl.DataFrame({"event": columns.event, "record": np.asarray(columns.ids)})
+        .group_by("event")
+        .agg(count=pl.len(), first=record.first(), surge=record.get(behind.arg_max()))
+        .sort(pl.col("event") % 8, "count", "first", descending=[True, True, False])
+    )
+
+
+def _place(log: Log, record: int) -> Place:
+    columns = log.columns(range(record, record + 1))
+    time = int(columns.time[0]) if log.has_time else None
+    return Place(log.sources[columns.source[0]].name, int(columns.line[0]), time)
+
+
+def _outgoing(text: str) -> str:
+    return mask_secrets(text[: 20 * TEXT_CHARACTERS])[:TEXT_CHARACTERS]

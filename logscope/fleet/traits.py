@@ -1,0 +1,112 @@
+"""The ways in which each member differs from the rest.
+
+A difference weighs by how few members share it, how large it is, and the level of its records.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.analysis.wording import amount, counted
+from logscope.fleet.census import Event, census
+from logscope.fleet.summary import Place, Summary
+from logscope.parsing.levels import Level
+
+Kind = Literal["extra", "missing", "incident", "quiet", "loud"]
+
+LEVEL_WEIGHTS = {Level.NONE: 0.35, Level.WARNING: 0.6, Level.ERROR: 1.0, Level.CRITICAL: 1.2}
+ROUTINE_WEIGHT = 0.2
+FOLD = 3  # members differ by this factor through load alone
+ALMOST_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Trait:
+    kind: Kind
+    event: int
+    """The same for the same event on every member."""
+    weight: float
+    text: str
+    reason: str
+    level: int = Level.NONE
+    place: Place | None = None
+
+    @property
+    def key(self) -> tuple[Kind, int]:
+        return self.kind, self.event
+
+
+def traits_of(summaries: Sequence[Summary]) -> list[list[Trait]]:
+    """Each member's traits, the weightiest first."""
+    records = np.array([summary.records for summary in summaries], float)
+    traits: list[list[Trait]] = [[] for _ in summaries]
+    found = list(_volume(records))
+    for number, event in enumerate(census(summaries)):
+        found += [*_extra(number, event, records), *_missing(number, event, records), *_alarms(number, event, records)]
+    for member, trait in found:
+        traits[member].append(trait)
+    return [sorted(own, key=lambda trait: -trait.weight) for own in traits]
+
+
+def _rarity(sharing: float, members: int) -> float:
+    """0 if every member is like this, and 1 if it is one in twenty, or the only one in a smaller fleet."""
+    return min(1.5, math.log(members / sharing) / math.log(min(members, 20)))
+
+
+def _extra(number: int, event: Event, records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:
+    members = len(records)
+    counts = np.zeros(members)
+    counts[list(event.tallies)] = [tally.count for tally in event.tallies.values()]
+    shares = counts / np.maximum(records, 1)
+    ordered = np.sort(shares)
+    # The lower quartile stands for normal, so that a failure still shows when most members have it.
+    usual_share, usual_count = ordered[members // 4], np.sort(counts)[members // 4]
+    for member, tally in event.tallies.items():
+        expected = max(usual_share * records[member], usual_count)
+        if tally.count <= FOLD * expected + 3 * math.sqrt(expected):
+            continue
+        # Any member that could have drawn this many by chance is counted as sharing the trait.
+        sharing = members - int(np.searchsorted(ordered, shares[member] / FOLD))
+        size = math.log2(1 + tally.count / (expected + 1))
+        weight = LEVEL_WEIGHTS.get(Level(event.level), ROUTINE_WEIGHT) * _rarity(sharing, members) * math.sqrt(size)
+        if expected:
+            reason = f"{tally.count:,} times, usually {amount(float(np.median(shares)) * records[member])}"
+        else:
+            reason = f"{counted(tally.count, 'time')}; seen in {len(event.tallies):,} of {members:,}"
+        place = tally.surge if expected else tally.first
+        yield member, Trait("extra", number, weight, tally.template, reason, event.level, place)
+
+
+def _missing(number: int, event: Event, records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:
+    members, holders = len(records), len(event.tallies)
+    if holders == members or holders < min(ALMOST_ALL * members, members - 1) or event.level >= Level.WARNING:
+        return
+    usual = float(np.median([tally.count for tally in event.tallies.values()]))
+    weight = 2 * ROUTINE_WEIGHT * _rarity(members - holders, members) * math.sqrt(math.log2(1 + usual))
+    text = next(iter(event.tallies.values())).template
+    reason = f"never; usually {counted(round(usual), 'time')}, in {holders:,} of {members:,}"
+    for member in range(members):
+        if member not in event.tallies and records[member]:
+            yield member, Trait("missing", number, weight, text, reason, event.level)
+
+
+def _alarms(number: int, event: Event, records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:
+    for member, alarm in event.alarms.items():
+        weight = alarm.score * _rarity(len(event.alarms), len(records))
+        reason = f"an incident; {len(event.alarms):,} of {len(records):,} have one like it"
+        yield member, Trait("incident", number, weight, alarm.reason, reason, event.level, alarm.place)
+
+
+def _volume(records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:
+    usual = float(np.median(records))
+    folds = np.log((records + 1) / (usual + 1))
+    bound = max(math.log(FOLD), 5 * float(np.median(np.abs(folds))))
+    for member in np.flatnonzero(np.abs(folds) > bound).tolist():
+        kind: Kind = "loud" if folds[member] > 0 else "quiet"
+        reason = f"{counted(int(records[member]), 'record')}, usually {amount(usual)}"
+        text = "Far more records than the rest" if kind == "loud" else "Far fewer records than the rest"
+        yield member, Trait(kind, -1, min(3.0, abs(float(folds[member])) / bound), text, reason)

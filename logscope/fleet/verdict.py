@@ -1,0 +1,114 @@
+"""Ranks the members, and groups the unusual ones by what they share."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from logscope.fleet.members import require_enough
+from logscope.fleet.summary import Place, Summary
+from logscope.fleet.traits import Trait, traits_of
+
+KEPT_TRAITS = 12
+DECAY = 0.5  # one fault shows as many traits, so each counts for half of the one before
+HALF_SCORE_WEIGHT = 2.0
+UNUSUAL_SCORE = 0.5
+ALIKE = 0.4  # the cosine at which a member joins a group
+SHARED = 0.6  # of a group's members
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One member's place in the fleet. The score runs from 0 to 1."""
+
+    name: str
+    records: int
+    score: float
+    traits: tuple[Trait, ...]
+
+    @property
+    def unusual(self) -> bool:
+        return self.score >= UNUSUAL_SCORE
+
+
+@dataclass(frozen=True)
+class Onset:
+    member: str
+    place: Place
+    trait: Trait
+
+
+@dataclass(frozen=True)
+class Group:
+    """Unusual members that are unusual in the same way."""
+
+    members: tuple[Standing, ...]
+    shared: tuple[tuple[Trait, int], ...]
+    """The weightiest example of each shared trait, and how many of the members have it."""
+    onsets: tuple[Onset, ...]
+    """Where each member first showed a shared trait, earliest first where the logs have times."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    standings: tuple[Standing, ...]
+    groups: tuple[Group, ...]
+
+
+def judge(summaries: Sequence[Summary]) -> Verdict:
+    """The same verdict, in whatever order the summaries came."""
+    readable = sorted((summary for summary in summaries if not summary.unreadable), key=lambda summary: summary.name)
+    require_enough(len(readable))
+    standings = []
+    for summary, traits in zip(readable, traits_of(readable), strict=True):
+        kept = tuple(trait for trait in traits[:KEPT_TRAITS] if trait.weight > 0)
+        weight = sum(trait.weight * DECAY**order for order, trait in enumerate(kept))
+        standings.append(Standing(summary.name, summary.records, weight / (weight + HALF_SCORE_WEIGHT), kept))
+    standings.sort(key=lambda standing: -standing.score)
+    clusters = _clusters([standing for standing in standings if standing.unusual])
+    return Verdict(tuple(standings), tuple(map(_describe, clusters)))
+
+
+def _clusters(standings: Sequence[Standing]) -> list[list[Standing]]:
+    """Each member, in rank order, joins the group whose summed traits are most like its own."""
+    clusters: list[tuple[list[Standing], defaultdict[Hashable, float]]] = []
+    for standing in standings:
+        length = math.hypot(*(trait.weight for trait in standing.traits))
+        own = {trait.key: trait.weight / length for trait in standing.traits}
+        likeness = [
+            sum(weight * centre.get(key, 0) for key, weight in own.items()) / math.hypot(*centre.values())
+            for _, centre in clusters
+        ]
+        if max(likeness, default=0) < ALIKE:
+            clusters.append(([], defaultdict(float)))
+            likeness.append(1.0)
+        members, centre = clusters[likeness.index(max(likeness))]
+        members.append(standing)
+        for key, weight in own.items():
+            centre[key] += weight
+    return [members for members, _ in clusters]
+
+
+def _describe(members: list[Standing]) -> Group:
+    traits = sorted((trait for member in members for trait in member.traits), key=lambda trait: -trait.weight)
+    holders = Counter(trait.key for trait in traits)
+    least = min(SHARED * len(members), max(holders.values()))
+    shared: dict[Hashable, Trait] = {}
+    for trait in traits:
+        if holders[trait.key] >= least:
+            shared.setdefault(trait.key, trait)
+    slight = next(iter(shared.values())).weight / 3  # a faint trait may be chance, and must not date the onset
+    onsets = []
+    for member in members:
+        signs = [
+            Onset(member.name, trait.place, trait)
+            for trait in member.traits
+            if trait.place and trait.key in shared and shared[trait.key].weight >= slight
+        ]
+        onsets += sorted(signs, key=lambda onset: (_when(onset), onset.place.line))[:1]
+    counted = tuple((trait, holders[trait.key]) for trait in shared.values())
+    return Group(tuple(members), counted, tuple(sorted(onsets, key=_when)))
+
+
+def _when(onset: Onset) -> float:
+    return math.inf if onset.place.time is None else onset.place.time
