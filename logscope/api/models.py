@@ -8,7 +8,7 @@ from logscope.models.folder import Model, ModelContents, open_model, shipped_mod
 from logscope.models.labels import Labels, read_labels
 from logscope.models.learned import Learned
 from logscope.models.lesson import MAX_TRAINING_CELLS, Export, Fitted, Lesson, Samples
-from logscope.models.method import Method, window_method
+from logscope.models.method import Method, held_out, window_method
 from logscope.models.pieces import MAX_LENGTH, ReadingKind, Rows, Scorer, Scores
 from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
 from logscope.models.training import Job, LazyTrainer, Trainer
@@ -52,6 +52,7 @@ __all__ = [
     "cut_windows",
     "f1_score",
     "false_alarm_threshold",
+    "held_out",
     "load_model",
     "open_model",
     "quoted",

@@ -63,7 +63,7 @@ def command(
     trainer = choose_trainer(method, settings)
     given["changes"] += (f"features={features}",) if features else ()
     with progress_line() as progress:
-        job = read_job(paths, settings, progress, **given)
+        job = read_job(paths, settings, progress, reads_paths=getattr(trainer, "reads_paths", False), **given)
         contents = trainer.train(job)
     write_model(output, contents)
     show_card(contents.card)
@@ -98,9 +98,11 @@ def read_job(
     other: Sequence[str],
     changes: Sequence[str],
     seed: int,
+    reads_paths: bool = False,
 ) -> Job:
     from logscope.models.labels import read_labels
     from logscope.models.training import Job
+    from logscope.store.loader import log_from_lines
     from logscope.store.windows import WindowRule
 
     if window and settings.session:
@@ -110,7 +112,8 @@ def read_job(
     if unset := [change for change in changes if "=" not in change]:
         raise LogscopeError(f"--set takes NAME=VALUE, not {unset[0]!r}.")
     progress("Reading")
-    log = _read_whole(paths, replace(settings, first_column_labels=labels == "first-column"))
+    reading = replace(settings, first_column_labels=labels == "first-column")
+    log = log_from_lines([]) if reads_paths else _read_whole(paths, reading)
     return Job(
         log,
         labels=read_labels(log, labels, settings.session) if labels else None,
@@ -120,6 +123,7 @@ def read_job(
         others=cache(lambda: _other_logs(other, settings)),
         progress=progress,
         trainers=installed_trainers(settings),
+        paths=paths,
     )
 
 

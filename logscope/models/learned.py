@@ -38,7 +38,7 @@ class Split:
 
     def samples(self, *, anomalous: bool) -> Samples | None:
         """A piece of an anomalous window is anomalous, unless labels on records clear it."""
-        labels = np.repeat(self.labels, np.diff(self.pieces.bounds))
+        labels = self.pieces.spans.take(self.labels).covered()
         if self._job.labels is not None and labels.any():
             labels &= self._job.labels.of(Windows(self.windows.members, self.pieces.starts, self.pieces.stops))
         samples = Samples.of(self.pieces, labels, self._job.seed)
@@ -59,6 +59,8 @@ class Learned:
     basis: Split
     """The windows on which the threshold was set: validation, or else training."""
     basis_scores: Scores
+    choice: str = ""
+    """What was chosen and why, if a method picked this one."""
 
     def scores(self, log: Log, windows: Windows) -> Scores:
         """A score for each window, of this log or another. Those above `threshold` are anomalous."""
@@ -72,8 +74,7 @@ class Learned:
             return None
         return f1_score(self.basis_scores > self.threshold, self.basis.labels)
 
-    def export(self, notes: Mapping[str, str] | None = None) -> ModelContents:
-        """`notes` are further rows for the card."""
+    def export(self) -> ModelContents:
         self.job.progress("Exporting, and checking the export")
         rule, pieces = self.method.rule(self.job), self.basis.pieces
         export = self.fitted.export(pieces.rows(np.linspace(0, len(pieces.distinct) - 1, _PROBES).astype(np.int64)))
@@ -99,7 +100,7 @@ class Learned:
         if self.validation_f1 is not None:
             facts["Validation F1"] = f"{self.validation_f1:.3f}, on the windows that chose the epoch and threshold"
         arrays = {**export.arrays, **usual_behaviour(self.taught.pieces.encoded, normal, pieces.reading)}
-        card = render_card(self.method, self.job, self.options, {**facts, **(notes or {})})
+        card = render_card(self.method, self.job, self.options, ({"Chosen": self.choice} if self.choice else {}) | facts)
         return ModelContents(self.method.name, export.runtime, manifest, arrays, export.graphs, card)
 
 
@@ -107,10 +108,9 @@ def _longest_pauses(log: Log, sessions: Windows) -> dict[str, int]:
     """How long a session may fall silent and still go on, so that a tail knows when to judge it."""
     ids = sessions.members
     axes = {"records": ids, "microseconds": log.columns(log.ids).time[ids - log.ids.start]}
-    edges = np.column_stack([sessions.starts, sessions.stops]).ravel()
     pauses = {}
     for unit, places in axes.items():
-        gaps = np.diff(places, prepend=places[0], append=places[-1])
+        gaps = np.diff(places, prepend=places[0])
         gaps[sessions.starts] = 0
-        pauses[unit] = 2 * int(np.quantile(np.maximum.reduceat(gaps, edges)[::2], 0.99, method="higher"))
+        pauses[unit] = 2 * int(np.quantile(sessions.highest(gaps), 0.99, method="higher"))
     return pauses

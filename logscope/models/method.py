@@ -57,7 +57,7 @@ class Method:
         return self.learn(job, *self.hold_out(job, cut_windows(job.log, self.rule(job)))).export()
 
     def hold_out(self, job: Job, windows: Windows) -> tuple[Windows, Windows]:
-        """Training and validation windows: every fifth of 50 stretches is held out.
+        """Training and validation windows.
 
         A window stays in training if it alone holds some event, or the model would not know all that it was shown.
         """
@@ -70,7 +70,7 @@ class Method:
                 "Give a longer log, or a smaller --window."
             )
         labels = _labels(job, windows)
-        held = np.arange(len(windows)) * min(len(windows), 50) // len(windows) % 5 == 2
+        held = held_out(len(windows))
         barred = labels & (not self.supervised)
         events = log_events(job.log, windows.members)
         trained = np.bincount(events, windows.take(~held & ~barred).covered()) > 0
@@ -163,6 +163,11 @@ class Method:
         if own is not None and (own >= quiet or (self.rule(job).kind == "session" and job.labels is None)):
             return own, "the method's own rule"
         return quiet, f"for a false-alarm rate of {options['false_alarms']:g}, judged on {len(scores):,} windows"
+
+
+def held_out(count: int) -> NDArray[np.bool_]:
+    """Every fifth of 50 stretches, so that validation sees all hours and its windows seldom overlap training's."""
+    return np.arange(count) * min(count, 50) // count % 5 == 2
 
 
 def window_method(trainer: Trainer) -> Method | None:

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.models.vocabulary import PADDING, Encoded
+from logscope.models.vocabulary import PADDING, Encoded, log_events
+from logscope.store.log import Log
 from logscope.store.windows import Indexes, Windows, ragged_range
 
 Rows = NDArray[Any]
@@ -49,13 +50,10 @@ class Pieces:
 
     def __init__(self, encoded: Encoded, windows: Windows, reading: Reading) -> None:
         self.encoded, self.reading = encoded, reading
-        self.starts, self.stops, self.bounds = _cut(windows, reading)
-        keys = _hashes(encoded.events, self.starts, self.stops, ordered=reading.kind != "counts")
-        first = pl.DataFrame({"key": keys}).with_row_index().select(pl.col("index").min().over("key"))
-        earliest = first.to_series().to_numpy()
-        is_first = earliest == np.arange(len(keys))
-        self.distinct = np.flatnonzero(is_first)
-        self.inverse = (np.cumsum(is_first) - 1)[earliest]
+        self.starts, self.stops, firsts, ends = _cut(windows, reading)
+        self.spans = Windows(self.starts, firsts, ends)
+        """Window i is made of the pieces from `spans.starts[i]` up to `spans.stops[i]`."""
+        self.distinct, self.inverse = _distinct(encoded.events, self.starts, self.stops, reading.kind != "counts")
 
     def rows(self, distinct: Indexes) -> Rows:
         starts, stops = self.starts[self.distinct[distinct]], self.stops[self.distinct[distinct]]
@@ -81,13 +79,11 @@ class Pieces:
         return scores
 
     def per_window(self, scores: Scores) -> Scores:
-        if len(self.bounds) - 1 == len(self.inverse):
-            return scores[self.inverse]
-        return np.maximum.reduceat(scores[self.inverse], self.bounds[:-1])
+        return self.spans.highest(scores[self.inverse])
 
     def worst(self, scores: Scores, window: int) -> int:
         """The first of a window's pieces to have its score."""
-        first, stop = self.bounds[window : window + 2]
+        first, stop = self.spans.starts[window], self.spans.stops[window]
         return int(first + scores[self.inverse[first:stop]].argmax())
 
     def _batches(self) -> Iterator[Indexes]:
@@ -101,12 +97,16 @@ class Pieces:
             done += size
 
 
-def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes]:
-    """The pieces' starts and stops, and the index at which each window's pieces begin."""
+def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes, Indexes]:
+    """The pieces' starts and stops, and each window's range of pieces."""
     lengths = windows.stops - windows.starts
     sliding = windows.keys is None and bool((lengths == reading.length).all())
     if reading.kind == "counts" or sliding:
-        return windows.starts, windows.stops, np.arange(len(windows) + 1)
+        return windows.starts, windows.stops, np.arange(len(windows)), np.arange(1, len(windows) + 1)
+    if reading.length == 1:  # overlapping windows share their pieces
+        covered = windows.covered()
+        starts, ranks = np.flatnonzero(covered), np.cumsum(covered)
+        return starts, starts + 1, ranks[windows.starts] - 1, ranks[windows.stops - 1]
     if reading.kind == "whole":
         counts = -(-lengths // reading.length)
         ends = ragged_range(np.ones_like(counts), counts + 1) * reading.length
@@ -117,7 +117,22 @@ def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes]
         counts = lengths - shortest + 1
         ends = ragged_range(shortest, lengths + 1)
     origins = np.repeat(windows.starts, counts)
-    return origins + np.maximum(ends - reading.length, 0), origins + ends, np.concatenate([[0], np.cumsum(counts)])
+    totals = np.cumsum(counts)
+    return origins + np.maximum(ends - reading.length, 0), origins + ends, totals - counts, totals
+
+
+def pattern_numbers(log: Log, windows: Windows, *, ordered: bool) -> Indexes:
+    """Numbers windows by their events, in order of first appearance. Unless `ordered`, only counts matter."""
+    return _distinct(log_events(log, windows.members), windows.starts, windows.stops, ordered)[1]
+
+
+def _distinct(events: Indexes, starts: Indexes, stops: Indexes, ordered: bool) -> tuple[Indexes, Indexes]:
+    """The first stretch of each kind, and each stretch's kind."""
+    keys = _hashes(events, starts, stops, ordered=ordered)
+    first = pl.DataFrame({"key": keys}).with_row_index().select(pl.col("index").min().over("key"))
+    earliest = first.to_series().to_numpy()
+    is_first = earliest == np.arange(len(keys))
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[earliest]
 
 
 def _hashes(events: Indexes, starts: Indexes, stops: Indexes, *, ordered: bool) -> NDArray[np.uint64]:

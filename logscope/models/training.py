@@ -31,6 +31,8 @@ class Job:
     progress: Callable[[str], None] = lambda text: None
     trainers: "Mapping[str, Trainer]" = field(default_factory=dict)
     """Every installed trainer, for one that builds on others."""
+    paths: Sequence[str] = ()
+    """The PATH arguments. A trainer with `reads_paths = True` reads them itself, and `log` is then empty."""
 
     def options(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults, overridden by the settings. Each takes its default's type; counts are positive."""

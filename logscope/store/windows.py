@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -80,6 +80,13 @@ class Windows:
         """Which windows hold a flagged record, given a flag for each of `members`."""
         seen = np.concatenate([[0], np.cumsum(flags)])
         return np.asarray(seen[self.stops] > seen[self.starts])
+
+    def highest(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each window's largest value, given one for each of `members`."""
+        if (self.stops - self.starts == 1).all():
+            return values[self.starts]
+        edges = np.column_stack([self.starts, self.stops]).ravel()
+        return np.maximum.reduceat(np.append(values, values[-1]), edges)[::2]
 
     def covered(self) -> NDArray[np.bool_]:
         """Which of `members` lie in a window."""

@@ -1,0 +1,86 @@
+"""Runs the access autoencoder: one score a request, naming the odd field."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.api import Finding, Log, LogView
+from logscope.api.models import Model, ModelDetector, Scorer, Scores, Windows, quoted
+from logscope_onnx.request_features import CLASSES, URL_SLOTS, RequestEncoder, distinct_requests, read_requests
+from logscope_onnx.runtime import Graph
+from logscope_onnx.window_models import GraphScorer
+
+RUNTIME = "onnx-requests"
+_BATCH = 4_096
+
+
+def field_losses(encoder: RequestEncoder, score: Scorer, requests: pl.DataFrame) -> NDArray[np.float32]:
+    """A row for each request, and a column for each of the encoder's parts."""
+    distinct, which = distinct_requests(requests)
+    losses = [score(encoder.rows(batch)) for batch in distinct.iter_slices(_BATCH)]
+    return np.concatenate([np.empty((0, len(encoder.parts)), np.float32), *losses])[which]
+
+
+class RequestDetector(ModelDetector):
+    """A trained model, which flags odd requests in an access log."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._encoder = RequestEncoder(**model.manifest["encoder"])
+        self._score = GraphScorer({"model": Graph(model.graphs["model"])})
+        self._usual_losses = model.arrays["usual_losses"].reshape(len(self._encoder.parts))
+        self._ranges = {part: tuple(map(float, model.manifest["ranges"][part])) for part in self._encoder.numbers}
+        self._usual_row = model.arrays["usual_row"].reshape(len(self._encoder.parts) - 1 + URL_SLOTS)
+        self._score(self._usual_row[None])
+        self._records = self._requests = 0
+        self._told_misfit = False
+
+    def score_windows(self, log: Log) -> tuple[Windows, Scores]:
+        requests = read_requests(log, log.ids, self._encoder.fields)
+        places = np.arange(len(requests))
+        return Windows(requests["id"].to_numpy(), places, places + 1), self._scores(requests)
+
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        if not view.new:
+            return
+        requests = read_requests(view.log, view.new, self._encoder.fields)
+        self._records += len(view.new)
+        self._requests += len(requests)
+        if not self._requests and (self._records >= 100 or not view.following) and not self._told_misfit:
+            self._told_misfit = True
+            self.tell(view, "does not fit this log: no record is a request.")
+        ids, scores = requests["id"].to_numpy(), self._scores(requests)
+        strengths = self.track(view, ids, scores)
+        flagged = np.flatnonzero(scores > self.threshold)
+        for index in flagged[self.strongest(view, scores[flagged])].tolist():
+            why = self._explain(requests[index])
+            reason = f"{why} (this request scored {scores[index]:.3g}, threshold {self.threshold:.3g})"
+            yield Finding(
+                int(ids[index]), float(strengths[index]), reason, expected=self.threshold, seen=float(scores[index])
+            )
+
+    def _scores(self, requests: pl.DataFrame) -> Scores:
+        return np.asarray(field_losses(self._encoder, self._score, requests) @ (1 / self._usual_losses), np.float64)
+
+    def _explain(self, request: pl.DataFrame) -> str:
+        """Names the field whose usual value would help most.
+
+        The largest loss can mislead: one wild input spoils the reconstruction of the other fields too.
+        """
+        parts = self._encoder.parts
+        owners = np.minimum(np.arange(len(self._usual_row)), len(parts) - 1)
+        trials = np.where(owners == np.arange(len(parts))[:, None], self._usual_row, self._encoder.rows(request))
+        part = parts[int((self._score(trials) @ (1 / self._usual_losses)).argmin())]
+        value = request[part].item()
+        if part in CLASSES:
+            known = self._encoder.classes[part]
+            history = "does not go with such a request" if value in known else "was never seen in training"
+            usual = ", ".join([other for other in known if other != value][:3])
+            return f"odd {part}: {quoted(value)} {history}" + (f", expected one like {usual}" if usual else "")
+        if part == "url":
+            return f"odd url: {quoted(value)} is unlike those in training"
+        low, high = self._ranges[part]
+        seen = "none" if value is None else f"{value:,.10g}"
+        return f"odd {part}: {seen} for such a request, where 98% in training had {low:,.10g} to {high:,.10g}"
