@@ -38,6 +38,8 @@ class Settings:
     """`DETECTOR.OPTION=VALUE`, which wins over `detectors`."""
     filter: tuple[str, ...] = ()
     first_column_labels: bool = False
+    times: bool = True
+    """False spares reading stamps, for a command that has no use for them."""
     formats: Mapping[str, str] = field(default_factory=dict)
     """The user's layouts: a regex by name."""
     sources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class Settings:
 
 
 # What a user may keep in the file or the environment. The rest belongs to one run.
-_STORED: dict[str, click.ParamType] = {
+_STORED: dict[str, "click.ParamType[Any]"] = {
     "timezone": click.STRING,
     "date_order": click.Choice(["dmy", "mdy", "ymd"]),
     "encoding": click.STRING,

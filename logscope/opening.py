@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from logscope.analysis.guards import GuardedFormat
 from logscope.config import Settings as Settings
@@ -48,6 +48,7 @@ def read_options(settings: Settings) -> ReadOptions:
         until=settings.until,
         template_field=settings.template_field,
         first_column_labels=settings.first_column_labels,
+        times=settings.times,
         formats=[*own_formats, *registry_for(settings).formats()],
         miner=_miner(settings),
         clocks={
@@ -83,7 +84,11 @@ def choose_detectors(settings: Settings, notices: list[Notice] | None = None) ->
     from logscope.analysis.options import configure
 
     available = {detector.name: detector for detector in registry_for(settings).detectors()}
-    from_models = {detector.name: detector for detector in _model_detectors(settings)}
+    from_models: dict[str, Detector] = {}
+    for number, detector in enumerate(_model_detectors(settings), 1):
+        if detector.name in from_models:  # two models of one name must both run
+            cast(Any, detector).name = f"{detector.name}-{number}"
+        from_models[detector.name] = detector
     available |= from_models
     assignments = [_assignment(text) for text in settings.set]
     for name in (*settings.detector, *settings.no_detector, *(name for name, _ in assignments)):
@@ -113,7 +118,7 @@ def _model_detectors(settings: Settings) -> list[Detector]:
     from logscope.analysis.model_loading import load_model
 
     loaders = registry_for(settings).model_loaders()
-    return [load_model(path, loaders) for path in settings.model]
+    return [load_model(path, loaders) for path in dict.fromkeys(settings.model)]
 
 
 def awaits_baseline(log: Log, settings: Settings) -> bool:

@@ -1,5 +1,6 @@
 """The command line. Command NAME is `command` in the module of that name, imported only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -74,6 +75,7 @@ def cli() -> None:
 def main() -> None:
     """Exit status: 0 ran, 1 `--fail-on` was met, 2 bad usage or unreadable input."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy starts faster, and nothing here needs more
+    gc.set_threshold(100_000)  # imports make that many objects and no garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files are removed
     try:
         status = _run()
@@ -96,6 +98,7 @@ def main() -> None:
     except Exception:  # a bug, which must not exit with 1 as if `--fail-on` had been met
         sys.excepthook(*sys.exc_info())
         status = 2
+    gc.freeze()  # spares the collections at exit
     sys.exit(status)
 
 

@@ -1,5 +1,6 @@
 """Where results go: standard output, or the file named by `-o`. Always as UTF-8."""
 
+import io
 import os
 import shutil
 import sys
@@ -57,7 +58,11 @@ def refuse_to_overwrite(output: str | None, inputs: tuple[str, ...]) -> None:
 def opened(output: str | None) -> Iterator[BinaryIO]:
     """A file appears whole or not at all."""
     if output is None or output == "-":
-        yield sys.stdout.buffer
+        if isinstance(sys.stdout.buffer, io.RawIOBase):  # under PYTHONUNBUFFERED, a write may silently stop short
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+        else:
+            yield sys.stdout.buffer
     elif os.path.exists(output) and not os.path.isfile(output):  # a device or a pipe must not be replaced
         with open(output, "wb") as file:
             yield file

@@ -114,7 +114,8 @@ def new(name: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
         raise LogscopeError(f"{name!r} cannot name a plugin. Start with a letter, and use letters, digits and -.")
     registry = Registry()
-    if name in ("models", *(each.name for each in (*registry.plugins, *registry.detectors()))):
+    taken = [plugin.name for plugin in registry.plugins] + [detector.name for detector in registry.detectors()]
+    if name in ("models", *taken):  # logscope_models is the shipped models' package
         raise LogscopeError(f"The name {name} is taken by something installed. Choose another.")
     folder = Path(f"logscope-{name}")
     if folder.exists():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,7 +40,7 @@ def command(
 ) -> None:
     """List the kinds of message in a log, each with its count and its highest level."""
     refuse_to_overwrite(output, paths)
-    log = read_log(paths, settings)
+    log = read_log(paths, replace(settings, times=bool(settings.since or settings.until or settings.filter)))
     rows = _count(log, settings)
     total = sum(row["count"] for row in rows)
     rows = sorted(rows, key=lambda row: row["count"], reverse=sort == "commonest")[: top or None]

@@ -9,7 +9,7 @@ from logscope.reports.text import chart
 from logscope.reports.writeup import Entry, Writeup
 
 # Backslashes would stop Markdown itself, but not a forge's links, @mentions, #references and :emoji:. Code spans do.
-_HAZARD = re.compile(r"[\\`*_\[\]<>&|~$@#]|:\S*[:/]|www\.|\w\.[a-z]{2}", re.IGNORECASE)
+_HAZARD = re.compile(r"[\\`*_\[\]<>&|~$@#]|:\S*[:/]|www\.", re.IGNORECASE)
 
 
 def render_markdown(writeup: Writeup) -> str:
@@ -50,7 +50,12 @@ def _incident(entry: Entry) -> list[str]:
 
 
 def _inline(text: str) -> str:
-    return " ".join(_code(word) if _HAZARD.search(word) else word for word in text.split())
+    return " ".join(_defused(word) if _HAZARD.search(word) else word for word in text.split())
+
+
+def _defused(word: str) -> str:
+    core = word.lstrip('"(').rstrip('"),.:;')
+    return word.replace(core, _code(core), 1) if core else _code(word)
 
 
 def _code(text: str) -> str:

@@ -19,6 +19,7 @@ _BATCH_BYTES = 16 << 20
 _NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
 _STRING = re.compile(r"'(?:[^']|'')*'")
 _NAME = re.compile(r'"([^"]+)"|`([^`]+)`|([^\W\d]\w*)')
+_GLANCE = re.compile(r"(?i)\s*select\s+\*\s+from\s+log\s+limit\s+(\d{1,9})[\s;]*")  # the usual first query
 _EVERY_COLUMN = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*|\bcolumns\s*\(")
 
 
@@ -33,26 +34,29 @@ def batches(log: Log, ids: Chosen) -> Iterator[Chosen]:
             return
 
 
-def record_frames(log: Log, ids: Chosen, *, text: bool) -> Iterator[pl.DataFrame]:
+def record_frames(log: Log, ids: Chosen, *, text: bool, message: bool = True) -> Iterator[pl.DataFrame]:
     for batch in batches(log, ids):
-        frame = log.to_frame(batch)
+        frame = log.to_frame(batch, message=message)
         yield frame.with_columns(text=log.texts(batch)) if text else frame
 
 
 def run_query(log: Log, ids: Chosen, sql: str) -> pl.DataFrame:
     """Of the columns and fields, only those that the query names are kept in memory."""
+    if glance := _GLANCE.fullmatch(sql):
+        ids = ids[: int(glance[1])]
     code = _STRING.sub("''", sql)
     words = {"".join(groups) for groups in _NAME.findall(code)}
     everything = bool(_EVERY_COLUMN.search(code))
     own = [*log.to_frame(ids[:0]).columns, "text"]
     kept = [name for name in own if name in words or name == "line" or (everything and name != "text")]
-    records = pl.concat(frame.select(kept) for frame in record_frames(log, ids, text="text" in kept))
+    frames = record_frames(log, ids, text="text" in kept, message="message" in kept)
+    records = pl.concat(frame.select(kept) for frame in frames)
 
     def label(field: str) -> str:
         return f"field.{field}" if field in own else field
 
     def execute(names: list[str] | None) -> pl.DataFrame:
-        fields = log.fields(ids, names) if names != [] else []
+        fields = log.fields(ids, names).get_columns() if names != [] else []
         found = [field.alias(label(field.name)) for field in fields if field.name in common or field.count()]
         return pl.SQLContext(log=records.with_columns(found)).execute(sql, eager=True)
 

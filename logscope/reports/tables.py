@@ -1,8 +1,9 @@
 """Writes frames, one after another, as one table."""
 
+import io
 from collections.abc import Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 import polars.selectors as cs
@@ -45,14 +46,32 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+class _Sink(io.RawIOBase):
+    """Keeps the file's own error, which polars would turn into one of its own."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return self.file.write(data)
+        except OSError as error:
+            self.error = error
+            raise
+
+
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    first = next(frames)
-    register_io_source(lambda *_: chain([first], frames), schema=first.schema).sink_parquet(file)
+    first, sink = next(frames), _Sink(file)
+    try:
+        register_io_source(lambda *_: chain([first], frames), schema=first.schema).sink_parquet(cast(BinaryIO, sink))
+    except pl.exceptions.PolarsError as error:
+        raise (sink.error or error) from None
 
 
 def text_table(frame: pl.DataFrame, width: int | None) -> str:
     """Aligned columns. With a `width`, the widest are clipped until the table fits."""
-    columns = [[printable(name), *map(_cell, _flat(frame[[index]])[:, 0])] for index, name in enumerate(frame.columns)]
+    columns = [[printable(column.name), *map(_cell, column.to_list())] for column in _flat(frame)]
     widths = [max(map(cell_len, cells)) for cells in columns]
     limit = min(max(widths, default=0), width or 60)
     while width and limit > 12 and sum(min(each, limit) + 2 for each in widths) - 2 > width:

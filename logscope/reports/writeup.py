@@ -16,7 +16,7 @@ from logscope.store.log import Log, Record
 if TYPE_CHECKING:
     from logscope.store.notes import Mark
 
-LINES_BEFORE, LINES_AFTER = 3, 6
+LINES_BEFORE, LINES_AFTER = 2, 5
 _SHOWN_ELSEWHERE = {"time", "ts", "timestamp", "@timestamp", "level", "severity"}
 _NEARBY_RECORDS = 2000  # how far to look, among other sources' records, for a line's neighbours
 
@@ -96,9 +96,11 @@ class Writeup:
 
     @property
     def subject(self) -> str:
-        if len(self.sources) > 3:
-            return f"{', '.join(self.sources[:2])} and {len(self.sources) - 2:,} more"
-        return ", ".join(self.sources) or "No input"
+        names = self.sources
+        listed = [", ".join(names), *(f"{', '.join(names[:n])} and {len(names) - n:,} more" for n in (3, 2, 1))]
+        return next((text for text in listed if len(text) <= 72 or len(names) == 1), "") or counted(
+            len(names), "source"
+        )
 
     @property
     def facts(self) -> list[str]:

@@ -111,7 +111,7 @@ def test_a_baseline_makes_a_message_known(run, write):
         return clock.lines("INFO tick", times=2000) + clock.lines(*rare, times=5) + clock.lines("INFO tick", times=200)
 
     def reasons(*arguments):
-        report = json.loads(run("scan", "today.log", "--format", "json", *arguments).out)
+        report = json.loads(run("scan", "today.log", "--detector", "new", "--format", "json", *arguments).out)
         return [reason["text"] for incident in report["incidents"] for reason in incident["reasons"]]
 
     write("today.log", lines("WARN cache is rebuilding"))

@@ -45,7 +45,7 @@ def test_no_control_character_gets_through(render, format):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_progress_bar_shows_its_last_state(render, format):
-    out = render(format, "ERROR fetch 10\rfetch 55\rfetch 100")
+    out = render(format, "ERROR pull failed", "fetch 10\rfetch 55\rfetch 100", at=1)
 
     assert "fetch 100" in out
     assert "fetch 55" not in out
