@@ -4,7 +4,8 @@ import re
 
 MASK = "<SECRET>"
 
-_NAME = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|private|secret|account)[_-]?key|credentials?|sig(?:nature)?)"
+_KEY = r"(?:api|access|private|secret|account)[_-]?key"
+_NAME = rf"(?:pass(?:word|wd|phrase)?|pwd|secret|token|{_KEY}|credentials?|sig(?:nature)?)"
 _VALUE = r"""(?:\\"(?:[^"\\]|\\[^"])*\\"|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;&"'}\])]+)"""
 
 # Group 1, where there is one, is the part that stays.

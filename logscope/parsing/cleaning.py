@@ -7,20 +7,21 @@ import polars as pl
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?|\x00|\ufeff"
 _TRAILING_RETURNS = r"(?m)\r+$"
 _OVERWRITTEN = r"(?m)^[^\n]*\r"
-_STEPS = (_ESCAPE, _TRAILING_RETURNS, _OVERWRITTEN)
-_COMPILED = [re.compile(step) for step in _STEPS]
+# A runner's or a logger's stamp heads the whole bar, so it stays.
+_UNDER_A_STAMP = r"(?m)^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9][^ \r\n]* (?:[A-Z]{4,8} )?)[^\n]*\r([^0-9\r\n][^\r\n]*)$"
+_STEPS = ((_ESCAPE, ""), (_TRAILING_RETURNS, ""), (_UNDER_A_STAMP, "${1}${2}"), (_OVERWRITTEN, ""))
 _MARKS = ["\x1b", "\r", "\x00", "\ufeff"]
 
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
     if texts.str.contains_any(_MARKS).any():
-        for step in _STEPS:
-            texts = texts.str.replace_all(step, "")
+        for pattern, kept in _STEPS:
+            texts = texts.str.replace_all(pattern, kept)
     return texts
 
 
 def clean_text(text: str) -> str:
-    for step in _COMPILED:
-        text = step.sub("", text)
+    for pattern, kept in _STEPS:
+        text = re.sub(pattern, r"\1\2" if kept else "", text)
     return text

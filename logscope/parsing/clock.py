@@ -83,7 +83,7 @@ class Clock:
 
     def read(self, stamps: Stamps) -> NDArray[np.int64]:
         """Each stamp's time, or NO_TIME where it is missing or impossible."""
-        present = {Dating(dating) for dating in np.flatnonzero(np.bincount(stamps.dating))}
+        present = {Dating(dating) for dating in np.flatnonzero(np.bincount(stamps.dating)).tolist()}
         for dating in present & _ORDERS.keys():
             self._settle_order(stamps, dating)
         if Dating.NO_YEAR in present:
@@ -194,6 +194,6 @@ class Clock:
         if Dating.TIME_ONLY not in self._first_period and valid.any():  # the log's own dates beat the file's
             self._first_period[Dating.TIME_ONLY] = int(days[valid.argmax()])
         wall = to_datetime(int(self.modified * SECOND)).astimezone(self._zone).replace(tzinfo=zone_named("UTC"))
-        latest_first = (to_micros(wall) + DAY // 2 - int(micros[-1])) // DAY - int(turns[-1])
+        latest_first = (to_micros(wall) + DAY // 24 - int(micros[-1])) // DAY - int(turns[-1])
         days[rows] = self._anchor(Dating.TIME_ONLY, latest_first) + turns
         valid |= rows

@@ -33,6 +33,7 @@ class Trace(IntEnum):
     GO_START = 7
     CRASH = 8
     EXCEPTION = 9
+    GAP = 10  # a stamp and nothing else
 
 
 _TRACE_LINES = {
@@ -47,6 +48,7 @@ _TRACE_LINES = {
     Trace.CRASH: r"panic: |fatal error: |Exception in thread |Unhandled [Ee]xception[.:]",
     Trace.EXCEPTION: r"(?:Uncaught )?[0-9A-Za-z_.$:]*(?:Error|Exception|Throwable|Interrupt|Exit)(?: \[\w+\])?(?::|$)",
     Trace.GO_CALL: r"[0-9A-Za-z_./-]+(?:\.\S+)?\(.*\)$|created by \S+",
+    Trace.GAP: r"\s*$",
 }
 _ROW = np.dtype([(name, np.int8) for name in ("role", "trace", "level", "indented")] + [("origin", np.int32)])
 
@@ -105,7 +107,7 @@ class Folder:
     def _traces(self, rows: NDArray[np.void]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """For all rows but the first: which are inside a trace, and which begin a crash that nothing announced."""
         kinds, indented = np.ascontiguousarray(rows["trace"]), rows["indented"].astype(np.bool_)
-        role, kind, before = rows["role"][1:], kinds[1:], kinds[:-1]
+        role, kind, before = rows["role"][1:], kinds[1:], kinds[_latest(kinds != Trace.GAP)[:-1]]
         anchor = _latest(~indented | _among(kinds, Trace.PYTHON_FRAME, Trace.FRAME))[:-1]
         under_frame = (kinds[anchor] == Trace.PYTHON_FRAME) & (np.arange(len(anchor)) - anchor < _CODE_LINES)
         role_before, level_before = rows["role"][:-1], rows["level"][:-1]
@@ -119,6 +121,7 @@ class Folder:
             | ((kind == Trace.EXCEPTION) & announced & (role != Role.HEADED))
             | ((kind == Trace.GO_START) & (after_go | announced | (before == Trace.CRASH)))
             | ((kind == Trace.GO_CALL) & after_go)
+            | ((kind == Trace.GAP) & (before != Trace.NONE) & (before != Trace.GO_CALL))
         )
         # A line with a full header of its own is a record, whatever it says. A bare stamp is only a carrier's.
         traced &= (role != Role.WHOLE) & ((role != Role.HEADED) | (rows["level"][1:] == Level.NONE))

@@ -20,13 +20,15 @@ _MENTION = (
 _LABEL = rf"""^(?:# Time: |{_ANY_CASE}: |(?:time|timestamp|ts|date)=["']?)$"""
 _MACHINE_WORDS = r"^(?:(?:\S*[^A-Za-z \t]\S*|[A-Z]+)\s+){0,4}(?:\S*[\[(<])?$|^\S*[,;|]$"
 _CLOCK_ONLY = r"^[^0-9A-Za-z]?\d\d?:"
-_LEVEL_IN_PREFIX = rf"(?:^|[\[<(|:,* \t])({_ANY_CASE})(?:$|[\]>)|:,* \t])|^\[?([DIWEF])(?:, \[| |\])|^(<\d+>)"
+_LEVEL_IN_PREFIX = rf"(?:^|[\[<(|:,* \t])({_ANY_CASE})(?:$|[\]>)|:,* \t])|^\[?([DIWEF])[ \]]|^(<\d+>)"
 
 _GAP = r"[ \t|,:;\])-]"
-_HEADER_TOKEN = rf"(?:{_BRACKET}|\([^()]*\)|[A-Za-z]*[0-9._/@$#<-][^ \t\[|]*|[A-Za-z]+:|[A-Z]+\b|[A-Za-z]+{_BRACKET})"
+_HEADER_TOKEN = (
+    rf"(?:{_BRACKET}|\([^()]*\)|\{{[^ }}]*\}}|[A-Za-z]*[0-9._/@$#<-][^ \t\[|]*|[A-Za-z]+:|[A-Z]+\b|[A-Za-z]+{_BRACKET})"
+)
 _DELIMITED_LEVEL = (
     rf"(?:(?:##|::)?[\[<(|*] *(?:\w+:)?(?:{_ANY_CASE}\d?|System) *[\]>)|*]|\[[VDIWEF]\]"
-    rf"|(?:\w+\.)?{_UPPER}\d?(?:$|[ \t:|,;\[\]])|(?:\w+\.)?{_ANY_CASE}(?::|\t| \||\|| - |  ))"
+    rf"|(?:\w+\.)?{_UPPER}\d?(?:$|[ \t:|,;\[\]]|/\w+\])|(?:\w+\.)?{_ANY_CASE}(?::|\t| \||\|| - |  ))"
 )
 _FIRST_WORD_LEVEL = r"(?:[Ii]nfo(?:rmation)?|[Dd]ebug|[Ww]arn|warning|[Nn]otice|error|err|fatal|crit)[ ,]"
 _LETTER_LEVEL = r"(?:\d+ +\d+ [VDIWEF] |[VDIWEF](?:/|! |\d? +[A-Z-]{1,12}  ))"
@@ -40,13 +42,16 @@ _LEADING_LEVEL = (
     rf"^(?:(?:{_BRACKET} ?)*?|\S+ - ){_DELIMITED_LEVEL}|^::(?:error|warning|notice)[ :]|^(?:fail|trce|dbug|crit): "
     r"|^<\d>|^[VDIWEF]/"
 )
-_LAST_LEVEL = rf"(?i)\b({'|'.join(LEVEL_WORDS)}|system|fail)\d?[^a-z0-9]*$|\b([VDIWEF])(?:\b|\d)[^a-z]*$|^(<\d>)"
+_LAST_LEVEL = (
+    rf"(?i)\b({'|'.join(LEVEL_WORDS)}|system|fail)\d?(?:/\w+)?[^a-z0-9]*$|(?-i)\b([VDIWEF])(?:\b|\d)[^a-z]*$|^(<\d>)"
+)
 
 _LOGGER = (
-    r"[A-Za-z_][\w$-]*(?:(?:\.|::|/)[A-Za-z_$][\w$-]*)+(?::\w+)?(?::\d+\]?\s|:\s|\s+:\s|\s+-+\s|\s+\[[^\[\]]*\]|\t)"
-    r"|(?:[a-z]\w*\.){2,}[A-Z][\w.$]*\s|[\w.:$-]+\s+[-|]\s|[\w.$-]+\||\d+ --- |\d+ [\w.-]+:\d+\] |\S+ \S+\[\d+\]: |\S+\[\d+\]: "
+    r"[A-Za-z_][\w$-]*(?:(?:\.|::|/)[A-Za-z_$][\w$-]*)+(?::\w+)?(?::\d+\]?\s|[:\]]\s|\s+:\s|\s+-+\s|\s+\[[^\[\]]*\]|\t)"
+    r"|(?:[a-z]\w*\.){2,}[A-Z][\w.$]*\s|[\w.:$-]+\s+[-|]\s"
+    r"|[\w.$-]+\||\d+ --- |\d+ [\w.-]+:\d+\] |\S+ \S+\[\d+\]: |\S+\[\d+\]: "
 )
-_AFTER_LEVEL = rf"^[ \t:|,\]]*(?:(?:{_BRACKET}|{_LOGGER}|-+ |: )[ \t:|]*)*"
+_AFTER_LEVEL = rf"^[ \t:|,\]]*(?:(?:{_BRACKET}|{_LOGGER}|<[0-9.]+> |\([^()]*[-#]\d+\) |-+ |: )[ \t:|]*)*"
 _TELLING = r"(?:(?:Exception|Error): *|(?i:\[ *(?:ok|pass|passed|fail|failed|success|done) *\]).*)$"
 
 _line, _rest, _stamp = pl.col("line"), pl.col("rest"), pl.col("time")

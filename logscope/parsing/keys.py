@@ -7,7 +7,8 @@ import polars as pl
 
 ROLES = {
     "time": "@timestamp timestamp time ts @t t.$date __realtime_timestamp timemillis datetime asctime eventtime logtime"
-    " time_iso8601 time_local timegenerated timecreated dateandtime startutc start_time instant.epochsecond t _time date",
+    " time_iso8601 time_local timegenerated timecreated dateandtime startutc start_time"
+    " instant.epochsecond t _time date",
     "level": "level log.level severity severitytext level_name levelname loglevel @l @level lvl leveldisplayname s"
     " error_severity entrytype priority levelno",
     "message": "message msg @m renderedmessage @message @mt messagetemplate short_message logevent.message"

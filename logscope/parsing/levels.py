@@ -63,7 +63,8 @@ _HARMLESS = ascii_only(
     r"|\S*[/_.-](?:error|warn|fail|fatal|panic)\S*|\b(?:error|warning|fail)s?[/_.-]\w\S*"
 )
 _KEYWORDS = {
-    Level.CRITICAL: r"(?i)^(?:fatal|panic)\b|\b(?:fatal error|kernel panic|segfault|segmentation fault|out of memory)\b",
+    Level.CRITICAL: r"(?i)^(?:fatal|panic)\b|\b(?:fatal error|kernel panic"
+    r"|segfault|segmentation fault|out of memory)\b",
     Level.ERROR: r"(?i:\b(?:error|failed|failure|exception|traceback)\b|\berr!)|\w(?:Exception|Error)(?::|$)|\bFAIL\b",
     Level.WARNING: r"(?i)\b(?:warn|warning|deprecated)\b",
 }

@@ -5,13 +5,20 @@ from collections.abc import Collection
 from functools import cache
 
 _NAMED_GROUP = re.compile(r"\(\?P?<([A-Za-z_]\w*)>")
-_ASCII = {r"\b": r"(?-u:\b)", r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]", r"\s": r"[ \t]", r"\S": r"[^ \t]"}
+_ASCII = {
+    "(?i:": "(?i-u:",
+    r"\b": r"(?-u:\b)",
+    r"\d": "[0-9]",
+    r"\w": "[0-9A-Za-z_]",
+    r"\s": r"[ \t]",
+    r"\S": r"[^ \t]",
+}
 
 
 @cache
 def ascii_only(pattern: str) -> str:
     """For polars, whose Unicode classes are slow to compile and whose Unicode word boundary is slow to run."""
-    return re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
+    return re.sub(r"\\.|\(\?i:", lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
 
 
 def keep_groups(pattern: str, names: Collection[str] = ()) -> str:

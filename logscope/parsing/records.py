@@ -72,4 +72,5 @@ class Batch:
         return len(self.line)
 
     def rows(self, rows: slice | NDArray[np.bool_]) -> "Batch":
-        return replace(self, growth=None, **{k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)})
+        columns: dict[str, Any] = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, growth=None, **columns)

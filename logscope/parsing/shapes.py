@@ -127,7 +127,7 @@ class Shapes:
             .select(
                 "format",
                 role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
-                .when(whole & (time.is_not_null() | level.is_not_null())).then(Role.WHOLE)
+                .when(whole).then(Role.WHOLE)
                 .when(declared | time.is_not_null()).then(Role.HEADED)
                 .when(level.is_not_null()).then(Role.LEVELLED)
                 .otherwise(Role.BARE),

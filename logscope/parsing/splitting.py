@@ -10,7 +10,7 @@ from logscope.errors import Notice
 from logscope.parsing.formats import Format
 from logscope.parsing.headers import split_at_stamp, split_header
 from logscope.parsing.levels import STATUS_CODE, stated_level
-from logscope.parsing.structured import Json, Logfmt, json_fields, pair_fields
+from logscope.parsing.structured import Json, Logfmt, frame_of, json_fields, pair_fields
 from logscope.parsing.tables import Table
 
 PARTS = ("time", "level", "message", "status")
@@ -43,7 +43,7 @@ class Splitter:
     def is_structured(self, chosen: NDArray[np.integer]) -> NDArray[np.bool_]:
         """Which records are whole in their line, so that text after them is a stray and no continuation."""
         whole = [isinstance(each, Json | Logfmt | Table) for each in self.formats]
-        return np.array([*whole, False])[chosen]
+        return np.array([*whole, False], np.bool_).take(chosen)
 
     def choose(self, lines: pl.Series, first: int = 0) -> NDArray[np.int16]:
         """Each line's index in `formats`, or INFERRED."""
@@ -77,7 +77,7 @@ class Splitter:
         return values.with_columns(pl.lit(None, pl.String).alias(n) for n in names or () if n not in values.columns)
 
     def split(self, lines: pl.Series) -> pl.DataFrame:
-        """`PARTS` as text, with `format`; `body`, the text after the outer header; and `inner`, the message's format."""
+        """`PARTS` as text, `format`, `body` (all after the outer header) and `inner` (the message's own format)."""
         chosen = self.choose(lines)
         outer = self.parse(lines, chosen, PARTS).select(PARTS)
         body = outer["message"].fill_null(lines).str.extract("^[^\n]*", 0) if (chosen != INFERRED).any() else lines
@@ -135,7 +135,7 @@ class Splitter:
         for column in (column for frame in found for column in frame if column.is_not_null().any()):
             if names is None or column.name in names:
                 columns[column.name] = columns.get(column.name, column).fill_null(column)
-        return pl.DataFrame(columns, height=len(lines))
+        return frame_of(columns.values(), len(lines))
 
     def _set_aside(self, index: int, error: Exception) -> None:
         if index not in self._broken:

@@ -15,6 +15,10 @@ MAX_FIELDS = 500
 _NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response")
 
 
+def frame_of(columns: Collection[pl.Series], height: int) -> pl.DataFrame:
+    return pl.DataFrame(list(columns)) if columns else pl.DataFrame(height=height)
+
+
 def _too_deep(lines: pl.Series) -> pl.Series:
     """Nesting deep enough to overflow the parser's stack."""
     deep = lines.str.len_bytes() > 2 * MAX_JSON_DEPTH
@@ -63,15 +67,15 @@ def json_fields(lines: pl.Series, names: Collection[str] | None, depth: int = 4)
     for column in json_values(lines, keys):
         nested = column.str.starts_with('{"') & column.str.ends_with("}")
         found = [column]
-        if depth and nested.any() and (names is None or column.name not in names):
-            prefix = f"{column.name}."
-            inner = None if names is None else [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+        prefix = f"{column.name}."
+        inner = None if names is None else [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+        if depth and inner != [] and nested.any():
             found = [child.alias(prefix + child.name) for child in json_fields(column, inner, depth - 1)]
             found.append(column.set(nested.fill_null(False), None))
         for values in found:
             if values.is_not_null().any():
                 columns[values.name] = values.fill_null(columns.get(values.name, values))
-    return pl.DataFrame(columns, height=len(lines))
+    return frame_of(columns.values(), len(lines))
 
 
 class Json:
@@ -90,11 +94,10 @@ class Json:
         dotted = [f"{outer}.{key}" for outer in keys if outer.lower() in _NESTING for key in keys]
         present = [name for role in roles_needed(names) for name in names_for(role, keys + dotted)]
         values = json_fields(lines, present)
-        values = values.with_columns(
-            c.set(c.str.starts_with('{"').fill_null(False), None) for c in values if c.name.lower() in _NESTING
-        )
+        objects = (column for column in values if column.name.lower() in _NESTING)
+        values = values.with_columns(each.set(each.str.starts_with("{").fill_null(False), None) for each in objects)
         parts = by_role(values, names)
-        if "level" in names and '"@t"' in quoted and "@t" in values.columns:  # Serilog leaves out Information
+        if "level" in names and "@t" in values.columns:  # Serilog leaves out Information
             parts = parts.with_columns(
                 pl.col("level").fill_null(pl.when(values["@t"].is_not_null()).then(pl.lit("info")))
             )

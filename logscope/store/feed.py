@@ -75,23 +75,31 @@ class Feed:
             if len(batch):
                 self._wait(batch)
 
+    def restrict(self, span: Timespan) -> None:
+        """Applies a span that could be worked out only after these records were read."""
+        self._span, waiting, self.waiting = span, self.waiting, deque()
+        for batch, keys in waiting:
+            self._keep(batch, keys)
+
     def _wait(self, batch: Batch) -> None:
         keys = np.maximum(np.maximum.accumulate(batch.time), self.reached)
         self.reached, self._last_kept = int(keys[-1]), True
+        origins = self.parser.assembler.origins
+        numbers = np.zeros(len(origins), np.int32)
+        for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
+            if origin not in self._sources:
+                self._sources[origin] = self._writer.add_source(self.source, origins[origin], self.parser.format_name)
+            numbers[origin] = self._sources[origin]
+        self._keep(replace(batch, origin=numbers.take(batch.origin)), keys)
+
+    def _keep(self, batch: Batch, keys: NDArray[np.int64]) -> None:
         if self._span:
             inside = self._span.holds(batch.time)
             self.passed_range = self._ordered and int(batch.time.min()) > self._span.until + DISORDER
             self.outside_range += len(batch) - int(inside.sum())
             batch, keys, self._last_kept = batch.rows(inside), keys[inside], bool(inside[-1])
         if len(batch):
-            numbers = np.zeros(len(self.parser.assembler.origins), np.int32)
-            for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
-                if origin not in self._sources:
-                    self._sources[origin] = self._writer.add_source(
-                        self.source, self.parser.assembler.origins[origin], self.parser.format_name
-                    )
-                numbers[origin] = self._sources[origin]
-            self.waiting.append((replace(batch, origin=numbers[batch.origin]), keys))
+            self.waiting.append((batch, keys))
 
     def _grow(self, growth: Growth) -> None:
         if self.waiting:

@@ -97,7 +97,12 @@ class Loader:
         """Takes in one batch. False when nothing is there now."""
         self._open_found()
         before = self.log.ids.stop
-        taken = self._take([feed for feed in self._feeds if len(feed.waiting) < 2])
+        undecided = self._prober is not None and self._span is None
+        taken = self._take([feed for feed in self._feeds if len(feed.waiting) < 2 or undecided])
+        if self._prober and undecided:
+            if taken:
+                return True
+            self._set_span(self._prober.ending_at(max([0, *(feed.reached for feed in self._feeds)])))
         self._merge()
         self._retire()
         self._writer.age_out()
@@ -125,12 +130,20 @@ class Loader:
 
     def _open_found(self) -> None:
         sources, self._found = self._found + self._inputs.poll(), []
-        if self._prober and self._span is None:
-            self._span = self._prober.timespan(sources, self._inputs.follow)
+        if self._prober and not self._span and not self._feeds:
+            self._set_span(self._prober.timespan(sources, self._inputs.follow))
         for source in sources:
             skipped, ordered = self._prober.seek(source, self._span) if self._prober and self._span else (0, False)
             clock = Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
             self._feeds.append(Feed(source, Parser(self._layouts, clock, skipped), self._writer, self._span, ordered))
+
+    def _set_span(self, span: Timespan | None) -> None:
+        if span:
+            if span.since > span.until:
+                raise LogscopeError(f"--since {self._options.since} is after --until {self._options.until}.")
+            self._span = span
+            for feed in self._feeds:
+                feed.restrict(span)
 
     def _take(self, hungry: list[Feed]) -> bool:
         """Reads and parses the next lines of each feed, a batch's worth of small ones at a time."""

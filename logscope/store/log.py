@@ -156,8 +156,8 @@ class Log:
         )
         return [Record(**row) for row in frame.to_dicts()]
 
-    def to_frame(self, ids: Ids = None) -> pl.DataFrame:
-        """One row a record: source, line, lines, time, level, template_id, template and message."""
+    def to_frame(self, ids: Ids = None, *, message: bool = True) -> pl.DataFrame:
+        """One row a record: source, line, lines, time, level, template_id, template and, from disk, message."""
         ids = self.order() if ids is None else ids
         columns = self.columns(ids)
         time = columns.time.copy()
@@ -176,7 +176,7 @@ class Log:
                 "template": pl.Series([self.templates.text(n) for n in templates.tolist()], dtype=pl.String).gather(
                     index
                 ),
-                "message": self.messages(columns.ids),
+                **({"message": self.messages(columns.ids)} if message else {}),
             }
         )
 
@@ -200,7 +200,7 @@ class Log:
         kind: Callable[[SourceInfo], Any],
         *names: str,
     ) -> pl.DataFrame:
-        """Calls `fetch` on ascending, distinct records of one kind of source at a time, and restores the order asked."""
+        """Calls `fetch` on ascending, distinct records of one kind of source at a time, then restores the order."""
         wanted = self.columns(ids).ids
         ascending = bool((wanted[1:] > wanted[:-1]).all())
         frames, fetched = [pl.DataFrame(schema={"": pl.Boolean} | dict.fromkeys(names, pl.String))], []

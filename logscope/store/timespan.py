@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.errors import LogscopeError
 from logscope.parsing.clock import NO_TIME, Clock
 from logscope.parsing.layouts import Layouts
 from logscope.parsing.lines import Lines
 from logscope.parsing.moments import parse_moment
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.parser import Parser
-from logscope.parsing.stamps import SECOND
+from logscope.parsing.stamps import DAY, SECOND
 from logscope.parsing.templates import Templates
 from logscope.sources.source import Source
 
@@ -54,18 +53,19 @@ class Prober:
     def _clock(self, source: Source) -> Clock:
         return Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
 
-    def timespan(self, sources: Sequence[Source], following: bool) -> Timespan:
-        """`15m` and `14:02` count back from the end of the log, or from now in a tail or where the end is unknown."""
-        ends = [] if following else [self.times(source, source.progress[1] - _PROBE_BYTES) for source in sources]
-        known = [int(times[-1]) for times in ends if len(times)]
-        reference = max(known) if known else int(time.time() * SECOND)
+    def timespan(self, sources: Sequence[Source], following: bool) -> Timespan | None:
+        """`15m` and `14:02` count back from the log's end, or from now in a tail. None if the end is unknown."""
+        now = int(time.time() * SECOND)
+        if following or self.ending_at(now) == self.ending_at(now - 2 * DAY):
+            return self.ending_at(now)
+        ends = [self.times(source, source.progress[1] - _PROBE_BYTES) for source in sources]
+        return self.ending_at(max(int(times[-1]) for times in ends)) if ends and all(map(len, ends)) else None
+
+    def ending_at(self, end: int) -> Timespan:
         given = {"since": self._options.since, "until": self._options.until}
-        span = Timespan(
-            **{name: parse_moment(text, self._options.timezone, reference) for name, text in given.items() if text}
+        return Timespan(
+            **{name: parse_moment(text, self._options.timezone, end) for name, text in given.items() if text}
         )
-        if span.since > span.until:
-            raise LogscopeError(f"--since {given['since']} is after --until {given['until']}.")
-        return span
 
     def seek(self, source: Source, span: Timespan) -> tuple[int, bool]:
         """Skips what surely lies before the span. Returns the lines skipped, and whether the file is in time order."""

@@ -7,6 +7,7 @@ _ISO = "[0-9]+-[0-9]+-[0-9]+T[0-9:.,]+(?:Z|[+-][0-9:]+)?"
 _BSD = "[A-Z][a-z][a-z] +[0-9]+ (?:[0-9]{4} )?[0-9]+:[0-9]+:[0-9.]+"
 _PRIORITY = f"(?P<level><{_NUMBER}>)"
 _PROGRAM = rf"(?P<program>[^ \[:]+(?: [A-Z][A-Za-z]*)*)(?:\[(?P<pid>{_NUMBER})\])?(?: \([^)]*\))?"
+_DAEMONS = "kernel|systemd|sudo|su|sshd|rsyslogd|CRON|cron|dhclient|dockerd"
 _MESSAGE = "(?P<message>.*)"
 _SYSLOG_HEAD = rf"(?:<{_NUMBER}>)?(?:{_BSD}|{_ISO}) {_WORD} [^ ]+\[{_NUMBER}\]: "
 
@@ -21,7 +22,8 @@ PATTERNS = {
     "haproxy": (
         rf"^(?:{_SYSLOG_HEAD})?(?P<client>{_WORD}):(?P<port>{_NUMBER}) \[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] "
         rf"(?P<message>(?P<frontend>{_WORD}) (?P<backend>[^ /]+)/(?P<server>{_WORD}) (?:-?{_NUMBER}/)+"
-        rf"\+?(?P<response_time_ms>{_NUMBER}) (?:(?P<status>-?{_NUMBER}) )?\+?(?P<bytes>{_NUMBER}) (?:{_WORD} {_WORD} )?"
+        rf"\+?(?P<response_time_ms>{_NUMBER}) (?:(?P<status>-?{_NUMBER}) )?\+?(?P<bytes>{_NUMBER}) "
+        rf"(?:{_WORD} {_WORD} )?"
         rf'(?P<termination>[A-Za-z-]{{2,4}})) [0-9/+]+ [0-9/]+(?:[^"]*"(?P<method>[A-Z]+) (?P<path>[^ "]+))?'
     ),
     "syslog-5424": (
@@ -32,7 +34,7 @@ PATTERNS = {
     # After an ISO stamp, `connection failed: ...` looks the same, so the host or the program must be unmistakable.
     "syslog-iso": (
         rf"^{_PRIORITY}?(?P<time>{_ISO}) (?P<host>[a-zA-Z0-9][a-zA-Z0-9._-]*[a-z0-9]) "
-        rf"(?P<program>[^ \[:]+\[{_NUMBER}\]|kernel|systemd|sudo|su|sshd|rsyslogd|CRON|cron|dhclient|dockerd): ?{_MESSAGE}"
+        rf"(?P<program>[^ \[:]+\[{_NUMBER}\]|{_DAEMONS}): ?{_MESSAGE}"
     ),
     "nginx-error": (
         rf"^(?P<time>[0-9]+/[0-9]+/[0-9]+ [0-9:]+) \[(?P<level>[a-z]+)\] (?P<pid>{_NUMBER})#{_NUMBER}: "
@@ -40,7 +42,8 @@ PATTERNS = {
         r'(?:, request: "(?P<request>[^"]*)")?(?:, upstream: "(?P<upstream>[^"]*)")?.*)?$'
     ),
     "apache-error": (
-        r"^\[(?P<time>[A-Z][a-z][a-z] [A-Z][a-z][a-z] [^\]]+)\] \[(?:(?P<module>[a-z_0-9]*):)?(?P<level>[a-z]+[0-9]?)\] "
+        r"^\[(?P<time>[A-Z][a-z][a-z] [A-Z][a-z][a-z] [^\]]+)\] "
+        r"\[(?:(?P<module>[a-z_0-9]*):)?(?P<level>[a-z]+[0-9]?)\] "
         rf"(?:\[pid (?P<pid>{_NUMBER})[^\]]*\] )?(?:\[client (?P<client>[^\]]+)\] )?{_MESSAGE}"
     ),
     "postgresql": (

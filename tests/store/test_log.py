@@ -1,5 +1,6 @@
 """Merging, ranges, fields and growth, through the loader."""
 
+import gzip
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -111,8 +112,6 @@ def test_a_file_out_of_order_is_read_whole(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
 def test_relative_times_count_from_the_end_of_the_log(tmp_path, suffix):
-    import gzip
-
     data = seconds(range(1000)).encode()
     (path := tmp_path / f"a.log{suffix}").write_bytes(gzip.compress(data) if suffix else data)
     assert messages(logscope.read(path, since="1s")) == ["tick 998", "tick 999"]
@@ -138,6 +137,7 @@ def test_fields_are_typed(read_text):
     )
     names = ["http.status", "took", "size", "zip", "absent"]
     assert log.fields(names=names).rows() == [(200, 0.25, 1024, "0150", None), (503, 2, 3e6, "7000", None)]
+    assert log.fields(range(1), ["absent"]).rows() == [(None,)]
     assert set(names[:4]) | {"note"} <= set(log.fields().columns)
 
 
