@@ -15,8 +15,9 @@ NEAR_US = 30_000_000
 _CREDIBLE = 0.4  # a weaker clue neither leads an incident that has a better one, nor keeps it going
 _LIKELY = 0.5
 _RIGHT_BEFORE_US = 5_000_000
+_INSTANT_US = 1_000_000
 _SUPPORT = 0.3  # detectors often see the same lines, so a second opinion counts for this much
-_ABSENCE_US = 300_000_000
+_SHIFT_US = 600_000_000
 _AFTER_START_US, _AFTER_CHANGE_US = 120_000_000, 600_000_000
 _MAX_REASONS = 7
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -40,8 +41,8 @@ def group(clues: Iterable[Clue]) -> list[list[Clue]]:
             reach = clue.start + NEAR_US
         groups[-1].append(clue)
         if _credible(clue):
-            # A message that stays away for hours is no reason to tie together all that happens meanwhile.
-            end = min(clue.end, clue.start + _ABSENCE_US) if _is_absence(clue) else clue.end
+            # A rate that stays changed for hours is no reason to tie together all that happens meanwhile.
+            end = clue.end if _is_line(clue) else min(clue.end, clue.start + _SHIFT_US)
             reach = max(reach, end + NEAR_US)
     return groups + alone
 
@@ -127,6 +128,16 @@ def _lead(clues: Sequence[Clue]) -> Clue:
                 beside, key=lambda clue: (clue.finding.whole_source or not _is_absence(clue), clue.finding.score)
             )
         first = next(filter(_is_line, beside))
+    # Lines of one instant tell of one event, and their order says little. A far graver one tells it best.
+    graver = (
+        clue
+        for clue in filter(_is_line, credible)
+        if clue.source == first.source
+        and clue.start - first.start < _INSTANT_US
+        and clue.level > first.level
+        and clue.finding.score >= 0.8
+    )
+    first = next(graver, first) if first.level < Level.ERROR else first
     same_record = (clue for clue in credible if clue.finding.record == first.finding.record)
     return max(same_record, key=lambda clue: (clue.finding.title is not None, clue.finding.score))
 

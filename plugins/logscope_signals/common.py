@@ -46,6 +46,9 @@ class Signal:
     def span(self, microseconds: float) -> str:
         return lasting(microseconds / SECOND) if self.timed else counted(round(microseconds / SECOND), "record")
 
+    def within(self, microseconds: float) -> str:
+        return f"in {self.span(microseconds)}" if microseconds >= SECOND else "within a second"
+
     def pace(self, count: float, microseconds: float, usual: float) -> tuple[str, float, float]:
         """`312 a minute, usually 0.2`, with the usual and the seen figure."""
         unit, size = ("a minute", MINUTE) if self.timed else ("in 100 records", 100 * SECOND)

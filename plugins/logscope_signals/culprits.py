@@ -10,7 +10,7 @@ _SAMPLE = 200
 _TOKEN = r"[\w@./-]*\w"
 
 
-def culprit(log: Log, during: Ints, before: Ints) -> tuple[str, str] | None:
+def culprit(log: Log, during: Ints, before: Ints, one_template: bool) -> tuple[str, str] | None:
     """A value that most records of the spike share and that was rare before, and a phrase that says so."""
     if min(len(during), len(before)) < 20:
         return None
@@ -18,7 +18,7 @@ def culprit(log: Log, during: Ints, before: Ints) -> tuple[str, str] | None:
     suspects = [
         (token.count(".") == 3, round(share, 1), token)
         for token, share in now.items()
-        if share >= 0.45 and usual.get(token, 0) <= share / 5 and len(token) > 2 and _is_name(token)
+        if share >= 0.45 and usual.get(token, 0) <= share / 5 and len(token) > 2 and _is_name(token, one_template)
     ]
     if not suspects:
         return None
@@ -26,9 +26,9 @@ def culprit(log: Log, during: Ints, before: Ints) -> tuple[str, str] | None:
     return token, f"{percent(now[token])} with {token}, usually {percent(usual.get(token, 0))}"
 
 
-def _is_name(token: str) -> bool:
-    """Not a part of a stamp, nor a plain number."""
-    return token.count(".") == 3 or token.lstrip("/")[:1].isalpha()
+def _is_name(token: str, one_template: bool) -> bool:
+    """Not a part of a stamp, nor a plain number. Among several templates, a plain word is only one of theirs."""
+    return token.count(".") == 3 or (token.lstrip("/")[:1].isalpha() and (one_template or not token.isalpha()))
 
 
 def _shares(log: Log, ids: Ints) -> dict[str, float]:

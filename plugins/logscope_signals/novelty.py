@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logscope.api import Columns, Finding, Level, LogView, counted, marker_kind
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, ramp, said
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, maturity, ramp, said
 from logscope_signals.episodes import History
 from logscope_signals.words import alarm, is_request
 
@@ -125,12 +125,14 @@ class Novelty(Signal):
         words = alarm(view.log.templates.text(event // LEVELS))
         base = 0.5 if level >= Level.WARNING else 0.3 + 0.1 * words if level != Level.DEBUG else 0.2
         score = min(weight, newcomer.surprise) * (base + 0.25 * ramp(episode.count, 2, 50))
+        if level <= Level.INFO and not words and not view.baseline:
+            score *= maturity(history.first_seen - newcomer.stream_started)
         if score < 0.15:
             return
         message = said(view.log, event // LEVELS, episode.first, episode.count)
         before = self.span(history.first_seen - newcomer.stream_started)
         absent = "not in the baseline" if view.baseline else f"not seen in the {before} before"
-        repeats = f", then {counted(episode.count, 'time')} in {self.span(episode.end - episode.start)}"
+        repeats = f", then {counted(episode.count, 'time')} {self.within(episode.end - episode.start)}"
         yield Finding(
             episode.first,
             score,

@@ -84,13 +84,18 @@ class Rates(Signal):
         if not len(during if rising else before) or not counts[: shift.start].any():  # a newcomer has no usual rate
             return None
         start, end = (tally.origin + bucket * tally.width for bucket in (shift.start, shift.stop))
-        length = min(end, max(self.latest, start + SECOND)) - start
+        began, length = start, min(end, max(self.latest, start + SECOND)) - start
+        usually = shift.expected
+        if not rising and kind == _STREAM and not counts[shift.start + 1 :].any():  # it ended, or it is silent
+            return None
         if rising:
             head = during[: counts[shift.start : shift.start + 2].sum() + 3]
             onset = _onset(self._times_of(view, head), shift.seen / length, shift.expected / length)
             record = int(during[onset])
             last = int(_records(view, subject, max(first, stop - _EDGE), stop).max(initial=record))
             start = int(self._times_of(view, during[onset : onset + 3]).max())
+            length = max(int(np.ptp(self._times_of(view, np.array([record, last])))), min(length, SECOND))
+            usually = shift.expected * length / (end - began)
         else:
             # The line to read is the last that came on time, which may lie inside the first thin bucket.
             tail = np.concatenate((before[-50:], during[: counts[shift.start]]))
@@ -102,15 +107,17 @@ class Rates(Signal):
         level = index % LEVELS if kind == _EVENT else Level.WARNING if kind == _TROUBLE else Level.NONE
         name = quote(view.log.templates.text(index // LEVELS)) if kind == _EVENT else stream_name(view.log, index)
         name = f"warnings and errors in {name}" if kind == _TROUBLE else name
-        pace, usual, seen = self.pace(shift.seen, length, shift.expected)
+        pace, usual, seen = self.pace(shift.seen, length, usually)
         reason = f"{name}: {pace}, for {self.span(length)}"
-        title = f"{name} dropped" if not rising else f"burst of {counted(shift.seen, 'record')} in {name}"
+        title = f"{name} became rare" if not rising else f"burst of {counted(shift.seen, 'record')} in {name}"
         if rising and kind != _STREAM:
             title = f"burst of {name}"
+        if not rising and kind == _STREAM:
+            title = f"traffic in {name} dropped"
         score = _score(shift, kind, level) * _established(counts[: shift.start], rising)
         if level <= Level.INFO and self.timed:
-            score *= maturity(start - self.origin)
-        if rising and level <= Level.WARNING and (found := culprit(view.log, during, before)):
+            score *= maturity(began - tally.origin - int(np.argmax(counts > 0)) * tally.width)
+        if rising and level <= Level.WARNING and (found := culprit(view.log, during, before, kind == _EVENT)):
             reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", score + 0.15
         return Finding(
             record,

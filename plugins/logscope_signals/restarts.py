@@ -8,7 +8,7 @@ import numpy as np
 from logscope.api import Finding, Level, LogView, marker_kind
 from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp, said, stream_name
 
-_SAME_START = SECOND // 2  # workers and ports announce themselves together
+_SAME_START = SECOND // 2  # workers announce themselves together
 _LONGEST_LIFE = 15 * MINUTE
 _LEAST_STARTS = 3
 
@@ -47,15 +47,18 @@ class Restarts(Signal):
         for key, rows in groups(columns.stream[starts].astype(np.int64) << 32 | columns.template[starts]):
             stream, template = divmod(key, 1 << 32)
             rows = starts[rows]
-            for loop in self._extend((stream, template), columns.ids[rows].tolist(), times[rows].tolist()):
+            # One start can announce many ports, over several seconds.
+            same_start = 10 * SECOND if "listening" in view.log.templates.text(template).lower() else _SAME_START
+            ids, at = columns.ids[rows].tolist(), times[rows].tolist()
+            for loop in self._extend((stream, template), ids, at, same_start):
                 yield self._finding(view, stream, template, loop)
 
-    def _extend(self, key: tuple[int, int], ids: list[int], times: list[int]) -> Iterator[_Loop]:
+    def _extend(self, key: tuple[int, int], ids: list[int], times: list[int], same_start: int) -> Iterator[_Loop]:
         changed = {}
         for record, time in zip(ids, times, strict=True):
             loop = self._loops.get(key)
             gap = time - loop.end if loop else time - self.origin
-            if loop and gap < _SAME_START:
+            if loop and gap < same_start:
                 continue
             # A start after a long run begins a loop, and one that comes much sooner than the last does too.
             pace = (loop.end - loop.start) / (loop.starts - 1) if loop and loop.starts > 1 else None

@@ -59,12 +59,14 @@ class Severity(Signal):
         for episode in history.episodes:
             usual = self._usual(view, history, episode, known, established)
             burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8) if usual else 1.0
+            peers = sum(2 * other.count >= episode.count for other in history.episodes)
+            burst /= 1 + max(0, peers - 4) / 8
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
             elif view.baseline or not established:
                 rarity = max(1 / (1 + 0.2 * (history.episode_count - 1)), 0.95 * burst)
             elif episode.end - episode.start > 5 * MINUTE:
-                rarity = max(0.2 + 0.5 * ramp(share, 0.1, 0.5), 0.8 * burst)
+                rarity = max(0.2 + 0.5 * ramp(share, 0.03, 0.5), 0.8 * burst)
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
                 rarity = max(1 / (1 + 0.6 * max(history.episode_count - 1, share * 100)), 0.8 * burst)
             score = rarity * _weight(level, words, episode)
@@ -74,7 +76,7 @@ class Severity(Signal):
                 continue
             message = said(view.log, template, episode.first, episode.count)
             reason = f"{message}: {self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
-            if established and not view.baseline and episode.end - episode.start > 5 * MINUTE:
+            if established and not view.baseline and episode.count * 2 > history.count > 20:
                 reason = f"{message}: {self._seen(level, episode)}, {percent(share)} of the log from its start"
             yield Finding(
                 episode.first,
@@ -104,8 +106,8 @@ class Severity(Signal):
 
     def _seen(self, level: int, episode: Episode) -> str:
         seen = counted(episode.count, _NOUNS[level])
-        if episode.end > episode.start:
-            seen += f" in {self.span(episode.end - episode.start)}"
+        if episode.count > 1:
+            seen += f" {self.within(episode.end - episode.start)}"
         return f"{seen} with a stack trace" if episode.traced else seen
 
 

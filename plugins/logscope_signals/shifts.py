@@ -77,6 +77,12 @@ def _evidence(seen: Floats, expected: Floats) -> Floats:
     return seen * np.log(np.maximum(seen, 1e-9) / expected) - seen + expected
 
 
+def _summit(gain: Floats) -> int:
+    """The highest point before the first deep fall, so that one shift does not reach across a lull to the next."""
+    fallen = np.maximum.accumulate(gain) - gain > 3 * _EVIDENCE
+    return int(np.argmax(gain[: int(np.argmax(fallen)) if fallen.any() else None]))
+
+
 def _measure(row: int, counts: Ints, others: Ints, start: int, stop: int, rising: bool) -> Shift:
     """Grows or trims a flagged window to the stretch that fits its rate best, and weighs it against the noise."""
     for _ in range(2):  # the second pass compares with a past that holds none of the shift
@@ -88,8 +94,8 @@ def _measure(row: int, counts: Ints, others: Ints, start: int, stop: int, rising
         gain = np.concatenate(([0], np.cumsum(counts * np.log(ratio) - (ratio - 1) * expected)))
         middle = start + int(np.argmax(np.diff(gain[start : stop + 1])))
         floor = min(_LEAST_MEMORY // 2, middle)
-        start = floor + int(np.argmin(gain[floor : middle + 1]))
-        stop = middle + 1 + int(np.argmax(gain[middle + 1 : max(middle + 2, len(gain) - (not rising))]))
+        start = middle - _summit(-gain[floor : middle + 1][::-1])
+        stop = middle + 1 + _summit(gain[middle + 1 : max(middle + 2, len(gain) - (not rising))])
     length, seen, usual = stop - start, int(counts[start:stop].sum()), float(expected[start:stop].sum())
 
     before = counts[max(0, start - MEMORY) : start]

@@ -174,7 +174,7 @@ class Values(Signal):
         hits = run.onset(lambda seconds: seconds >= typical / 2)
         ratio = typical / max(run.usual, 1e-4)
         score = 0.42 + 0.15 * ramp(ratio, 2.5, 30) + 0.1 * ramp(run.hits, 6, 60) + 0.1 * ramp(typical, 0.5, 5)
-        span = self.span(run.end - hits[0].time)
+        span = self.span(max(run.end - hits[0].time, SECOND))
         reason = f"{quote(template)} took {lasting(typical)} for {span}, usually {lasting(run.usual)}"
         title = f"{quote(template)} slowed to {lasting(typical)}"
         return _run_finding("latency", run, hits, score, reason, title, run.usual, typical)
@@ -186,7 +186,7 @@ class Values(Signal):
         weight = ramp(run.hits, 8, 80)
         score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.3 * weight
         title = f"status {status:.0f} for {percent(share)} of requests in {source}"
-        reason = f"{title} for {self.span(run.end - hits[0].time)}, usually {percent(usual)}"
+        reason = f"{title} for {self.span(max(run.end - hits[0].time, SECOND))}, usually {percent(usual)}"
         return _run_finding("status", run, hits, score, reason, title, usual, share)
 
 

@@ -15,10 +15,11 @@ _GRAVE = re.compile(
 _BAD = re.compile(
     r"\b(fail(s|ed|ure|ing)?|errors?|refused|denied|reject(ed|ing)|timed out|timeout|unreachable|unavailable|unable"
     r"|cannot|can't|could not|couldn't|lost|broken|abort(ed|ing)|killed|giving up|exceed(ed|s)|still waiting|fatal"
-    r"|stall(ed)?|slow|not responding|reset by peer|\w*exception)\b"
+    r"|stall(ed)?|too slow|not responding|reset by peer|\w*exception)\b"
 )
 
-_REQUEST = re.compile(r"\b(GET|POST|PUT|DELETE|PATCH|HEAD|OPTIONS) \S+( HTTP/\S+)? (<N>|\d{3})")
+_METHOD = "(GET|POST|PUT|DELETE|PATCH|HEAD|OPTIONS)"
+_REQUEST = re.compile(rf'^"({_METHOD}|<\*>) |\b{_METHOD} \S+( HTTP/\S+)? (<N>|\d{{3}})')
 
 CALM, BAD, GRAVE = 0, 1, 2
 
