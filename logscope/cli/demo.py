@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-from contextlib import chdir
 from pathlib import Path
 
 import click
@@ -42,17 +41,16 @@ def command(settings: Settings, live: bool, output: Path | None, seed: int) -> N
         _write(output, seed)
         return
     settings = _for_demo(settings)
-    # From inside the folder, sources have short names, and what is marked as expected stays out of the user's project.
-    with tempfile.TemporaryDirectory(prefix="logscope-demo-") as folder, chdir(folder):
-        (_play if live else _open)(settings, seed)
+    with tempfile.TemporaryDirectory(prefix="logscope-demo-") as folder:
+        (_play if live else _open)(Path(folder), settings, seed)
 
 
 def _for_demo(settings: Settings) -> Settings:
     """Keeps the user's plugins and detectors, and drops what describes their own logs, such as a baseline."""
     return Settings(
         timezone="UTC",
-        plugin=tuple(map(os.path.abspath, settings.plugin)),
-        model=tuple(os.path.abspath(model) if os.path.exists(model) else model for model in settings.model),
+        plugin=settings.plugin,
+        model=settings.model,
         detector=settings.detector,
         no_detector=settings.no_detector,
         detectors=settings.detectors,
@@ -75,18 +73,18 @@ def _write(folder: Path, seed: int) -> None:
     click.echo(f"Wrote {broken}, {healthy} and {labels}. Try: logscope {broken}", err=True)
 
 
-def _open(settings: Settings, seed: int) -> None:
+def _open(folder: Path, settings: Settings, seed: int) -> None:
     from logscope.cli.open import open_logs
     from logscope.demo import outage
 
-    open_logs(tuple(map(str, outage(seed).write(Path()))), settings)
+    open_logs(tuple(map(str, outage(seed).write(folder))), settings)
 
 
-def _play(settings: Settings, seed: int) -> None:
+def _play(folder: Path, settings: Settings, seed: int) -> None:
     from logscope.cli.tail import tail
     from logscope.demo.live import Player
     from logscope.demo.shop import DEPLOY, outage
 
-    player = Player(outage(seed, start=int(time.time()) + _LEAD_SECONDS - DEPLOY), Path())
+    player = Player(outage(seed, start=int(time.time()) + _LEAD_SECONDS - DEPLOY), folder)
     with player.playing():
         tail(tuple(map(str, player.paths)), settings)
