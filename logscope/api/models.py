@@ -8,8 +8,8 @@ from logscope.models.folder import Model, ModelContents, open_model, shipped_mod
 from logscope.models.labels import Labels, read_labels
 from logscope.models.learned import Learned
 from logscope.models.lesson import MAX_TRAINING_CELLS, Export, Fitted, Lesson, Samples
-from logscope.models.method import Method, held_out, window_method
-from logscope.models.pieces import MAX_LENGTH, ReadingKind, Rows, Scorer, Scores
+from logscope.models.method import MIN_WINDOWS, Method, held_out, window_method
+from logscope.models.pieces import MAX_LENGTH, ReadingKind, Rows, Scorer, Scores, pattern_numbers
 from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
 from logscope.models.training import Job, LazyTrainer, Trainer
 from logscope.models.vocabulary import FIRST_EVENT, MAX_WORDS, PADDING, UNKNOWN, WORD_BUCKETS, Vocabulary
@@ -21,6 +21,7 @@ __all__ = [
     "MAX_LENGTH",
     "MAX_TRAINING_CELLS",
     "MAX_WORDS",
+    "MIN_WINDOWS",
     "PADDING",
     "UNKNOWN",
     "WORD_BUCKETS",
@@ -55,6 +56,7 @@ __all__ = [
     "held_out",
     "load_model",
     "open_model",
+    "pattern_numbers",
     "quoted",
     "read_labels",
     "render_card",

@@ -25,17 +25,21 @@ class _Chart:
     notes: list[float]
 
 
-def render_html(writeup: Writeup) -> str:
-    environment = Environment(
+def environment() -> Environment:
+    pages = Environment(
         loader=PackageLoader("logscope.reports", "page"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = amount
-    environment.filters["percent"] = lambda share: f"{share:.2%}"
-    return environment.get_template("report.html").render(writeup=writeup, chart=_chart(writeup)) + "\n"
+    pages.filters["number"] = amount
+    pages.filters["percent"] = lambda share: f"{share:.2%}"
+    return pages
+
+
+def render_html(writeup: Writeup) -> str:
+    return environment().get_template("report.html").render(writeup=writeup, chart=_chart(writeup)) + "\n"
 
 
 def _chart(writeup: Writeup) -> _Chart | None:

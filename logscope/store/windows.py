@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
 from logscope.parsing.moments import parse_duration
-from logscope.store.log import Ids, Log
+from logscope.store.columns import Ids
+from logscope.store.log import Log
 
 Indexes = NDArray[np.int64]
 
@@ -88,11 +89,13 @@ class Windows:
         edges = np.column_stack([self.starts, self.stops]).ravel()
         return np.maximum.reduceat(np.append(values, values[-1]), edges)[::2]
 
-    def covered(self) -> NDArray[np.bool_]:
-        """Which of `members` lie in a window."""
+    def depths(self) -> Indexes:
+        """How many windows each of `members` lies in."""
         size = len(self.members) + 1
-        depth = np.cumsum(np.bincount(self.starts, minlength=size) - np.bincount(self.stops, minlength=size))
-        return depth[:-1] > 0
+        return np.cumsum(np.bincount(self.starts, minlength=size) - np.bincount(self.stops, minlength=size))[:-1]
+
+    def covered(self) -> NDArray[np.bool_]:
+        return self.depths() > 0
 
 
 def cut_windows(log: Log, rule: WindowRule, ranges: Sequence[range] | None = None) -> Windows:

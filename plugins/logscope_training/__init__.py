@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 from logscope.api import hookimpl
 
 if TYPE_CHECKING:
-    from logscope.api.models import Trainer
+    from logscope.api.models import ModelLoader, Trainer
 
 LOGSCOPE_API = 1
 
 SUMMARIES = {
+    "auto": "Picks windows and a method from the data, by validation, and says what it chose.",
+    "words": "Knows each message by its labels, and judges an unseen one by its words. Needs labels.",
+    "patterns": "Flags event counts unlike the common ones, minding least the events that normally vary.",
+    "failure-line": "Ranks the line that says why a job failed. Takes folders of labelled failures.",
     "cnn": "A convolutional network over the order of events. Needs labels.",
     "lstm": "A bidirectional LSTM with attention over the order of events. Needs labels.",
     "autoencoder": "Flags sequences whose LSTM summary it cannot reconstruct.",
@@ -41,4 +45,15 @@ def logscope_trainers() -> list[Trainer]:
     return [
         LazyTrainer(name, summary, f"logscope_training.{name.replace('-', '_')}:TRAINER")
         for name, summary in SUMMARIES.items()
+    ]
+
+
+@hookimpl
+def logscope_model_loaders() -> list[ModelLoader]:
+    """These two models are plain arrays, and running them needs only numpy."""
+    from logscope.api.models import LazyLoader
+
+    return [
+        LazyLoader("words", "logscope_training.word_scores:load"),
+        LazyLoader("patterns", "logscope_training.patterns:load"),
     ]

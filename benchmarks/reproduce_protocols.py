@@ -1,0 +1,120 @@
+"""What is measured, and the published figure that each row stands beside."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+FOLDS = "ABCDE"
+SERVICES_A_SEED = 4
+
+_EVENTS = "--template-field event"
+_SESSIONS = f"{_EVENTS} --session session"
+
+
+@dataclass(frozen=True)
+class Row:
+    """`method` is the method with its options. Logs are named as in `reproduce_data`, with {} for the seed."""
+
+    table: str
+    method: str
+    published: str = ""
+    train: str = ""
+    test: str = ""
+    labelled: bool = False
+    seeded: bool = True
+    """False where the seed changes nothing, so one run is enough."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Commands, in which @NAME is a log. The last one prints the result."""
+
+    row: Row
+    seed: int
+    fold: str
+    commands: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        row = self.row
+        words = [row.table, *row.method.replace("=", "_").split(), row.train.format(""), row.test.format("")]
+        words += ["labelled" * row.labelled, self.fold, str(self.seed)]
+        return ".".join(word.strip("-") for word in words if word)
+
+
+def _halves(method: str, published: str, train: str, *, labelled: bool = False, seeded: bool = False) -> Row:
+    return Row("halves", f"{method} --set threshold=published", published, train, "hdfs-late", labelled, seeded)
+
+
+_LOGBERT = "logbert --set mask=0.65"
+_NORMAL_HALF = {"auto": ".933", "lda-autoencoder": ".933", "count-autoencoder": "", "autoencoder-forest": ""}
+
+# For BGL, the published F1 of folds A to E and their mean: with validation, then without.
+ROWS = [
+    Row("bgl", "auto", seeded=False),
+    Row("bgl", "words", seeded=False),
+    Row("bgl", "spclassifier", ".514 .689 .546 .181 .840 .554 / .176 .759 .568 .569 .871 .589"),
+    Row("bgl", "cnn", ".216 .925 .698 .514 .755 .622 / .217 .961 .837 .718 .971 .741"),
+    Row("bgl", "lstm", ".207 .908 .392 .516 .909 .586 / .211 .928 .540 .771 .942 .678"),
+    Row("bgl", "transformer", ".159 .429 .243 .508 .810 .430 / .159 .457 .257 .587 .865 .465"),
+    Row("bgl", "autoencoder", ".118 .214 .007 .315 .152 .161 / .160 .226 .019 .400 .362 .233"),
+    Row("bgl", "lstm --features words"),
+    Row("bgl", "logsy"),
+    *(
+        Row("release", method, "", "service-{}-first", "service-{}-next", labelled=True)
+        for method in ("auto", "auto --window 10/1", "cnn", "lstm", "lstm --features words")
+    ),
+    *(
+        Row("half", method, published, "hdfs-half_normal", "hdfs-held", seeded=method != "auto")
+        for method, published in _NORMAL_HALF.items()
+    ),
+    *(
+        Row("half", method, published, "hdfs-half", "hdfs-held", labelled=True)
+        for method, published in _NORMAL_HALF.items()
+        if method != "auto"
+    ),
+    Row("sample", "auto", ".964-.988", "hdfs-sample-{}", "hdfs-held"),
+    Row("sample", _LOGBERT, ".823", "hdfs-sample-{}", "hdfs-held_long"),
+    Row("sample", _LOGBERT, ".823", "hdfs-sample_labelled-{}", "hdfs-held_long", labelled=True),
+    Row("sample", f"{_LOGBERT} --set rule=loss", "", "hdfs-sample-{}", "hdfs-held_long"),
+    Row("sample", f"{_LOGBERT} --set rule=loss", "", "hdfs-sample_labelled-{}", "hdfs-held_long", labelled=True),
+    *(Row("first", "auto", "", f"hdfs-first-{share}", f"hdfs-after-{share}", seeded=False) for share in (1, 10, 50)),
+    _halves("lof", ".710", "hdfs-early_normal"),
+    _halves("ocsvm", ".363", "hdfs-early_normal"),
+    _halves("clustering", ".837", "hdfs-early_normal", seeded=True),
+    _halves("iforest", ".802", "hdfs-early", seeded=True),
+    _halves("pca", ".769", "hdfs-early"),
+    _halves("invariants", ".915", "hdfs-early"),
+    _halves("logistic", ".933", "hdfs-early", labelled=True),
+    _halves("tree", ".998", "hdfs-early", labelled=True),
+    _halves("svm", ".965", "hdfs-early", labelled=True),
+    Row("halves", "auto", "", "hdfs-early", "hdfs-late", labelled=True, seeded=False),
+]
+
+
+def tasks(seeds: int) -> Iterator[Task]:
+    """Seed by seed, so that a run cut short still fills every row."""
+    for seed in range(seeds):
+        for row in ROWS:
+            if row.table == "release":
+                services = range(seed * SERVICES_A_SEED, (seed + 1) * SERVICES_A_SEED)
+                yield from (_train_and_test(row, service, "", "first-column") for service in services)
+            elif seed and not row.seeded:
+                continue
+            elif row.table == "bgl":
+                yield from (_study(row, seed, fold) for fold in FOLDS)
+            else:
+                yield _train_and_test(row, seed, _SESSIONS, "label")
+
+
+def _study(row: Row, seed: int, fold: str) -> Task:
+    # The SPClassifier makes one pass and has a fixed threshold, so test data would have nothing to pick.
+    mode = "both" if row.published and row.method != "spclassifier" else "validation"
+    command = f"evaluate @bgl {_EVENTS} --labels label --method {row.method} --folds {fold} --mode {mode} --seed {seed}"
+    return Task(row, seed, fold, (f"{command} --format json",))
+
+
+def _train_and_test(row: Row, seed: int, reading: str, labels: str) -> Task:
+    given = f"--labels {labels}" * row.labelled
+    train = f"train @{row.train.format(seed)} {reading} {given} --method {row.method} --seed {seed} -o MODEL"
+    test = f"evaluate MODEL @{row.test.format(seed)} {reading} --labels {labels} --format json"
+    return Task(row, seed, "", (train, test))

@@ -1,0 +1,152 @@
+"""The default method. It picks windows and another method from the data, by validation, and says what it chose."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from logscope.api.models import (
+    MIN_WINDOWS,
+    Job,
+    Learned,
+    Method,
+    ModelContents,
+    WindowRule,
+    Windows,
+    cut_windows,
+    f1_score,
+    pattern_numbers,
+    session_keys,
+    window_method,
+)
+from logscope_signals.session_keys import find_key
+from logscope_training import SUMMARIES
+from logscope_training.patterns import TRAINER as PATTERNS
+
+# Those that cope best with new messages come first, and a later one must win by the margin.
+_CANDIDATES = ("words", "patterns", "tree")
+_MARGIN = 0.05
+_RECORDS, _STRETCHES = WindowRule("count", 1, 1), WindowRule("count", 20, 10)
+_STREAM_RULES = (_STRETCHES, WindowRule("count", 10, 5), WindowRule("count", 4, 2))
+_NEW_SHARE = 0.002
+_KEY_SAMPLE = 5_000
+_KEYED_SHARE = 0.8
+_DRIFT = 0.25  # random samples of a few thousand sessions stay under 0.1
+_PATTERNS_AN_EVENT = 2
+
+
+class Auto(Method):
+    def rule(self, job: Job) -> WindowRule:
+        return job.rule or _RECORDS
+
+    def train(self, job: Job) -> ModelContents:
+        self.options(job)
+        labelled = job.labels is not None and bool(job.labels.records.any())
+        rules = [job.rule] if job.rule else _rules_to_try(job) if labelled else [_regular_rule(job)]
+        tried: list[tuple[Learned, float]] = []
+        for rule in rules:
+            ruled = replace(job, rule=rule)
+            learned = self.learn(ruled, *self.hold_out(ruled, cut_windows(job.log, rule)))
+            tried.append((learned, _record_f1(learned)))
+            if not labelled or _best(tried)[1] >= 1 - _MARGIN:
+                break
+        learned = _best(tried)[0]
+        if len(tried) > 1:
+            f1s = ", ".join(f"{each.job.rule} {f1:.3f}" for each, f1 in tried)
+            learned = replace(learned, choice=f"{learned.choice}; its windows by validation F1 over records: {f1s}")
+        elif not job.rule and not labelled:
+            sessions = learned.method.rule(learned.job).kind == "session"
+            why = "most records carry that key" if sessions else "they are the longest whose patterns repeat"
+            learned = replace(learned, choice=f"{learned.choice}; these windows because {why}")
+        return learned.export()
+
+    def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
+        job = replace(job, rule=self.rule(job))
+        if job.labels is None or not job.labels.of(train).any():
+            return _from_normal(job, train, validation)
+        tried: list[tuple[Learned, float]] = []
+        for name in _CANDIDATES:
+            method = window_method(job.trainers[name])
+            assert method is not None
+            learned = method.learn(job, train, validation, curves=curves)
+            if learned.validation_f1 is None:
+                return replace(learned, choice=f"{name}, with no anomalies left over to validate a choice on")
+            tried.append((learned, learned.validation_f1))
+            if _best(tried)[1] >= 1 - _MARGIN:
+                break
+        learned, f1s = _best(tried)[0], ", ".join(f"{each.method.name} {f1:.3f}" for each, f1 in tried)
+        return replace(learned, choice=f"{learned.method.name}, by validation F1: {f1s}")
+
+
+def _best(tried: list[tuple[Learned, float]]) -> tuple[Learned, float]:
+    best = tried[0]
+    for other in tried[1:]:
+        if other[1] > best[1] + _MARGIN:
+            best = other
+    return best
+
+
+def _record_f1(learned: Learned) -> float:
+    """Validation F1 over records, by which different windows can be compared."""
+    windows, labels = learned.basis.windows, learned.job.labels
+    if labels is None or learned.validation_f1 is None:
+        return 0.0
+    flagged, held = windows.take(learned.basis_scores > learned.threshold).covered(), windows.covered()
+    return f1_score(flagged[held], labels.records[windows.members[held]])
+
+
+def _from_normal(job: Job, train: Windows, validation: Windows | None) -> Learned:
+    choice = "patterns, as there are no anomalies to learn from"
+    if train.keys is not None and _unsettled(job, train):
+        job = replace(job, settings={**job.settings, "tolerant": True})
+        choice += "; tolerant of small changes, as the sessions are of few kinds and their mix was still moving"
+    return replace(PATTERNS.learn(job, train, validation), choice=choice)
+
+
+def _unsettled(job: Job, sessions: Windows) -> bool:
+    """Whether the log is likely to have shown only some of what is normal."""
+    numbers = pattern_numbers(job.log, sessions, ordered=False)
+    shares = np.bincount(numbers) / len(numbers)
+    events = np.unique(job.log.columns().event[sessions.members[sessions.covered()] - job.log.ids.start])
+    if len(shares) >= _PATTERNS_AN_EVENT * len(events):
+        return False
+    # Half the summed differences is the share of a stretch's sessions that would have to change kind.
+    return any(
+        np.abs(np.bincount(part, minlength=len(shares)) / len(part) - shares).sum() / 2
+        > _DRIFT + np.sqrt(len(shares) / len(part)) / 2
+        for part in np.array_split(numbers, min(5, len(numbers)))
+    )
+
+
+def _session_rule(job: Job) -> WindowRule | None:
+    """Sessions, if most records carry a key that ties them together."""
+    ids = job.log.ids[max(len(job.log) - _KEY_SAMPLE, 0) // 2 :][:_KEY_SAMPLE]
+    key = find_key(job.log.texts(ids), job.log.columns(ids).template)
+    if key is None or session_keys(job.log, key, ids)["id"].n_unique() < _KEYED_SHARE * len(ids):
+        return None
+    return WindowRule("session", session=key)
+
+
+def _rules_to_try(job: Job) -> Iterator[WindowRule]:
+    yield _RECORDS
+    if rule := _session_rule(job):
+        yield rule
+    if len(job.log) >= 5 * MIN_WINDOWS * _STRETCHES.size:
+        yield _STRETCHES
+
+
+def _regular_rule(job: Job) -> WindowRule:
+    """Sessions, or else the longest windows whose patterns in the log's last fifth had nearly all come before."""
+    job.progress("Choosing windows")
+    if sessions := _session_rule(job):
+        return sessions
+    for rule in _STREAM_RULES:
+        numbers = pattern_numbers(job.log, cut_windows(job.log, rule), ordered=False)
+        earlier, later = np.split(numbers, [len(numbers) * 4 // 5])
+        if len(later) >= MIN_WINDOWS and (later > earlier.max()).mean() <= _NEW_SHARE:
+            return rule
+    return _RECORDS
+
+
+# Supervised, so that labelled anomalies are shared between training and validation.
+TRAINER = Auto("auto", SUMMARIES["auto"], PATTERNS.fit, "counts", supervised=True)
