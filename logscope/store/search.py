@@ -71,6 +71,8 @@ class Matches:
         self.log = log
         self._test = test
         self._blocks: dict[int, Mask] = {}
+        self._lengths: dict[int, NDArray[np.uint32]] = {}
+        """As tested, for the newest blocks, whose records may yet gain lines."""
         self._lock = threading.Lock()
 
     def passes(self, ids: IdArray) -> Mask:
@@ -85,14 +87,18 @@ class Matches:
         with self._lock:
             held, start = self.log.ids, number * BLOCK_RECORDS
             size = min(BLOCK_RECORDS, held.stop - start)
-            known = self._blocks.get(number, np.zeros(0, bool))
-            if len(known) < size:
-                # The newest records may have gained lines since they were tested, so test a few again.
-                settled = max(len(known) - 64, 0)
-                first = min(max(settled, held.start - start), size)
-                gone = np.zeros(first - settled, bool)
-                fresh = self._test(self.log, np.arange(start + first, start + size))
-                known = self._blocks[number] = np.concatenate([known[:settled], gone, fresh])
-                for old in [old for old in self._blocks if old < held.start // BLOCK_RECORDS]:
-                    del self._blocks[old]
+            if len(known := self._blocks.get(number, np.zeros(0, bool))) == size and number not in self._lengths:
+                return known
+            columns = self.log.columns(np.arange(start, start + size))
+            stale = np.ones(size, bool)
+            if (lengths := self._lengths.pop(number, None)) is not None:
+                stale[: len(lengths)] = columns.length[: len(lengths)] != lengths
+            if start + 2 * BLOCK_RECORDS > held.stop:
+                self._lengths[number] = columns.length
+            stale[: max(held.start - start, 0)] = False
+            known = self._blocks[number] = np.pad(known, (0, size - len(known)))
+            if stale.any():
+                known[stale] = self._test(self.log, np.flatnonzero(stale) + start)
+            for old in [old for old in self._blocks if old < held.start // BLOCK_RECORDS]:
+                del self._blocks[old]
             return known

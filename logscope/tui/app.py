@@ -4,11 +4,14 @@ import asyncio
 import os
 import signal
 import sys
+import traceback
+from collections import deque
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from rich.console import Console
+from rich.text import Text
 from textual import events
 from textual.app import App, SystemCommand
 from textual.message import Message
@@ -19,7 +22,7 @@ from logscope.errors import LogscopeError
 from logscope.store.filters import parse_filter
 from logscope.tui.desk import Desk, Look
 from logscope.tui.engine import Engine
-from logscope.tui.jobs import Jobs
+from logscope.tui.jobs import PROMPT_SECONDS, Jobs
 from logscope.tui.keys import KEYS
 from logscope.tui.listing import Listing
 from logscope.tui.log_page import LogPage
@@ -48,7 +51,8 @@ class Investigator(App[str]):
         filters = tuple(map(parse_filter, settings.filter))
         listing = Listing(snapshot.log, range(0) if filters else snapshot.ids)
         self.desk = Desk(snapshot, listing, Look(snapshot.log.timezone), filters, following=engine.live)
-        self.jobs = Jobs(self, self.redraw, lambda text: self.page.complain(text))
+        self.jobs = Jobs(self, self._catch_up, lambda text: self.page.complain(text))
+        self.typed_ahead: deque[events.Key | events.Paste] = deque()
         self.main = LogPage(self)
 
     @property
@@ -92,20 +96,35 @@ class Investigator(App[str]):
 
     async def on_event(self, event: events.Event) -> None:
         page = self.screen if self.screen_stack else None
-        if not isinstance(page, Page) or not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
-            await super().on_event(event)
-        elif isinstance(event, events.Paste):
-            if page.prompt:
-                page.prompt.insert(event.text.strip("\r\n"))
-                self.redraw()
-        elif page.press(event.key, event.character if event.is_printable and "ctrl+" not in event.key else None):
-            self.redraw()
-        elif event.key in ("ctrl+c", "ctrl+q"):
-            self.exit()
-        elif event.key == "ctrl+z":
-            self.action_suspend_process()
+        if isinstance(page, Page) and isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.typed_ahead.append(event)
+            self._catch_up()
         else:
+            await super().on_event(event)
+
+    def _catch_up(self) -> None:
+        """Keys wait a moment for a job that they follow, so that a quick `e` `m` marks the error."""
+        if not self.typed_ahead:
             self.redraw()
+        while self.typed_ahead and not self.jobs.about_to_answer:
+            event, page = self.typed_ahead.popleft(), self.page
+            if isinstance(event, events.Paste):
+                if page.prompt:
+                    page.prompt.insert(event.text.strip("\r\n"))
+            elif not page.press(
+                event.key, event.character if event.is_printable and "ctrl+" not in event.key else None
+            ):
+                if event.key in ("ctrl+c", "ctrl+q"):
+                    self.exit()
+                elif event.key == "ctrl+z":
+                    self.action_suspend_process()
+            self.redraw()
+        if self.typed_ahead:
+            self.set_timer(PROMPT_SECONDS / 4, self._catch_up)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, which hold log text that would end up in bug reports."""
+        self.panic(Text("".join(traceback.format_exception(self._exception))))
 
     def _command(self, key: str) -> None:
         self.main.perform(self.main.actions[key])

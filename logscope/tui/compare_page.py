@@ -133,4 +133,6 @@ class ComparePage(ListPage):
             self.close()
             self.viewer.page.complain(cause)
 
-        self.viewer.jobs.start("page", work, lambda result: setattr(self, "_comparison", result), failed=failed)
+        self.viewer.jobs.start(
+            "page", work, lambda result: setattr(self, "_comparison", result), label="comparing", failed=failed
+        )

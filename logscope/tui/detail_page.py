@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.cells import chop_cells
 from rich.text import Text
 
 from logscope.analysis.wording import counted
@@ -14,7 +13,7 @@ from logscope.parsing.cleaning import clean_text
 from logscope.parsing.records import Flag
 from logscope.reports.plain import printable
 from logscope.store.filters import parse_filter
-from logscope.tui.drawing import fit, sparkline, template_text
+from logscope.tui.drawing import fit, sparkline, template_text, wrapped
 from logscope.tui.entries import LONGEST_LINE, clipped, json_object, restates
 from logscope.tui.identifiers import identifiers
 from logscope.tui.list_page import ListPage
@@ -141,7 +140,7 @@ class DetailPage(ListPage):
 
     def _add(self, name: str, text: Text, width: int, value: str | None = None, field: str | None = None) -> None:
         label = printable(name if len(name) <= _NAME_WIDTH else "…" + name[1 - _NAME_WIDTH :])
-        for part in text.wrap(self.viewer.console, max(width - _NAME_WIDTH - 3, 8)):
+        for part in wrapped(text, max(width - _NAME_WIDTH - 3, 8)):
             row = Text.assemble(fit(Text(label, self.palette.muted), _NAME_WIDTH), " ", part)
             self._rows.append(Row(row, value, field or None))
             label = ""
@@ -149,11 +148,10 @@ class DetailPage(ListPage):
     def _add_text(self, title: str, lines: list[str], width: int) -> None:
         self._rows.append(Row(self.section(title, width - 1)))
         for line in lines[:_MOST_LINES]:
-            for part in chop_cells(clipped(line), max(width - 2, 8)) or [""]:
-                text = Text(part)
-                if title == "JSON" and part.lstrip().startswith('"') and '": ' in part:
-                    text.stylize(self.palette.muted, 0, part.index('": ') + 2)
-                self._rows.append(Row(text))
+            text = Text(clipped(line))
+            if title == "JSON" and '": ' in text.plain:
+                text.stylize(self.palette.muted, 0, text.plain.index('": ') + 2)
+            self._rows += map(Row, wrapped(text, max(width - 2, 8)))
         if len(lines) > _MOST_LINES:
             self._rows.append(Row(Text(f"… {len(lines) - _MOST_LINES:,} more lines; o in the log shows them all")))
 

@@ -52,16 +52,18 @@ def hints(pairs: Iterable[tuple[str, str]], width: int, palette: Palette) -> Tex
     return line
 
 
+def wrapped(text: Text, width: int) -> list[Text]:
+    """Breaks after a space where one is near, and drops nothing."""
+    plain, breaks = text.plain, [0]
+    while len(pieces := chop_cells(plain[breaks[-1] : breaks[-1] + 4 * width], width)) > 1:
+        space = pieces[0].rfind(" ") + 1
+        breaks.append(breaks[-1] + (space if space > width // 2 else max(len(pieces[0]), 1)))
+    return list(text.divide(breaks[1:]))
+
+
 def paragraph(text: str, width: int, style: Style, indent: int = 1) -> list[Text]:
-    """Wraps at spaces where it can."""
-    room = max(width - indent - 1, 8)
-    lines = [""]
-    for word in printable(text).split(" "):
-        for piece in chop_cells(word, room) or [""]:
-            if lines[-1] and cell_len(lines[-1]) + cell_len(piece) > room:
-                lines.append("")
-            lines[-1] += piece + " "
-    return [Text.assemble(" " * indent, (line.rstrip(), style)) for line in lines]
+    lines = wrapped(Text(printable(text), style), max(width - indent, 8))
+    return [Text.assemble(" " * indent, line) for line in lines]
 
 
 def sparkline(values: ArrayLike, peak: float | None = None) -> str:

@@ -19,7 +19,6 @@ from logscope.store.search import IdArray
 
 _BEAT_SECONDS = 0.1  # how often a growing log is shown and analysed
 _IDLE_SECONDS = 0.5  # how often detectors are asked about silence
-_PIPE_GRACE_SECONDS = 0.3
 
 
 class Phase(Enum):
@@ -44,7 +43,13 @@ class Snapshot:
     """The records that tell of restarts and deploys."""
     notices: tuple[Notice, ...] = ()
     pending: tuple[str, ...] = ()
+    lines_read: int = 0
+    """Rises even when new lines only lengthen a record."""
     failure: Exception | None = None
+
+    @property
+    def extent(self) -> object:
+        return self.log, self.ids, self.lines_read, self.phase
 
     @property
     def nothing_readable(self) -> bool:
@@ -98,32 +103,37 @@ class Engine:
             self._loader.close()
 
     def _load_history(self) -> None:
-        history_bytes = self._loader.progress[1]
-        started = shown = time.monotonic()
-        while not self._stopping.is_set() and not self._loader.finished:
-            if not self._loader.step():
-                if self.live and (history_bytes or time.monotonic() - started > _PIPE_GRACE_SECONDS):
-                    break
-                self._loader.wait(_BEAT_SECONDS)
-            taken, known = self._loader.progress
-            if self.live and taken >= history_bytes and time.monotonic() - started > _PIPE_GRACE_SECONDS:
-                break  # a writer that never pauses must not hold off the detectors
-            if time.monotonic() - shown > _BEAT_SECONDS:
-                shown = time.monotonic()
-                if not self.live and len(self._loader.log):
-                    self._preview = None
-                self._publish(progress=taken / known if known else None)
+        loader, started = self._loader, time.monotonic()
+        got = loader.step()
+        shown, previewed, previewed_bytes = 0.0, started, loader.progress[1]
+        history_bytes, steps_past_history = previewed_bytes, 0
+        while not self._stopping.is_set() and not loader.finished:
+            now, (taken, known) = time.monotonic(), loader.progress
+            # A writer that never pauses must not hold off the detectors. The reader is a step or two ahead.
+            steps_past_history += taken >= history_bytes
+            if self.live and (not got or steps_past_history > 2):
+                break
+            if not self.live and len(loader.log):
+                self._preview = None
+            elif self._preview is not None and known != previewed_bytes and now - previewed > _IDLE_SECONDS:
+                self._preview, previewed, previewed_bytes = loader.preview(at_end=self.live), now, known
+            if now - shown > _BEAT_SECONDS:
+                shown = now
+                self._publish(progress=taken / known if taken < known else None)
+            if not got:
+                loader.wait(_BEAT_SECONDS)
+            got = loader.step()
         self._preview = None
         self._publish(phase=Phase.ANALYSING, progress=None)
 
     def _follow(self) -> None:
         analysed = 0.0
         while not self._stopping.is_set() and not self._loader.finished:
-            before, started = self._loader.log.ids, time.monotonic()
+            before, started = self.latest.extent, time.monotonic()
             while self._loader.step() and time.monotonic() - started < 2 * _BEAT_SECONDS:
                 pass
             self._publish()
-            grew = self._loader.log.ids != before
+            grew = self.latest.extent != before
             if grew or not self._requests.empty() or started - analysed >= _IDLE_SECONDS:
                 analysed = started
                 self._analyse(Phase.FOLLOWING)
@@ -159,7 +169,9 @@ class Engine:
         log = real if self._preview is None else self._preview
         snapshot = replace(self.latest, log=log, ids=log.ids, order=log.order(), is_preview=log is not real, **changes)  # type: ignore[arg-type]
         notices = dict.fromkeys([*real.notices, *(snapshot.report.notices if snapshot.report else ())])
-        snapshot = replace(snapshot, notices=tuple(notices), pending=tuple(self._loader.pending))
+        snapshot = replace(
+            snapshot, notices=tuple(notices), pending=tuple(self._loader.pending), lines_read=log.lines_read
+        )
         if snapshot != self.latest:
             self.latest = snapshot
             self._on_change()

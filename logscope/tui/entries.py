@@ -37,7 +37,14 @@ class Entry:
         return self.text.split("\n")
 
     @cached_property
-    def extras(self) -> str:
+    def first(self) -> str:
+        return clipped(self.raw_lines[0])
+
+    @cached_property
+    def compact(self) -> str:
+        return clipped(self.message) + self._extras()
+
+    def _extras(self) -> str:
         """What the first line holds beside its time, level and message."""
         line, message = clean_text(self.raw_lines[0][:LONGEST_LINE]), self.message.strip()
         if not message or message.startswith("{"):

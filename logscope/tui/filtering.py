@@ -7,6 +7,7 @@ import numpy as np
 
 from logscope.errors import LogscopeError
 from logscope.store.filters import Filter, check_fields, event_filter, parse_filter, passing, value_filter, widen
+from logscope.store.log import Log
 from logscope.store.search import Matches
 from logscope.tui.engine import Phase
 from logscope.tui.identifiers import identifiers
@@ -139,10 +140,10 @@ class Filtering(Part):
         desk, viewport = self.desk, self.pane.viewport
         before, desk.listing = desk.listing, listing
         self.page.showing.refold(reconsider=asked or desk.snapshot.phase is not Phase.FOLLOWING)
-        if before.log is not listing.log:  # the preview has given way to the log
-            shift = listing.log.ids.stop - before.log.ids.stop if self.viewer.engine.live else 0
-            viewport.cursor, desk.seen = Spot(max(viewport.cursor.record + shift, 0)), desk.snapshot.ids.stop
-            desk.selection, self._anchor = None, None
+        if before.log is not listing.log:  # a preview has given way
+            if self.viewer.engine.live and len(before.log) and not desk.following:
+                viewport.cursor = Spot(_same_record(before.log, viewport.cursor.record, listing.log))
+            desk.selection, desk.seen, self._anchor = None, desk.snapshot.ids.stop, None
             desk.opened.clear()
         elif asked and len(listing):
             # If the cursor has not moved since a filter pushed it off its record, it goes back there.
@@ -154,3 +155,11 @@ class Filtering(Part):
             viewport.visible()
             self._anchor = wanted, viewport.cursor
         self.page.catch_up()
+
+
+def _same_record(preview: Log, record: int, log: Log) -> int:
+    """The record with the same time and length that lies nearest to the same distance from the end."""
+    held, old = log.ids, preview.columns(np.array([record]))
+    columns, guess = log.columns(held), max(record + held.stop - preview.ids.stop, 0)
+    alike = np.flatnonzero((columns.length == old.length[0]) & (columns.time == old.time[0])) + held.start
+    return int(alike[np.abs(alike - guess).argmin()]) if len(alike) else guess

@@ -1,5 +1,6 @@
 """Incidents on screen: the panel under the log, and the page that has all there is to say about each."""
 
+import re
 from typing import TYPE_CHECKING
 
 from rich.style import Style
@@ -32,9 +33,9 @@ def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tu
     if all(each.severity == "low" for each in incidents):
         title.append("  nothing serious", palette.good)
     room = height - 2
-    reasons = _reasons(chosen, width, palette, wrap=True)
+    reasons = _reasons(chosen, desk, width, palette, wrap=True)
     if len(reasons) > room - min(len(incidents) - 1, 1):
-        reasons = _reasons(chosen, width, palette, wrap=False)[: max(room - (len(incidents) > 1 and room > 3), 0)]
+        reasons = _reasons(chosen, desk, width, palette, wrap=False)[: max(room - (len(incidents) > 1 and room > 3), 0)]
     others = max(room - len(reasons), 0)
     first = max(min(index - others // 2, len(incidents) - others - 1), 0)
     lines: list[tuple[Text, Incident | None]] = [(rule(title, width, palette), None)]
@@ -74,7 +75,10 @@ class IncidentsPage(ListPage):
     def draw_more(self, width: int, height: int) -> list[Text]:
         incident, palette = self.desk.incidents[self.index], self.palette
         lines = [self.section(printable(f"{incident.source}:{incident.line}"), width)]
-        lines += [*paragraph(incident.title, width, palette.strong), *_reasons(incident, width, palette, wrap=True)]
+        lines += [
+            *paragraph(incident.title, width, palette.strong),
+            *_reasons(incident, self.desk, width, palette, wrap=True),
+        ]
         if incident.evidence:
             lines += [Text(), self.section("Evidence", width)]
             lines += [Text(" " + clipped(text.partition("\n")[0]), palette.soft) for text in incident.evidence]
@@ -104,7 +108,9 @@ def _headline(incident: Incident, desk: Desk, width: int, palette: Palette, chos
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if desk.log.has_time else f"line {incident.line:,}  ", palette.muted),
     )
-    left.append(abridged(incident.title, width - left.cell_len), palette.strong if chosen else palette.soft)
+    left.append(
+        abridged(_briefly(incident.title, desk), width - left.cell_len), palette.strong if chosen else palette.soft
+    )
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
     facts = ", ".join(filter(None, [duration(seconds) if seconds >= 1 else "", outcome]))
@@ -112,7 +118,7 @@ def _headline(incident: Incident, desk: Desk, width: int, palette: Palette, chos
     return spread(left, Text(f"  {facts} " if has_room else "", palette.muted), width)
 
 
-def _reasons(incident: Incident, width: int, palette: Palette, *, wrap: bool) -> list[Text]:
+def _reasons(incident: Incident, desk: Desk, width: int, palette: Palette, *, wrap: bool) -> list[Text]:
     context = [Reason("just before", incident.context)] if incident.context else []
     reasons = [*incident.reasons[:2], *context, *incident.reasons[2:]]
     name_width = min(max((len(reason.detector) for reason in reasons), default=0), _NAME_WIDTH) + 1
@@ -121,10 +127,21 @@ def _reasons(incident: Incident, width: int, palette: Palette, *, wrap: bool) ->
         chart = _chart(reason, palette, roomy=width >= 130)
         lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
         room = width - lead.cell_len - chart.cell_len
-        parts = paragraph(reason.text, room, palette.plain, 0) if wrap else [Text(abridged(reason.text, room))]
+        parts = (
+            paragraph(reason.text, room, palette.plain, 0)
+            if wrap
+            else [Text(abridged(_briefly(reason.text, desk), room))]
+        )
         lines.append(spread(lead + parts[0], chart, width))
         lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
     return lines
+
+
+def _briefly(sentence: str, desk: Desk) -> str:
+    """Cuts the start off long source names, as the log's own rows do."""
+    for word in set(re.findall(r"[\w./-]{24,}", sentence)).intersection(desk.log.streams):
+        sentence = sentence.replace(word, "…" + word[-13:])
+    return sentence
 
 
 def _chart(reason: Reason, palette: Palette, *, roomy: bool) -> Text:

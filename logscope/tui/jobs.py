@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from textual.app import App
@@ -14,15 +14,22 @@ Tick = Callable[[float], None]
 """Work calls this with the share done. It raises if the job has been cancelled."""
 
 _PROGRESS_SECONDS = 0.2
+PROMPT_SECONDS = 0.25
 
 
 class _Cancelled(Exception):
     pass
 
 
+def _reraise(error: Exception) -> None:
+    raise error
+
+
 @dataclass
 class _Job:
     label: str | None
+    """Set for what the user asked for and is waiting on."""
+    started: float = field(default_factory=time.monotonic)
     progress: float | None = None
     follow_up: Callable[[], None] | None = None
 
@@ -39,6 +46,11 @@ class Jobs:
     @property
     def busy(self) -> bool:
         return bool(self._running)
+
+    @property
+    def about_to_answer(self) -> bool:
+        """Whether the user has only just asked for something, and the next key probably builds on its result."""
+        return any(job.label and time.monotonic() - job.started < PROMPT_SECONDS for job in self._running.values())
 
     @property
     def status(self) -> str | None:
@@ -81,6 +93,8 @@ class Jobs:
                 self._app.call_later(finish, failed or self._on_error, str(error))
             except _Cancelled:
                 pass
+            except Exception as error:
+                self._app.call_later(finish, _reraise, error)
 
         self._app.run_worker(run, group=name, thread=True, description=name)
 

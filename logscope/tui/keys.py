@@ -29,6 +29,8 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     "Incidents": (
         Key("]", "triage.next", "Next incident"),
         Key("[", "triage.previous", "Previous incident"),
+        Key("}", "triage.next_finding", "Next finding within it"),
+        Key("{", "triage.previous_finding", "Previous finding"),
         Key(".", "triage.revisit", "Back to this incident"),
         Key("i", "pages.incidents", "All incidents, with evidence"),
         Key("I", "showing.toggle_panel", "Hide or show their panel"),

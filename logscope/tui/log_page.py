@@ -32,7 +32,7 @@ _SELECTING_HINTS = (("C", "compare"), ("c", "copy"), ("s", "save"), ("a", "note"
 
 class LogPage(Page):
     HINTS = (
-        *(("?", "help"), ("]", "incident"), ("/", "search"), ("&", "filter"), ("t", "templates"), ("q", "quit")),
+        *(("?", "help"), ("q", "quit"), ("]", "incident"), ("/", "search"), ("&", "filter"), ("t", "templates")),
         *(("enter", "detail"), ("e", "error"), ("*", "follow id"), ("a", "note"), ("R", "report")),
     )
 
@@ -55,7 +55,7 @@ class LogPage(Page):
 
     def take(self, snapshot: Snapshot) -> None:
         before, self.desk.snapshot = self.desk.snapshot, snapshot
-        if (snapshot.log, snapshot.ids, snapshot.phase) != (before.log, before.ids, before.phase):
+        if snapshot.extent != before.extent:
             self.filtering.keep_up()
         if fresh := [notice for notice in snapshot.notices if notice not in before.notices]:
             self.say(fresh[-1].text, self.palette.warning)
@@ -69,7 +69,7 @@ class LogPage(Page):
             self.searching.keep_up()
 
     def cancel(self) -> None:
-        if self.filtering.cancel() | self.moving.cancel() | self.viewer.jobs.cancel("share"):
+        if self.filtering.cancel() | self.viewer.jobs.cancel("seek") | self.viewer.jobs.cancel("share"):
             self.say("Cancelled.")
         elif self.desk.selection:
             self.marking.clear_selection()

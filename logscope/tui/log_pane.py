@@ -100,7 +100,8 @@ class LogPane:
                 style = self._palette.severity[incident.severity] + Style(reverse=True, bold=True)
                 return str(incident.rank) if incident.rank < 10 else "+", style, incident.severity != "low"
         for incident in incidents:
-            if incident.first_record <= spot.record <= incident.last_record:
+            matters = incident.severity != "low" or incident.id == self._desk.incident_id
+            if matters and incident.first_record <= spot.record <= incident.last_record:
                 return _FLAGS[incident.severity], self._palette.severity[incident.severity], False
         return " ", Style(), False
 

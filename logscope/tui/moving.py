@@ -1,7 +1,6 @@
 """Moving about the log: by row and page, to the next record that passes a test, or to a time or line."""
 
 import re
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -41,7 +40,6 @@ class Moving(Part):
         super().__init__(page)
         self._viewport = self.pane.viewport
         self._origin: Spot | None = None
-        self._seeks: deque[Callable[[], None]] = deque()
         self._history: list[str] = []
         self.down, self.up = partial(self._step, 1), partial(self._step, -1)
         self.page_down, self.page_up = partial(self._turn, 1), partial(self._turn, -1)
@@ -106,22 +104,18 @@ class Moving(Part):
         wrap: bool,
         from_here: bool = False,
     ) -> None:
-        """Looks in the background. Presses made meanwhile take their turn."""
+        """Looks in the background for the next record that passes."""
+        listing = self.desk.listing
+        here = listing.run(self.pane.record) if self.pane.record is not None else slice(0, 0)
+        first = here.start if from_here else here.stop if direction > 0 else here.start - 1
 
-        def start() -> None:
-            listing = self.desk.listing
-            here = listing.run(self.pane.record) if self.pane.record is not None else slice(0, 0)
-            first = here.start if from_here else here.stop if direction > 0 else here.start - 1
+        def work(tick: Tick) -> tuple[int | None, bool]:
+            ahead = find(listing, test, first, direction, tick)
+            if ahead is None and wrap:
+                return find(listing, test, 0 if direction > 0 else len(listing) - 1, direction, tick), True
+            return ahead, False
 
-            def work(tick: Tick) -> tuple[int | None, bool]:
-                ahead = find(listing, test, first, direction, tick)
-                if ahead is None and wrap:
-                    return find(listing, test, 0 if direction > 0 else len(listing) - 1, direction, tick), True
-                return ahead, False
-
-            self.jobs.start("seek", work, partial(done, listing), label="searching")
-
-        def done(listing: Listing, outcome: tuple[int | None, bool]) -> None:
+        def done(outcome: tuple[int | None, bool]) -> None:
             record, wrapped = outcome
             if record is None:
                 self.page.say(missing, self.page.palette.warning)
@@ -129,13 +123,8 @@ class Moving(Part):
                 self.page.perform(partial(found, record))
                 if wrapped:
                     self.page.say(f"Went round to the {'start' if direction > 0 else 'end'}.")
-            self._seeks.popleft()
-            if self._seeks:
-                self._seeks[0]()
 
-        self._seeks.append(start)
-        if len(self._seeks) == 1:
-            start()
+        self.jobs.start("seek", work, done, label="searching")
 
     def seek_coordinate(self, x: int, found: Callable[[int], None]) -> None:
         """Finds the first record on show at or after a point of the timeline, or else the last."""
@@ -146,12 +135,7 @@ class Moving(Part):
             return int(listing.ids[-1]) if record is None else record
 
         if len(listing):
-            self.cancel()
             self.jobs.start("seek", work, lambda record: self.page.perform(partial(found, record)), label="searching")
-
-    def cancel(self) -> bool:
-        self._seeks.clear()
-        return self.jobs.cancel("seek")
 
     def ask(self) -> None:
         hint = "14:02, 2025-03-04 14:02, line 848, api.log:848 or 50%"
@@ -192,7 +176,8 @@ class Moving(Part):
             levels = log.columns(ids).event & 7
             return np.asarray(levels >= level if level == Level.ERROR else levels == level)
 
-        missing = f"No {level.name.lower()} {'below' if direction > 0 else 'above'}."
+        key = level.name[0]
+        missing = f"No {level.name.lower()} " + (f"below. {key} looks above." if direction > 0 else "above.")
         self.seek(test, direction, self.go, missing, wrap=False)
 
     def _leave(self) -> None:

@@ -1,10 +1,9 @@
 """How one line of a record looks: its compact header, its coloured message, and where it wraps."""
 
 import re
-from itertools import accumulate
 
 import numpy as np
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.text import Text
 from textual.cache import LRUCache
 
@@ -12,7 +11,7 @@ from logscope.parsing.levels import Level
 from logscope.parsing.records import Flag
 from logscope.parsing.templates import SLOT
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import LEVEL_LABELS, fit, short_names
+from logscope.tui.drawing import LEVEL_LABELS, fit, short_names, wrapped
 from logscope.tui.entries import Entry, clipped, read_entries
 from logscope.tui.listing import Listing
 from logscope.tui.palette import Palette
@@ -70,7 +69,7 @@ class Rows:
                 self._entries.discard(each)
                 self._entries[each] = entry
             if self._desk.look.pattern:
-                self._find_matches([self._plain(entry, 0) for entry in fresh.values()])
+                self._find_matches([text for entry in fresh.values() for text in (entry.compact, entry.first)])
             return fresh[record]
         return known
 
@@ -86,8 +85,7 @@ class Rows:
         key = (record, entry.length, line)
         if key not in self._parts:
             text = self._body(entry, line)
-            lengths = map(len, chop_cells(text.plain, self.body_width)[:-1] if self._desk.look.wrap else [])
-            self._parts[key] = list(text.divide(accumulate(lengths)))
+            self._parts[key] = wrapped(text, self.body_width) if self._desk.look.wrap else [text]
         return self._parts[key]
 
     def first_match(self, record: int) -> tuple[int, int] | None:
@@ -141,23 +139,23 @@ class Rows:
         return Text.assemble(*(Text.assemble(fit(text, width), " ") for text, width in sized if width))
 
     def _plain(self, entry: Entry, line: int) -> str:
-        if line or self._desk.look.raw:
+        """A first line is shown raw if the search matches only what a compact one leaves out."""
+        if line:
             return clipped(entry.raw_lines[line])
-        return clipped(entry.message) + entry.extras
+        in_compact, in_raw = self._find_matches([entry.compact, entry.first])
+        return entry.first if self._desk.look.raw or (in_raw and not in_compact) else entry.compact
 
     def _body(self, entry: Entry, line: int) -> Text:
         palette, plain = self._palette, self._plain(entry, line)
         base = palette.level(entry.level)
         text = Text.assemble((plain, palette.soft if line else base))
-        if not line:
-            message = clipped(entry.message)
-            start = max(plain.find(message), 0) if self._desk.look.raw else 0
-            if plain.startswith(message, start):
-                text.stylize(palette.muted, 0, start)
-                text.stylize(palette.muted, start + len(message))
-                slot = palette.strong + base if entry.level > Level.INFO else palette.accent
-                for begin, end in _slot_spans(entry.template, message):
-                    text.stylize(slot, start + begin, start + end)
+        message = clipped(entry.message)
+        if not line and message and (start := plain.find(message)) >= 0:
+            text.stylize(palette.muted, 0, start)
+            text.stylize(palette.muted, start + len(message))
+            slot = palette.strong + base if entry.level > Level.INFO else palette.accent
+            for begin, end in _slot_spans(entry.template, message):
+                text.stylize(slot, start + begin, start + end)
         for begin, end in self._find_matches([plain])[0]:
             text.stylize(palette.match, begin, end)
         return text

@@ -55,7 +55,6 @@ class Searching(Part):
     def _search(self, text: str) -> None:
         if text := text or self._text:
             self._begin(text)
-            self.page.moving.cancel()
             self._seek(1, from_here=True)
 
     def _begin(self, text: str) -> None:
@@ -81,8 +80,8 @@ class Searching(Part):
         place = self.pane.rows.first_match(record)
         line, cell = place or (0, 0)
         self.page.moving.go(record, line)
-        if place is None and not self.desk.look.raw:
-            self.page.say(f"{self.status()}. It is in a part of the record that is not shown: press r or enter.")
+        if place is None:
+            self.page.say("The match lies beyond what can be drawn of this record. Press s to save it whole.")
         elif cell > (room := self.pane.rows.body_width) - min(len(self._text) + 12, room // 2):
             self.pane.shift = cell - room // 2
 

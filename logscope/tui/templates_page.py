@@ -46,7 +46,9 @@ class TemplatesPage(ListPage):
         self.bind_row("o", self._go_to_first)
         self.bind_row("x", lambda: viewer.main.triage.expect(self._log.templates.text(self._event // 8)))
         self._pivot = self._find_pivot()
-        viewer.jobs.start("page", lambda tick: count_events(self._log, self._ids, self._pivot, tick), self._take)
+        viewer.jobs.start(
+            "page", lambda tick: count_events(self._log, self._ids, self._pivot, tick), self._take, label="counting"
+        )
 
     def count(self) -> int:
         return len(self._rows)
@@ -58,7 +60,7 @@ class TemplatesPage(ListPage):
     def draw_title(self) -> Text:
         if self._counts is None:
             return Text("Counting templates…", self.palette.muted)
-        order = ORDERS[self._order] + (f" at {self.desk.when(self._pivot)}" * (self._order == 3 and bool(self._rows)))
+        order = ORDERS[self._order] + (f" at {self.desk.when(self._pivot)}" if self._order == 3 and self._rows else "")
         records = counted(int(self._counts.count[self._rows].sum()), f"{self._scope}record")
         facts = f" in {records}, {order} first" + (f", holding “{self._needle}”" if self._needle else "")
         return Text.assemble((counted(self.count(), "template"), self.palette.strong), (facts, self.palette.muted))

@@ -17,9 +17,11 @@ _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 
 
 
 def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
-    tops = _stack(volume.counts, 8 * height)
-    peak = int(volume.counts.sum(axis=0).max(initial=0))
-    few, loud = volume.counts * 8 * height < peak, (palette.error, palette.warning)
+    counts = volume.counts
+    if not volume.log.has_time:  # every column holds as many records, so only the trouble has a shape
+        counts = np.vstack([counts[:2], np.zeros_like(counts[2])])
+    tops, peak = _stack(counts, 8 * height), int(counts.sum(axis=0).max(initial=0))
+    few, loud = counts * 8 * height < peak, (palette.error, palette.warning)
     lines = []
     for row in reversed(range(height)):
         line = Text(" " * LEFT)
@@ -27,12 +29,10 @@ def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
             styles = [palette.traces[kind] if faint[kind] else style for kind, style in enumerate(loud)]
             line.append(*_cell(column, [*styles, palette.volume], palette.colourless))
         lines.append(line)
-    axis = volume.axis
-    step = duration(axis.span / axis.width / _SECOND) if volume.log.has_time else ""
-    for line, label in zip(
-        lines, [f"max {peak:,}" if peak < 10**5 else f"{peak:,}", f"per {step}"] if step and peak else [], strict=False
-    ):
-        line.append(f" {label}", palette.muted)
+    step = volume.axis.span / volume.axis.width
+    unit = duration(step / _SECOND) if volume.log.has_time else f"{max(step, 1):,.0f}"
+    for line, label in zip(lines, [f"max {peak:,}", f"per {unit}"] if peak else [], strict=False):
+        line.append(f" {label if len(label) < RIGHT else label[4:]}", palette.muted)
     return [*lines, *(_draw_track(track, palette) for track in volume.tracks)]
 
 
@@ -50,8 +50,8 @@ def draw_axis(volume: Volume, desk: Desk, in_sight: list[int], palette: Palette)
             cells[column] = (symbol, style)
 
     shown = [each for each in desk.incidents[:9] if each.severity != "low" or each.rank <= 3 or each is desk.incident]
-    for incident in reversed(shown):
-        put([incident.first_record, incident.last_record], "╌", palette.severity[incident.severity])
+    if chosen := desk.incident:
+        put([chosen.first_record, chosen.last_record], "╌", palette.severity[chosen.severity])
     put(list(desk.selection or ()), "═", palette.key)
     for symbol, style, records in (
         ("↻", palette.accent, list(desk.snapshot.markers)),
@@ -112,9 +112,11 @@ def _ticks(volume: Volume, desk: Desk) -> list[tuple[int, str]]:
     least = axis.span * 14 / axis.width
     if not log.has_time:
         step = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power >= least)
-        ids = [each - 1 for each in range(step, axis.start + axis.span, step) if each - 1 in log.ids]
-        lines = log.columns(np.array(ids, np.int64)).line
-        return [(int(x), f"{line:,}") for x, line in zip(axis.columns(ids), lines, strict=True) if x >= 0]
+        lines, rows = log.columns(log.ids).line, np.arange(step, axis.start + axis.span, step) - log.ids.start
+        if len(log.sources) == 1 and len(lines):  # round line numbers
+            rows = lines.searchsorted(np.arange(step, lines[-1], step, dtype=lines.dtype))
+        rows = rows[(rows >= max(axis.start - log.ids.start, 0)) & (rows < len(lines))]
+        return [(int(axis.columns(row + log.ids.start)), f"{lines[row]:,}") for row in rows]
     days = int(least / _SECOND // 86400 + 1)
     seconds = next((each for each in _TICK_SECONDS if each * _SECOND >= least), days * 86400)
     shape = "%H:%M:%S" if seconds < 60 else "%H:%M" if seconds < 86400 else "%b %d" if days < 60 else "%b %Y"

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from logscope.analysis.findings import Incident, Report
 from logscope.analysis.investigation import Investigation
 from logscope.errors import LogscopeError
@@ -22,6 +24,7 @@ class Triage(Part):
         self._landed = False
         self._tallest_panel = 0
         self.next, self.previous = partial(self._step, 1), partial(self._step, -1)
+        self.next_finding, self.previous_finding = partial(self._step_finding, 1), partial(self._step_finding, -1)
 
     def keep_up(self) -> None:
         desk, snapshot = self.desk, self.desk.snapshot
@@ -52,8 +55,7 @@ class Triage(Part):
 
     def visit(self, incident: Incident) -> None:
         self.desk.incident_id = self._visited = incident.id
-        line = incident.line - self.desk.log.record(incident.record).line if incident.record in self.desk.log.ids else 0
-        self.page.moving.go(incident.record, max(line, 0))
+        self._go(incident.record, incident.line)
 
     def revisit(self) -> None:
         self.visit(self._chosen())
@@ -80,6 +82,22 @@ class Triage(Part):
         if self.desk.incident is None:
             raise LogscopeError("There are no incidents." if self._report else "Still looking for incidents.")
         return self.desk.incident
+
+    def _step_finding(self, direction: int) -> None:
+        """Walks through the incident as it unfolded, from the cause to each symptom."""
+        here = self.record
+        by_record = {each.record: each for each in sorted(self._chosen().findings, key=lambda each: each.score)}
+        records = sorted(by_record)
+        ahead = [record for record in records[::direction] if (record - here) * direction > 0]
+        if not ahead:
+            raise LogscopeError(f"This incident has no {'later' if direction > 0 else 'earlier'} finding.")
+        finding = by_record[ahead[0]]
+        self._go(finding.record, finding.line)
+        self.page.say(f"{records.index(finding.record) + 1} of {len(records)}, {finding.detector}: {finding.reason}")
+
+    def _go(self, record: int, line: int | None) -> None:
+        first_line = int(self.desk.log.columns(np.array([record])).line[0])
+        self.page.moving.go(record, max(line - first_line, 0) if line else 0)
 
     def _step(self, direction: int) -> None:
         """The first press goes to the incident that the panel shows, if that has not been visited."""

@@ -1,0 +1,213 @@
+"""Times the viewer on a real terminal, beside Toolong and lnav.
+
+python benchmarks/viewer.py --cache /tmp/bench --toolong PATH/TO/tl --lnav PATH/TO/lnav
+"""
+
+import argparse
+import os
+import re
+import select
+import statistics
+import sys
+import tempfile
+import termios
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from inputs import cached
+from processes import LOGSCOPE, Failed, background
+from tail_load import STAMP, Writer
+
+ROWS, COLUMNS = 40, 160
+PATIENCE_SECONDS = 60
+ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07|\(B)")
+
+
+class Terminal:
+    """A program's terminal. What it draws is searched as text, with escape sequences removed."""
+
+    def __init__(self, descriptor: int, pid: int, started: float) -> None:
+        self._descriptor, self.pid, self.started = descriptor, pid, started
+        self._drawn = b""
+
+    def type(self, keys: str) -> float:
+        self.pause(0)
+        self._drawn = b""
+        os.write(self._descriptor, keys.encode())
+        return time.monotonic()
+
+    def shows(self, pattern: str) -> re.Match | None:
+        """Looks in what has been drawn since the last key."""
+        return re.search(pattern.encode(), ESCAPE.sub(b"", self._drawn))
+
+    def wait_for(self, pattern: str) -> float:
+        deadline, read_at = time.monotonic() + PATIENCE_SECONDS, time.monotonic()
+        while not self.shows(pattern):
+            self._drawn = self._drawn[-20_000:]
+            if not self._read(deadline - time.monotonic()):
+                raise Failed(f"{pattern!r} was never drawn")
+            read_at = time.monotonic()
+        return read_at
+
+    def pause(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._read(deadline - time.monotonic()):
+            pass
+
+    def _read(self, seconds: float) -> bool:
+        if ready := bool(select.select([self._descriptor], [], [], max(seconds, 0))[0]):
+            self._drawn += os.read(self._descriptor, 1 << 20)
+        return ready
+
+
+@contextmanager
+def on_terminal(*command: str | Path) -> Iterator[Terminal]:
+    near, far = os.openpty()
+    termios.tcsetwinsize(far, (ROWS, COLUMNS))
+    with tempfile.TemporaryDirectory() as home:
+        environment = {"PATH": os.environ["PATH"], "HOME": home, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        started = time.monotonic()
+        with background(list(command), far, env=environment, preexec_fn=lambda: os.login_tty(0)) as process:
+            try:
+                yield Terminal(near, process.pid, started)
+            finally:
+                process.kill()
+    os.close(near)
+    os.close(far)
+
+
+def first_lines_seconds(program: tuple, path: Path, wanted: str, runs: int) -> float:
+    """From starting the process to text of the log's being on the terminal: the median."""
+    seconds = []
+    for _ in range(runs):
+        with on_terminal(*program, path) as terminal:
+            seconds.append(terminal.wait_for(wanted) - terminal.started)
+    return statistics.median(seconds)
+
+
+def key_seconds(terminal: Terminal, until: str, most_keys: int) -> list[float]:
+    """From a key to the status line's naming a new line of the file. One key in five turns a page."""
+    seconds, line = [], 1
+    while len(seconds) < most_keys and not terminal.shows(until):
+        pressed = terminal.type("jjjj "[len(seconds) % 5])
+        place = rf"\.log:(?!{line} )(\d+) "
+        seconds.append(terminal.wait_for(place) - pressed)
+        line = int(terminal.shows(place)[1])
+        terminal.pause(0.03)
+    return seconds
+
+
+def summary(seconds: list[float]) -> str:
+    if len(seconds) < 2:
+        return "over before keys could be pressed; use more --lines"
+    p99 = statistics.quantiles(seconds, n=100, method="inclusive")[98]
+    return f"median {statistics.median(seconds) * 1000:.0f} ms, p99 {p99 * 1000:.0f} ms, of {len(seconds)} keys"
+
+
+def report_opening(path: Path, toolong: Path | None, runs: int) -> None:
+    any_line = r"(?:INFO|DEBUG|WARN) +\S"
+    ours = first_lines_seconds(LOGSCOPE, path, any_line, runs)
+    ready = first_lines_seconds(LOGSCOPE, path, r"\? help", runs)
+    print(f"first lines: {ours:.2f} s as plain text; the whole viewer, taking keys, {ready:.2f} s")
+    if toolong:
+        theirs = first_lines_seconds((toolong,), path, any_line, runs)
+        print(f"  Toolong: {theirs:.2f} s, {theirs / ours:.1f} times as long (target 2)")
+
+
+def report_keys(path: Path, runs: int) -> None:
+    seconds = []
+    for _ in range(runs):
+        with on_terminal(*LOGSCOPE, path) as terminal:
+            terminal.wait_for(r"\.log:1 ")
+            seconds += key_seconds(terminal, until="Incident|Nothing looks wrong", most_keys=1000)
+    print(f"keys while indexing and analysing: {summary(seconds)} (target p99 50 ms)")
+
+
+def report_search(path: Path, lnav: Path | None) -> None:
+    """Both have indexed the file, and look for text that is nowhere in it."""
+    with on_terminal(*LOGSCOPE, path) as terminal:
+        terminal.wait_for("Incident|Nothing looks wrong")
+        pressed = terminal.type('/"flywheel array"\r')
+        ours = terminal.wait_for("No match") - pressed
+    print(f"literal search of everything: {ours:.2f} s")
+    if lnav:
+        with on_terminal(lnav, path) as terminal:
+            wait_until_idle(terminal)
+            pressed = terminal.type("/flywheel array\r")
+            theirs = wait_until_idle(terminal) - pressed
+        print(f"  lnav: {theirs:.2f} s, {theirs / ours:.1f} times as long (target 1)")
+
+
+def wait_until_idle(terminal: Terminal) -> float:
+    """When the program and its children were last busy: lnav draws nothing certain at the end of a search."""
+
+    def cpu_seconds() -> float:
+        process = psutil.Process(terminal.pid)
+        total = sum(process.cpu_times()[:4])
+        for child in process.children(recursive=True):
+            with suppress(psutil.Error):
+                total += sum(child.cpu_times()[:4])
+        return total
+
+    busy_at, used = time.monotonic(), cpu_seconds()
+    while time.monotonic() - busy_at < 2:
+        terminal.pause(0.05)
+        before, used = used, cpu_seconds()
+        busy_at = time.monotonic() if used - before > 0.025 else busy_at
+    return busy_at
+
+
+def report_tail(sample: Path, seconds: float) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        writer = Writer(sample, Path(folder, "app.log"), 100_000)
+        with on_terminal(*LOGSCOPE, "tail", writer.path) as terminal:
+            terminal.wait_for("following")
+            writing = threading.Thread(target=lambda: list(writer.ticks(seconds + 3)))
+            writing.start()
+            terminal.pause(1)
+            terminal.type("g")
+            terminal.wait_for(r"\.log:1 ")
+            print(
+                f"keys in a tail of 100,000 lines a second: {summary(key_seconds(terminal, 'end of input', int(seconds * 12)))}"
+            )
+            written = terminal.type("F")
+            writer.append((STAMP + b" FATAL [main] com.example.Disk: flywheel array failed, all writes are lost\n") * 5)
+            print(f"  a failure is announced after {terminal.wait_for('incident: .{0,80}flywheel') - written:.2f} s")
+            while writing.is_alive():
+                terminal.pause(0.1)
+            terminal.pause(10)
+            process = psutil.Process(terminal.pid)
+            process.cpu_percent()
+            terminal.pause(seconds)
+            print(f"idle tail: {process.cpu_percent():.1f}% of a core (target 2%)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cache", type=Path, required=True, help="where generated inputs are kept")
+    parser.add_argument("--lines", type=int, default=10_000_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--toolong", type=Path, help="its `tl`, installed in an environment of its own")
+    parser.add_argument("--lnav", type=Path)
+    parser.add_argument("--only", choices=["opening", "keys", "search", "tail"], action="append")
+    options = parser.parse_args()
+    path = cached(options.cache, "plain", options.lines)
+    reports = {
+        "opening": lambda: report_opening(path, options.toolong, options.runs),
+        "keys": lambda: report_keys(path, options.runs),
+        "search": lambda: report_search(path, options.lnav),
+        "tail": lambda: report_tail(path, 10),
+    }
+    for name in options.only or reports:
+        try:
+            reports[name]()
+        except Failed as error:
+            print(f"{name}: {error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

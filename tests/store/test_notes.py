@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+import logscope
+from logscope.store.notes import Mark, load_marks, remove_mark, save_mark
+from logscope.testing import make_log
+
+LINES = [f"2025-03-04T10:00:0{n}Z INFO step {n}" for n in range(6)]
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    return tmp_path
+
+
+def test_marks_survive_growth_and_rotation(data):
+    (data / "app.log").write_text("\n".join(LINES[:4]))
+    save_mark(logscope.read(data / "app.log"), Mark(1, 3, "naïve"))
+    (data / "app.log.1").write_text("\n".join(LINES))
+    assert load_marks(logscope.read(data / "app.log.1")) == [Mark(1, 3, "naïve")]
+
+
+def test_a_mark_never_lands_on_another_line_or_log():
+    save_mark(make_log(LINES), Mark(1, 1))
+    assert load_marks(make_log(LINES[1:])) == load_marks(make_log(LINES, name="other.log")) == []
+
+
+def test_two_viewers_keep_each_others_marks():
+    one, other = make_log(LINES), make_log(LINES)
+    save_mark(one, Mark(0, 0, "first"))
+    save_mark(other, Mark(2, 2))
+    save_mark(other, Mark(4, 4))
+    save_mark(one, Mark(0, 0, "edited"))
+    remove_mark(one, Mark(4, 4))
+    assert load_marks(other) == [Mark(0, 0, "edited"), Mark(2, 2)]
+
+
+@pytest.mark.parametrize("content", ["", "[]", '{"version": 2}', '{"version": 1, "first": 3}'])
+def test_a_damaged_or_newer_mark_is_named_and_left_alone(data, content):
+    log, notices = make_log(LINES), []
+    save_mark(log, Mark(0, 0))
+    path = next(data.rglob("*.json")).with_name("odd.json")
+    path.write_text(content)
+    assert load_marks(log, notices) == [Mark(0, 0)]
+    assert "odd.json" in notices[0].text and path.read_text() == content
+
+
+def test_a_mark_of_version_1_still_opens(data):
+    anchor = {"place": "a39ae344e68a9095d2cea01f", "line": 3, "digest": "a603f65c85a991b655b6e7d8"}
+    folder = data / "logscope" / "notes" / anchor["place"]
+    folder.mkdir(parents=True)
+    (folder / "3.json").write_text(json.dumps({"version": 1, "first": anchor, "last": anchor, "note": "kept"}))
+    assert load_marks(make_log(LINES)) == [Mark(2, 2, "kept")]

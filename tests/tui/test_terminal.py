@@ -1,0 +1,109 @@
+"""The real program on a real terminal."""
+
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+termios = pytest.importorskip("termios")
+
+LOGSCOPE = f'"{sys.executable}" -m logscope'
+PLUGIN = Path(__file__).with_name("planted.py")
+# Makes the terminal on standard input the controlling one, as a login does, and runs a command line there.
+LOGIN = "import os, sys; os.login_tty(0); os.execv('/bin/sh', ['sh', '-c', sys.argv[1]])"
+
+
+class Terminal:
+    def __init__(self, command, **environment):
+        self.near, self.far = os.openpty()
+        termios.tcsetwinsize(self.far, (24, 80))
+        self.modes = termios.tcgetattr(self.far)
+        self.output = b""
+        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"} | environment
+        self.process = subprocess.Popen([sys.executable, "-c", LOGIN, command], stdin=self.far, env=environment)
+
+    def type(self, keys):
+        os.write(self.near, keys.encode())
+
+    def expect(self, text):
+        self._read_until(lambda: text.encode() in self.output)
+
+    def finish(self):
+        self._read_until(lambda: self.process.poll() is not None and not select.select([self.near], [], [], 0)[0])
+        return self.process.returncode
+
+    def is_restored(self):
+        modes = dict(re.findall(rb"\x1b\[\?(1049|1000|1003|25|7)([hl])", self.output))
+        usual = {b"1049": b"l", b"1000": b"l", b"1003": b"l", b"25": b"h", b"7": b"h"}
+        return modes.items() <= usual.items() and termios.tcgetattr(self.far) == self.modes
+
+    def _read_until(self, condition):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline, self.output[-2000:]
+            if select.select([self.near], [], [], 0.05)[0]:
+                self.output += os.read(self.near, 1 << 16)
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def start(command, **environment):
+        opened.append(Terminal(command, **environment))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        if each.process.poll() is None:
+            os.killpg(each.process.pid, signal.SIGKILL)
+        each.process.wait()
+        os.close(each.near)
+        os.close(each.far)
+
+
+def test_a_tail_flags_a_real_failure_and_sigterm_restores_the_terminal(terminal, write):
+    write("a.log", *(f"{n} INFO served page {n}" for n in range(600)))
+    screen = terminal(f"exec {LOGSCOPE} tail a.log")
+    screen.expect("following")
+    write("a.log", *["600 FATAL database is unreachable, giving up"] * 5)
+    screen.expect("incident: ")
+    screen.process.terminate()
+    assert screen.finish() == 128 + signal.SIGTERM and screen.is_restored()
+
+
+def test_keys_work_while_an_endless_pipe_is_the_log(terminal, tmp_path):
+    (tmp_path / "spool").mkdir()
+    producer = "while echo 'request quit'; do sleep 0.1; done"
+    screen = terminal(f"{producer} | {LOGSCOPE}", TMPDIR=str(tmp_path / "spool"))
+    screen.expect("following")
+    screen.expect("request quit")
+    screen.type("c")
+    screen.expect("\x1b]52;c;cmVxdWVzdCBxdWl0\a")
+    screen.type("q")
+    assert screen.finish() == 0 and screen.is_restored() and not list((tmp_path / "spool").iterdir())
+
+
+def test_no_colour_and_no_stray_output_from_a_plugin(terminal, shop):
+    screen = terminal(f'{LOGSCOPE} api.log --plugin "{PLUGIN}" --detector chatty --detector planted', NO_COLOR="1")
+    screen.expect("the connection pool ran out")
+    screen.type("\x03")
+    assert screen.finish() == 0 and screen.is_restored()
+    assert b"CHATTER" not in screen.output
+    assert not re.search(rb"\x1b\[(\d+;)*([34][0-8]|9[0-7])[;m]", screen.output)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [("missing.log", "missing.log"), ("api.log --detector nope", "No detector"), ("api.log --filter '('", "Bad regex")],
+)
+def test_bad_input_is_explained_after_the_terminal_is_back(terminal, shop, arguments, cause):
+    screen = terminal(f"{LOGSCOPE} {arguments}")
+    assert screen.finish() == 2 and screen.is_restored()
+    assert cause.encode() in screen.output.rpartition(b"\x1b[?1049l")[2] and b"Traceback" not in screen.output
