@@ -16,11 +16,15 @@ SAMPLE_LINES = 100_000
 
 
 class Writer:
-    """Appends the lines of a plain input to a log, over and over, stamped with the present time."""
+    """Appends the lines of a plain input to a log, over and over, stamped with the present time.
+
+    Errors are left out. Otherwise a planted failure could join an incident that is already open, and not be timed.
+    """
 
     def __init__(self, sample: Path, path: Path, lines_per_second: int) -> None:
         with sample.open("rb") as file:
-            lines = (STAMP + line[len(STAMP) :] for line in islice(file, SAMPLE_LINES))
+            rests = (line[len(STAMP) :] for line in islice(file, SAMPLE_LINES))
+            lines = (STAMP + rest for rest in rests if not rest.startswith((b" ERROR", b" FATAL")))
             batches = list(iter(lambda: b"".join(islice(lines, lines_per_second // TICKS_PER_SECOND)), b""))
         self._batches = cycle(batches)
         self.path = path
