@@ -80,7 +80,7 @@ class Baseline:
             _MAGIC: VERSION,
             "masking": MASKING_VERSION,
             "seconds": self.seconds,
-            "templates": [asdict(each) | {"template": mask_secrets(each.template)} for each in self.usual],
+            "templates": [_saved(each) for each in self.usual],
         }
         write_atomically(Path(path), json.dumps(profile, separators=(",", ":")).encode() + b"\n")
 
@@ -111,6 +111,12 @@ def is_profile(path: str | os.PathLike[str]) -> bool:
             return file.read(64).lstrip(b"\xef\xbb\xbf{ \t\r\n").startswith(f'"{_MAGIC}"'.encode())
     except OSError:
         return False
+
+
+def _saved(usual: Usual) -> dict[str, Any]:
+    """Profiles get shared. A value's name quotes its template, so a template with a secret keeps no values."""
+    masked = mask_secrets(usual.template)
+    return asdict(usual if masked == usual.template else Usual(masked, usual.counts))
 
 
 def _read_usual(entry: Any) -> Usual:

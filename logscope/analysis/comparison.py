@@ -101,7 +101,7 @@ def _values(template: int, before: Usual, after: Usual) -> Iterator[Change]:
     level = LEVEL_NAMES[max(range(len(LEVEL_NAMES)), key=lambda level: after.counts[level])]
     for name, new in after.values.items():
         old = before.values.get(name)
-        if old is None or (name != DURATION and before.template != after.template):  # slots would not line up
+        if old is None:
             continue
         say = lasting if name == DURATION else amount
         if new.median > max(1.5 * old.median, old.high) or new.median < min(old.median / 1.5, old.low):

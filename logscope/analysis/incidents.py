@@ -168,8 +168,9 @@ def _telling(clues: Sequence[Clue], lead: Clue) -> list[Clue]:
 def _reason(clue: Clue, lead: Clue, has_time: bool) -> Reason:
     finding = clue.finding
     text = finding.reason
-    if finding.record == lead.finding.record and lead.finding.title:
-        text = text.removeprefix(f"{lead.finding.title}: ")  # the title has just said it
+    subject, _, rest = text.rpartition(": ")
+    if finding.record == lead.finding.record and subject and (lead.finding.title or "").endswith(subject):
+        text = rest  # the title has just said it
     where = [f"in {clue.source}"] if clue.source != lead.source and clue.source not in text else []
     if has_time and clue.start - lead.start >= 2_000_000:
         where.append(f"{lasting((clue.start - lead.start) / 1e6)} later")

@@ -20,6 +20,7 @@ from logscope.store.windows import session_keys
 
 MAX_FINDINGS = 5000
 _LEAST_SCORE = 0.25  # below this, built-in signals alone make no incident
+_LEAST_STANDALONE = 0.05  # below this, a finding only says that its source is a job's log
 _RECENT_SECONDS = 86_400  # wide enough for stamps read in the wrong zone
 _GROWING_SECONDS = 5
 
@@ -119,6 +120,7 @@ class Investigation:
             clues = [
                 each for each in clues if each.source not in jobs or each.finding.detector not in self._statistical
             ]
+        clues = [each for each in clues if each.finding.score >= _LEAST_STANDALONE or not each.finding.standalone]
         if self.baseline and self.baseline.until is not None:
             clues = [clue for clue in clues if clue.end > self.baseline.until]
         before = len(clues)

@@ -11,8 +11,9 @@ from logscope.store.columns import Columns
 from logscope.store.log import Log
 
 DURATION = "duration"
-_TEMPLATES = 200  # the busiest
-_SAMPLE = 300
+_NUMBER = r"^\W*(?:[A-Za-z_.]+[=:])?(\d+(?:\.\d+)?)[A-Za-z%]{0,3}\W*$"
+_TEMPLATES = 500  # the busiest
+_SAMPLE, _PER_TEMPLATE = 20_000, 300
 _LEAST = 5
 
 
@@ -28,38 +29,58 @@ class Spread:
 
 
 def value_spreads(log: Log, columns: Columns) -> dict[int, dict[str, Spread]]:
-    """By template id: the duration that its records report, and each numeric slot as `slot 1`, `slot 2`..."""
-    counts = np.bincount(columns.template)
-    order = np.argsort(columns.template, kind="stable")
-    ends = np.cumsum(counts)
-    spreads = {}
-    for template in np.argsort(-counts, kind="stable")[:_TEMPLATES].tolist():
-        count = int(counts[template])
-        if count < _LEAST:
-            break
-        picks = np.linspace(ends[template] - count, ends[template] - 1, min(count, _SAMPLE)).astype(np.int64)
-        ids = columns.ids[order[picks]]
-        seconds = durations(log.texts(ids))
-        named = {DURATION: seconds}
-        for slot in log.slots(template, ids).iter_columns():
-            numbers = slot.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
-            if not _counts_up(numbers) and not _restates(numbers, seconds):
-                named[f"slot {slot.name}"] = numbers
-        spreads[template] = {name: spread for name, values in named.items() if (spread := _spread(values))}
-    return spreads
+    """By template id: the duration that its records report, and each other number, named by the words around it."""
+    rows = _sample(columns.template)
+    if not len(rows):
+        return {}
+    ids = columns.ids[rows]
+    records = pl.DataFrame({"template": columns.template[rows], "seconds": durations(log.texts(ids))}).with_columns(
+        sampled=pl.len().over("template")
+    )
+    value = pl.col("value")
+    numbers = (
+        records.with_columns(word=log.messages(ids).str.slice(0, 1000).str.extract_all(r"\S+"))
+        .with_columns(place=pl.int_ranges(pl.col("word").list.len()))
+        .explode("word", "place")
+        .with_columns(value=pl.col("word").str.extract(_NUMBER, 1).cast(pl.Float64, strict=False))
+        .filter(*(~value.is_close(pl.col("seconds") * scale) for scale in (1, 1e3, 1e6)))  # the duration itself
+    )
+    timed = records.with_columns(place=pl.lit(-1, pl.Int64), value="seconds")
+    spreads = (
+        pl.concat([each.select("template", "place", "sampled", "value") for each in (timed, numbers)])
+        .filter(value.is_between(0, 1e12))
+        .group_by("template", "place", maintain_order=True)
+        .agg(
+            pl.col("sampled").first(),
+            rising=(value.diff() > 0).mean(),
+            count=pl.len(),
+            low=value.quantile(0.1),
+            median=value.median(),
+            high=value.quantile(0.9),
+            most=value.max(),
+        )
+        # Serial numbers and offsets always differ between two runs, and that means nothing.
+        .filter(pl.col("count") >= _LEAST, 2 * pl.col("count") >= pl.col("sampled"), pl.col("rising") < 0.9)
+        .drop("sampled", "rising")
+    )
+    found: dict[int, dict[str, Spread]] = {}
+    for template, place, *figures in spreads.iter_rows():
+        if name := DURATION if place < 0 else _name(log.templates.text(template).split(), place):
+            found.setdefault(template, {}).setdefault(name, Spread(*figures))
+    return found
 
 
-def _spread(values: NDArray[np.float64]) -> Spread | None:
-    usable = values[(values >= 0) & (values < 1e12)]
-    if len(usable) < max(_LEAST, len(values) / 2):
+def _sample(templates: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Rows spread evenly over each busy template, fewer for each where there are many templates."""
+    counts = np.bincount(templates)
+    order, ends = np.argsort(templates, kind="stable"), np.cumsum(counts)
+    busy = [each for each in np.argsort(-counts, kind="stable")[:_TEMPLATES].tolist() if counts[each] >= _LEAST]
+    size = min(_PER_TEMPLATE, _SAMPLE // max(1, len(busy)))
+    picks = [np.linspace(ends[each] - counts[each], ends[each] - 1, min(counts[each], size)) for each in busy]
+    return np.sort(order[np.concatenate([[], *picks]).astype(np.int64)])
+
+
+def _name(words: list[str], place: int) -> str | None:
+    if place >= len(words) or "<N>" not in words[place]:
         return None
-    return Spread(len(usable), *np.quantile(usable, (0.1, 0.5, 0.9, 1)).tolist())
-
-
-def _counts_up(numbers: NDArray[np.float64]) -> bool:
-    """Serial numbers and offsets always differ between two runs, and that means nothing."""
-    return bool((numbers[1:] > numbers[:-1]).mean() > 0.9)
-
-
-def _restates(numbers: NDArray[np.float64], seconds: NDArray[np.float64]) -> bool:
-    return any(np.isclose(numbers * scale, seconds).mean() > 0.9 for scale in (1, 1e-3, 1e-6))
+    return words[place] if "=" in words[place] else " ".join(words[max(0, place - 1) : place + 2])

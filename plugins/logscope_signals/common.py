@@ -13,6 +13,7 @@ from logscope_signals.words import is_request
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 LEVELS = 8  # an event is template * 8 + level
+_MESSAGES_KEPT = 500
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -26,6 +27,7 @@ class Signal:
         self.timed = False
         self.origin = self.latest = 0
         self._started = False
+        self._messages: dict[int, str] = {}
         self._standing: dict[Hashable, dict[Hashable, Finding]] = {}
 
     def times(self, view: LogView, columns: Columns) -> Ints:
@@ -67,6 +69,31 @@ class Signal:
         yield from (finding for key, finding in now.items() if before.get(key) != finding)
         yield from (replace(finding, score=0) for key, finding in before.items() if key not in now)
 
+    def quoted(self, log: Log, found: Iterable[tuple[int, Finding]]) -> list[Finding]:
+        """Given findings with their templates, puts the log's words before each reason and after each title.
+
+        A repeated message is shown as its template; a single one, or one whose template hides words, as it was written.
+        """
+        pairs = list(found)
+        findings, texts = [each for _, each in pairs], [log.templates.text(template) for template, _ in pairs]
+        literal = [
+            finding
+            for finding, text in zip(findings, texts, strict=True)
+            if finding.score and finding.record in log.ids and (finding.count == 1 or "<*>" in text or is_request(text))
+        ]
+        wanted = {finding.record for finding in sorted(literal, key=lambda finding: -finding.score)[:_MESSAGES_KEPT]}
+        if unread := sorted(wanted - self._messages.keys()):
+            self._messages = {record: self._messages[record] for record in list(self._messages)[-_MESSAGES_KEPT:]}
+            self._messages |= zip(unread, log.messages(np.array(unread)).str.slice(0, 8192), strict=True)
+        said = [
+            quote((finding.record in wanted and self._messages.get(finding.record)) or text)
+            for finding, text in zip(findings, texts, strict=True)
+        ]
+        return [
+            replace(finding, reason=f"{words}: {finding.reason}", title=(finding.title or "") + words)
+            for finding, words in zip(findings, said, strict=True)
+        ]
+
     def settle(self, subject: Hashable, before_record: float) -> None:
         """The subject's findings before a record are final, and need not be remembered."""
         if subject in self._standing:
@@ -101,14 +128,6 @@ def ramp(value: float, low: float, high: float) -> float:
 def maturity(age: float) -> float:
     """How far a habit of this age can be trusted. What a program did for two minutes may be only a phase."""
     return 0.5 + 0.5 * ramp(age, 2 * MINUTE, 12 * MINUTE)
-
-
-def said(log: Log, template: int, record: int, count: int) -> str:
-    """A repeated message as its template. A single one, or one whose template hides words, as it was written."""
-    text = log.templates.text(template)
-    if (count == 1 or "<*>" in text or is_request(text)) and record in log.ids:
-        text = log.messages(np.array([record]))[0] or text
-    return quote(text)
 
 
 def stream_name(log: Log, stream: int) -> str:

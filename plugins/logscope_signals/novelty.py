@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logscope.api import Columns, Finding, Level, LogView, counted, marker_kind
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, maturity, ramp, said
+from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, maturity, ramp
 from logscope_signals.episodes import History
 from logscope_signals.words import alarm, is_request
 
@@ -57,10 +57,12 @@ class Novelty(Signal):
         self._seen, self._watched = grown(self._seen, size), grown(self._watched, size)
         self._meet(view, columns, times)
         watched = np.flatnonzero(self._watched[columns.event])
+        changed: list[tuple[int, Finding]] = []
         for event, rows in groups(columns.event[watched]):
             newcomer = self._newcomers[event]
             newcomer.history.add(columns, watched[rows], times, self.origin)
-            yield from self.revise(event, self._judge(view, event, newcomer))
+            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, newcomer)))
+        yield from self.quoted(view.log, changed)
 
     def _meet(self, view: LogView, columns: Columns, times: Ints) -> None:
         """Notes each event's first appearance, and watches those that come as a surprise."""
@@ -129,16 +131,14 @@ class Novelty(Signal):
             score *= maturity(history.first_seen - newcomer.stream_started)
         if score < 0.15:
             return
-        message = said(view.log, event // LEVELS, episode.first, episode.count)
         before = self.span(history.first_seen - newcomer.stream_started)
         absent = "not in the baseline" if view.baseline else f"not seen in the {before} before"
         repeats = f", then {counted(episode.count, 'time')} {self.within(episode.end - episode.start)}"
         yield Finding(
             episode.first,
             score,
-            f"{message}: {absent}{repeats if episode.count > 1 else ''}",
+            f"{absent}{repeats if episode.count > 1 else ''}",
             last=episode.last,
-            title=message,
             expected=0,
             seen=episode.count,
             count=episode.count,

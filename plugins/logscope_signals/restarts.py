@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logscope.api import Finding, Level, LogView, marker_kind
-from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp, said, stream_name
+from logscope.api import Finding, Level, LogView, marker_kind, quote
+from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp, stream_name
 
 _SAME_START = SECOND // 2  # workers announce themselves together
 _LONGEST_LIFE = 15 * MINUTE
@@ -80,7 +80,7 @@ class Restarts(Signal):
         if not stable:  # it has always done this, as a job run by cron does, or a line that only sounds like a start
             score = 0.55 if life < MINUTE and loop.starts < 200 else 0.2
         name = stream_name(view.log, stream)
-        message = said(view.log, template, loop.first, loop.starts)
+        message = quote(view.log.templates.text(template))
         reason = f"{message}: {loop.starts:,} starts, about {self.span(life)} apart"
         return Finding(
             loop.first,

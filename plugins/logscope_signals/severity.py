@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from logscope.api import Finding, Level, LogView, amount, counted, percent
-from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp, said
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp
 from logscope_signals.episodes import Episode, History
 from logscope_signals.words import BAD, GRAVE, alarm, is_request
 
@@ -35,6 +35,7 @@ class Severity(Signal):
         columns = view.columns
         times = self.times(view, columns)
         severe = np.flatnonzero(columns.event % LEVELS >= Level.WARNING)
+        changed: list[tuple[int, Finding]] = []
         for event, rows in groups(columns.event[severe]):
             if event not in self._histories:
                 if self._kinds[event % LEVELS] >= _MAX_EVENTS:
@@ -44,7 +45,8 @@ class Severity(Signal):
                 self._kinds[event % LEVELS] += 1
             history = self._histories.setdefault(event, History())
             history.add(columns, severe[rows], times, self.origin)
-            yield from self.revise(event, self._judge(view, event, history))
+            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, history)))
+        yield from self.quoted(view.log, changed)
 
     def _judge(self, view: LogView, event: int, history: History) -> Iterator[Finding]:
         template, level = divmod(event, LEVELS)
@@ -74,16 +76,14 @@ class Severity(Signal):
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
             if score < 0.23:
                 continue
-            message = said(view.log, template, episode.first, episode.count)
-            reason = f"{message}: {self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
+            reason = f"{self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
             if established and not view.baseline and episode.count * 2 > history.count > 20:
-                reason = f"{message}: {self._seen(level, episode)}, {percent(share)} of the log from its start"
+                reason = f"{self._seen(level, episode)}, {percent(share)} of the log from its start"
             yield Finding(
                 episode.first,
                 score,
                 reason,
                 last=episode.last,
-                title=message,
                 expected=usual,
                 seen=episode.count,
                 count=episode.count,

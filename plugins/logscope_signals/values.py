@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from logscope.api import Columns, Finding, LogView, durations, lasting, percent, quote
-from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, said, stream_name
+from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, stream_name
 from logscope_signals.runs import Hit, Run, Runs
 
 _BUDGET, _LIVE_BUDGET = 40_000, 3000  # records whose text one call reads
+_BLOCK = 64  # neighbours come in one read
 _PROBES = 3  # an event is read on only if one of its first few records holds a value
 _MAX_SERIES = 2000
 _MEMORY = 512
@@ -75,6 +76,7 @@ class Values(Signal):
         self._misses = np.zeros(0, np.int64)
         self._latencies: dict[int, _Series] = {}
         self._statuses: dict[int, _Series] = {}
+        self._slow: list[tuple[int, Finding]] = []
 
     def detect(self, view: LogView) -> Iterator[Finding]:
         if not view.new:
@@ -91,6 +93,8 @@ class Values(Signal):
             part = timed[part]
             if template in self._latencies or len(self._latencies) < _MAX_SERIES:
                 yield from self._latency(view, template, ids[part], at[part], seconds[part])
+        yield from self.quoted(view.log, self._slow)
+        self._slow.clear()
         answered = np.flatnonzero(~np.isnan(statuses))
         for stream, part in groups(columns.stream[rows[answered]]):
             part = answered[part]
@@ -110,7 +114,7 @@ class Values(Signal):
         rows = np.flatnonzero(misses[columns.event] < 0)
         if len(rows) <= budget:
             return rows
-        chosen = [rows[:: len(rows) // budget + 1]]
+        chosen = [rows[columns.ids[rows] // _BLOCK % (len(rows) // budget + 1) == 0]]
         for _, part in groups(columns.event[rows]):
             # Rare events are read whole. Of the rest, a value with more digits makes a longer record.
             if len(part) <= 50:
@@ -124,14 +128,14 @@ class Values(Signal):
         text = view.log.templates.text(template)
         if template not in self._latencies:
             series = _Series(Runs(max_gap=3))
-            yield from self._first_duration(view, template, series, int(ids[0]), float(seconds[0]))
+            self._meet(view, template, series, int(ids[0]), float(seconds[0]))
             self._latencies[template] = series
         series = self._latencies[template]
         for chunk in series.chunks(seconds):
             if not series.judged:
                 continue
             if series.debut and series.median * 4 > (series.debut.seen or 0):  # it always takes that long
-                yield replace(series.debut, score=0)
+                self._slow.append((template, replace(series.debut, score=0)))
                 series.debut = None
             values = seconds[chunk]
             slow = values > max(2.5 * series.median, series.high, series.median + 0.005)
@@ -144,11 +148,9 @@ class Values(Signal):
                     score = _outlier_score(value, series.most) * (0.85 + 0.15 * ramp(series.count, 16, 64))
                     score /= 1 + series.outliers / 2
                     series.outliers += 1
-                    yield _slow_one(view, template, record, value, score, series.high)
+                    self._slow.append((template, _slow_one(record, value, score, series.high)))
 
-    def _first_duration(
-        self, view: LogView, template: int, series: _Series, record: int, seconds: float
-    ) -> Iterator[Finding]:
+    def _meet(self, view: LogView, template: int, series: _Series, record: int, seconds: float) -> None:
         """With no past of its own, a template is judged by the baseline, or else by plain slowness."""
         index = view.baseline.match(view.log.templates)[template] if view.baseline else -1
         if view.baseline and index >= 0:
@@ -156,8 +158,8 @@ class Values(Signal):
                 series.median, series.high, series.most, series.judged = usual.median, usual.high, usual.most, True
                 series.memory = np.repeat([usual.low, usual.median, usual.high, usual.most], [10, 30, 9, 1])
         elif seconds >= 1 and self.timed and _SLOW_LOG.search(view.log.templates.text(template)):
-            series.debut = _slow_one(view, template, record, seconds, 0.52, None)
-            yield series.debut
+            series.debut = _slow_one(record, seconds, 0.52, None)
+            self._slow.append((template, series.debut))
 
     def _status(self, view: LogView, stream: int, ids: Ints, at: Ints, statuses: Floats) -> Iterator[Finding]:
         series = self._statuses.setdefault(stream, _Series(Runs(max_gap=12)))
@@ -218,14 +220,13 @@ def _run_finding(
     )
 
 
-def _slow_one(view: LogView, template: int, record: int, seconds: float, score: float, usual: float | None) -> Finding:
-    message = said(view.log, template, record, 1)
+def _slow_one(record: int, seconds: float, score: float, usual: float | None) -> Finding:
     against = "the first of its kind" if usual is None else f"usually under {lasting(usual)}"
     return Finding(
         record,
         score,
-        f"{message} took {lasting(seconds)}, {against}",
-        title=f"one slow operation, {lasting(seconds)}: {message}",
+        f"took {lasting(seconds)}, {against}",
+        title=f"one slow operation, {lasting(seconds)}: ",
         expected=usual,
         seen=seconds,
         key=("slow", record),
