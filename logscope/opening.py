@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
@@ -149,11 +150,12 @@ def open_baseline(log: Log, settings: Settings) -> Baseline | None:
         return None
     if len(settings.baseline) == 1 and is_profile(settings.baseline[0]):
         return Baseline.load(settings.baseline[0])
-    healthy = open_log(settings.baseline, replace(settings, since=None, until=None)).load()
-    for notice in healthy.notices:
-        if notice.unreadable:
-            raise LogscopeError(f"The baseline is incomplete. {notice.text}")
-    return Baseline.from_log(healthy)
+    with closing(open_log(settings.baseline, replace(settings, since=None, until=None))) as loader:
+        healthy = loader.load()
+        for notice in healthy.notices:
+            if notice.unreadable:
+                raise LogscopeError(f"The baseline is incomplete. {notice.text}")
+        return Baseline.from_log(healthy)
 
 
 def investigate(log: Log, settings: Settings) -> Investigation:
@@ -168,36 +170,39 @@ def investigate(log: Log, settings: Settings) -> Investigation:
     )
 
 
-def filter_incidents(log: Log, report: Report, settings: Settings) -> Report:
+def filter_incidents(log: Log, report: Report, settings: Settings, *, following: bool = False) -> Report:
     """Keeps the incidents that have a finding on a record that passes the filters. Detectors see every record."""
     if not settings.filter:
         return report
     import numpy as np
 
-    from logscope.store.filters import parse_filter, select
+    from logscope.store.filters import check_fields, parse_filter, passing
 
     filters = [parse_filter(text) for text in settings.filter]
     flagged = [{incident.record, *(finding.record for finding in incident.findings)} for incident in report.incidents]
     held = np.array(sorted(record for records in flagged for record in records if record in log.ids), np.int64)
-    passed = set(select(log, filters, held).tolist())
+    passed = set(held[passing(filters, log, held)].tolist())
+    if not passed and not following:  # in a tail, the field may be yet to come
+        check_fields(log, filters)
     kept = [incident for incident, records in zip(report.incidents, flagged, strict=True) if records & passed]
     return replace(report, incidents=tuple(replace(incident, rank=rank) for rank, incident in enumerate(kept, 1)))
 
 
 def read(*paths: Path, **options: Any) -> Log:
     """Reads logs into one. Options are the commands' own, such as `timezone="UTC"`."""
-    return _load(paths, load_settings(**options))
+    return _load(open_log(paths, load_settings(**options)))
 
 
 def scan(*paths: Path, **options: Any) -> Report:
     """Ranks what went wrong. Options are the commands' own, such as `baseline="good.log"`."""
     settings = load_settings(**options)
-    log = _load(paths, settings)
-    return filter_incidents(log, investigate(log, settings).update(), settings)
+    with closing(open_log(paths, settings)) as loader:
+        log = _load(loader)
+        return filter_incidents(log, investigate(log, settings).update(), settings)
 
 
-def _load(paths: Sequence[Path], settings: Settings) -> Log:
-    log = open_log(paths, settings).load()
-    if not log.sources and (missed := [notice.text for notice in log.notices if notice.unreadable]):
+def _load(loader: Loader) -> Log:
+    log = loader.load()
+    if not len(log) and (missed := [notice.text for notice in log.notices if notice.unreadable]):
         raise LogscopeError(" ".join(missed))
     return log

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 BUDGET_SECONDS = 10.0
 BUDGET_SECONDS_PER_RECORD = 50e-6  # room for a plain Python loop over every record
+_WAIT_SECONDS = 0.1
 
 
 class PluginFault(LogscopeError):
@@ -55,7 +56,10 @@ def call_isolated(function: Callable[[], T], budget_seconds: float) -> T:
         sys.stdout = guard
     thread = _PluginThread(target=work, daemon=True)
     thread.start()
-    thread.join(min(budget_seconds, threading.TIMEOUT_MAX))
+    waited = 0.0
+    while waited < budget_seconds and thread.is_alive():
+        thread.join(_WAIT_SECONDS)  # counted in slices, so that time spent stopped by Ctrl-Z is not charged
+        waited += _WAIT_SECONDS
     if thread.is_alive():  # it cannot be stopped and may yet print, so the guard stays
         raise PluginFault(f"took longer than {budget_seconds:.3g} s")
     if sys.stdout is guard:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from logscope.parsing.formats import RegexFormat as RegexFormat
     from logscope.parsing.levels import LEVEL_NAMES as LEVEL_NAMES
     from logscope.parsing.levels import Level as Level
+    from logscope.parsing.options import ReadOptions as ReadOptions
     from logscope.parsing.records import Flag as Flag
     from logscope.parsing.templates import MASKING_VERSION as MASKING_VERSION
     from logscope.parsing.templates import SLOT as SLOT
@@ -38,8 +39,10 @@ if TYPE_CHECKING:
     from logscope.parsing.templates import TemplateMatcher as TemplateMatcher
     from logscope.parsing.templates import Templates as Templates
     from logscope.secrets import mask_secrets as mask_secrets
+    from logscope.sources.inputs import Inputs as Inputs
     from logscope.store.columns import Columns as Columns
     from logscope.store.fields import typed as typed
+    from logscope.store.loader import Loader as Loader
     from logscope.store.log import Log as Log
     from logscope.store.log import Record as Record
     from logscope.store.windows import session_keys as session_keys
@@ -61,11 +64,14 @@ _EXPORTS = {
     "parsing.cleaning": ["clean", "clean_text"],
     "parsing.formats": ["Format", "RegexFormat"],
     "parsing.levels": ["LEVEL_NAMES", "Level"],
+    "parsing.options": ["ReadOptions"],
     "parsing.records": ["Flag"],
     "parsing.templates": ["MASKING_VERSION", "SLOT", "Miner", "TemplateMatcher", "Templates"],
     "secrets": ["mask_secrets"],
+    "sources.inputs": ["Inputs"],
     "store.columns": ["Columns"],
     "store.fields": ["typed"],
+    "store.loader": ["Loader"],
     "store.log": ["Log", "Record"],
     "store.windows": ["session_keys"],
 }

@@ -87,7 +87,7 @@ def scan(
     write_text(text, output)
     if timings:
         _show_timings(costs | investigation.runner.timings, time.perf_counter() - started)
-    finish([*log.notices, *report.notices], failed=_reaches(report, fail_on))
+    finish(report.notices, failed=_reaches(report, fail_on))
 
 
 def _reaches(report: Report, severity: str | None) -> bool:

@@ -8,6 +8,7 @@ import os
 import select
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -58,15 +59,16 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
 
     loader = open_log(names, settings, follow=True)
     click.get_current_context().call_on_close(loader.close)
-    tracker, told = EventTracker(), set[Notice]()
+    tracker, told = EventTracker(), Counter[Notice]()
     backlog = not any(map(_is_pipe, names))
     if backlog:
         loader.load()
     for report in _follow(loader, settings):
-        for notice in (*loader.log.notices, *report.notices):
-            if notice not in told:
-                told.add(notice)
-                warn(notice.text)
+        # Counted, not merely remembered: a second truncation reads just like the first.
+        fresh = Counter(report.notices) - told
+        told += fresh
+        for notice in fresh.elements():
+            warn(notice.text)
         for event in tracker.changes(report, time.monotonic(), final=loader.finished):
             write_text(_render(event, loader.log, format, mask, backlog))
         backlog = False
@@ -86,8 +88,9 @@ def _follow(loader: Loader, settings: Settings) -> Iterator[Report]:
             loader.wait(_IDLE_SECONDS)
     investigation = investigate(loader.log, settings)
     while True:
-        yield filter_incidents(loader.log, investigation.update(following=not loader.finished), settings)
-        if loader.finished:
+        following = not loader.finished
+        yield filter_incidents(loader.log, investigation.update(following=following), settings, following=following)
+        if not following:
             return
         started, pause = time.monotonic(), _IDLE_SECONDS
         while not loader.finished and (left := started + pause - time.monotonic()) > 0:

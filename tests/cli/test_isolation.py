@@ -187,3 +187,11 @@ def test_the_listing_shows_origin_version_and_options(run, flag):
 
 def test_a_detector_can_be_left_out(run, app_log, flag):
     assert lines_flagged(run("scan", app_log, *flag, "--no-detector", "flag", "--format", "json")) == []
+
+
+def test_time_spent_stopped_is_not_charged_to_a_detector(shell, app_log, bad):
+    body = "import os; os.system('(sleep 3; kill -CONT $PPID) & kill -STOP $PPID; wait; sleep 0.2'); return []"
+
+    result = shell(f"logscope scan app.log --detector bad {' '.join(bad(detector(body, 'budget_seconds = 2.5')))}")
+
+    assert (result.status, result.err) == (0, "")

@@ -145,3 +145,13 @@ def test_bash_completes(shell, words, expected):
     """)
 
     assert result.out.split() == [expected]
+
+
+def test_tail_reports_every_truncation(start, app_log, flag):
+    tail = start(app_log, "--format", "jsonl", *flag)
+    tail.stdout.readline()
+
+    for hour, word in ((15, "a longer boom"), (20, "boom")):
+        Path(app_log).write_text(f"2025-03-04T{hour}:00:00.000+00:00 ERROR {word}\n")
+        assert "truncated" in tail.stderr.readline()
+        next(line for line in tail.stdout if f"T{hour}:00" in line)

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import logscope
+
 KEPT_CONFIG = Path(__file__).with_name("config-version-1.toml")
 
 
@@ -99,3 +101,14 @@ def test_a_bad_file_is_explained_in_a_line(run, config, zoneless, text, message)
 
     assert (result.status, len(result.err.splitlines())) == (2, 1)
     assert message in result.err
+
+
+def test_python_takes_the_same_settings(config, zoneless, app_log, flag):
+    config.write_text('timezone = "Europe/Paris"')
+
+    report = logscope.scan(Path(app_log), plugin=flag[1], detector="flag", set=["flag.score=0.3"])
+
+    assert logscope.read(zoneless).to_frame()["time"][0].hour == 11
+    assert [(incident.line, incident.severity) for incident in report.incidents] == [(201, "low")]
+    with pytest.raises(logscope.LogscopeError, match="gone"):
+        logscope.scan("gone.log")
