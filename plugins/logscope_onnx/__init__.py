@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING
 from logscope.api import hookimpl
 
 if TYPE_CHECKING:
+    from logscope.api import Detector
     from logscope.api.models import ModelLoader
 
 LOGSCOPE_API = 1
+
+
+@hookimpl
+def logscope_detectors() -> list[Detector]:
+    from logscope_onnx.failure_line import FailureLineDetector
+
+    return [FailureLineDetector()]
 
 
 @hookimpl
@@ -17,6 +25,7 @@ def logscope_model_loaders() -> list[ModelLoader]:
     from logscope.api.models import LazyLoader
 
     return [
+        LazyLoader("failure-line", "logscope_onnx.failure_line:FailureLineDetector"),
         LazyLoader("onnx", "logscope_onnx.window_models:load"),
         LazyLoader("onnx-requests", "logscope_onnx.request_models:RequestDetector"),
     ]

@@ -1,0 +1,117 @@
+"""Tells the log of a build or other job from that of a service, and gathers a job's lines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.api import Baseline, Columns, Flag, Level, Log
+from logscope_onnx.failure_line_lines import fast, visible
+
+MAX_LINES = 24_000
+"""Of a longer job, its end is read, and before that only the surroundings of suspicious words."""
+_MAX_CHARACTERS = 8192
+_SAMPLE = 150  # records read from each end of a source to see what kind it is
+_SETTLED = 2000  # records after which a stamped source is no longer watched for signs of a build
+_AROUND = 6
+_HINTS = [
+    *("error", "err!", "fail", "fatal", "exception", "panic", "traceback", "assert", "not ok", "fault", "kill"),
+    *("abort", "denied", "refused", "timed out", "timeout", "cannot", "could not", "unable", "not found", "no such"),
+    *("undefined", "✗", "✕", "✖", "●", "exit", "succe", "finished:", "clean", "$ ", "]run ", "passed in"),
+]
+_RUNNER_SIGNS = r"""
+    ^(?:travis_(?:fold|time):|section_start:\d|\#\#\[(?:group|section|error|command)\]|::(?:group|error)\b|\[Pipeline\]\s
+    |Started\sby\s(?:user|timer|an\sSCM|upstream|GitHub|GitLab|remote)|Finished:\s(?:SUCCESS|FAILURE|UNSTABLE|ABORTED)
+    |Running\swith\sgitlab-runner|Job\ssucceeded$|ERROR:\sJob\sfailed|Done\.\sYour\sbuild\sexited|Worker\sinformation
+    |The\scommand\s".*"\s(?:failed\sand\s)?exited\swith|CircleCI\sreceived|Exited\swith\scode\sexit|\#!/bin/\w+\s-eo
+    |Current\srunner\sversion|(?:Error:\s)?Process\scompleted\swith\sexit|~~~\s(?:Preparing|Running)|\#\#teamcity\[
+    |Phase\scomplete:\s|(?:\[INFO\]\s)?BUILD\s(?:SUCCESS|FAIL)|=+\s\d+\s(?:passed|failed|error).*\sin\s\d)"""
+_TOOL_SIGNS = r"""
+    ^\s*(?:g?make(?:\[\d+\])?:\s|ninja:\s|npm\s(?:ERR!|error)|=+\stest\ssession\sstarts|Ran\s\d+\stests?\sin|>\sTask\s:
+    |(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|\(cached\)|\[build)|---\s(?:FAIL|PASS):|test\sresult:\s|Test\sSuites:|\d+\s(?:passing|failing)
+    |\d+\s(?:examples|runs|tests),\s\d+\s|\[INFO\]\sScanning\sfor|(?:Compiling|Checking)\s\S+\sv\d|error(?:\[E\d+\]|\sCommand)
+    |\S+(?::\d+:|\(\d+,\d+\):)\s(?:fatal\s)?(?:error|warning)\b|Step\s\d+/\d+\s:|\[internal\]\sload|Cloning\sinto\s|Collecting\s\S+$
+    |\[\s*\d+(?:%|/\d+)\]\s(?:Building|Linking)|checking\s(?:for|whether)\s|Build\s(?:FAILED|succeeded)|PHPUnit\s\d
+    |\[(?:info|error|success)\]\s(?:Total\stime|(?i:compiling)\s\d)|\*\*\s\w+\s(?:FAILED|SUCCEEDED)|INFO:\sAnalyzed\s)"""
+
+
+@dataclass
+class Kind:
+    """What one source has shown itself to be so far."""
+
+    records: int = 0
+    stamped: int = 0
+    levelled: int = 0
+    stamped_and_levelled: int = 0
+    has_runner: bool = False
+    has_tool: bool = False
+    is_varied: bool = False
+
+    @property
+    def is_job(self) -> bool:
+        # A service may well be started by make or npm, so a tool's words count only where few lines are log records.
+        is_plain = self.is_varied and 2 * max(self.stamped, self.levelled) < self.records
+        return self.has_runner or is_plain or (self.has_tool and 2 * self.stamped_and_levelled < self.records)
+
+    def observe(self, log: Log, columns: Columns, *, whole: bool) -> None:
+        """Takes in the source's next records. `whole` says that no more will come."""
+        is_settled = self.records > _SETTLED and 2 * self.stamped > self.records and not self.has_tool
+        if self.has_runner or is_settled:
+            return
+        stamped = columns.flags & Flag.NO_STAMP.value == 0
+        levelled = (columns.level != Level.NONE.value) & (columns.flags & Flag.INFERRED_LEVEL.value == 0)
+        self.records += len(columns)
+        self.stamped += int(np.count_nonzero(stamped))
+        self.levelled += int(np.count_nonzero(levelled))
+        self.stamped_and_levelled += int(np.count_nonzero(stamped & levelled))
+        sample = np.union1d(columns.ids[:_SAMPLE], columns.ids[-_SAMPLE:])
+        raw = read_lines(log, sample, None)["raw"]
+        texts = visible(raw)
+        self.has_runner = texts.str.contains(fast(_RUNNER_SIGNS)).any() or raw.str.contains("^travis_|_start:").any()
+        self.has_tool = self.has_tool or texts.str.contains(fast(_TOOL_SIGNS)).any()
+        if whole and self.records == len(columns) and 2 * self.stamped < self.records:
+            self.is_varied = 5 * len(np.unique(columns.template)) > self.records  # a service repeats itself
+
+
+def read_lines(log: Log, ids: NDArray[np.int64], baseline: Baseline | None) -> pl.DataFrame:
+    """The lines of one source's records: `record`, `line`, `raw`, and whether the baseline holds the like (`known`)."""
+    frames = []
+    for batch, texts in log.text_batches(ids):
+        columns = log.columns(batch)
+        known = baseline.counts(log.templates, columns.event) > 0 if baseline else np.zeros(len(batch), bool)
+        records = pl.DataFrame({"record": batch, "line": columns.line.astype(np.int64), "known": known, "raw": texts})
+        within = pl.int_range(pl.len()) - pl.col("at")
+        lines = records.with_columns(pl.col("raw").str.split("\n"))
+        lines = lines.with_columns(at=pl.col("raw").list.len().cum_sum().shift(fill_value=0)).explode("raw")
+        lines = lines.select(
+            "record",
+            pl.col("line") + within,
+            pl.col("raw").fill_null("").str.head(_MAX_CHARACTERS),
+            pl.col("known") & (within == 0),  # a template speaks for a record's first line only
+        )
+        frames.append(lines if len(ids) <= MAX_LINES else _near_hints(lines, int(ids[-MAX_LINES // 2])))
+    return thinned(pl.concat(frames))
+
+
+def has_hint() -> pl.Expr:
+    return pl.col("raw").str.contains_any(_HINTS, ascii_case_insensitive=True)
+
+
+def thinned(lines: pl.DataFrame) -> pl.DataFrame:
+    """At most MAX_LINES: the end, and before it the first few times that each suspicious thing was said."""
+    if len(lines) <= MAX_LINES:
+        return lines
+    half = MAX_LINES // 2
+    wording = pl.col("raw").str.replace_all("[0-9]+", "")
+    earlier = lines.head(-half)
+    rare = has_hint() & (pl.int_range(pl.len()).over(wording) < 3)
+    return pl.concat([earlier.filter(_widened(rare)).tail(half), lines.tail(half)])
+
+
+def _near_hints(lines: pl.DataFrame, all_from_record: int) -> pl.DataFrame:
+    return lines.filter(_widened(has_hint()) | (pl.col("record") >= all_from_record))
+
+
+def _widened(flags: pl.Expr) -> pl.Expr:
+    return flags.cast(pl.UInt8).rolling_max(2 * _AROUND + 1, center=True, min_samples=1) > 0

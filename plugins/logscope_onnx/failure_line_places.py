@@ -1,0 +1,88 @@
+"""From scored lines to a few distinct places, each with the reason to look there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logscope.api import quote
+from logscope_onnx.failure_line_features import Groups, Rows, Values
+from logscope_onnx.failure_line_verdict import Verdict
+
+PLACES = 3
+_ONE_GLANCE = 3  # lines this close share their evidence
+_SAME_PLACE = 6
+_NEARBY = 20
+_NAMES = {
+    "crash": "crash or exhausted resource",
+    "compile_error": "compiler error",
+    "lint": "linter complaint",
+    "test_failed": "failing test",
+    "test_report": "failure report",
+    "assertion": "failed assertion",
+    "exception": "exception",
+    "trace_start": "stack trace",
+    "timeout": "time-out",
+    "refused": "refused access or connection",
+    "missing": "report of something missing",
+    "error_lead": "error message",
+    "error_tag": "error message",
+    "heading": "list of failures",
+    "diff": "difference",
+    "tally_failed": "count of failures",
+    "step_failed": "report of a failed command",
+    "job_failed": "report of a failed step",
+    "fail_word": "mention of a failure",
+    "error_word": "mention of an error",
+    "negative": "complaint",
+    "warning": "warning",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    row: int
+    share: float
+    """Of the model's belief, the part that lies on this line and those next to it."""
+
+
+def best_places(lines: pl.DataFrame, rows: Rows, logits: Values) -> Iterator[Place]:
+    """The likeliest line, then the likeliest that are neither beside it nor a repeat of it."""
+    belief = np.exp(logits.astype(np.float64) - logits.max()) + 1e-30
+    belief /= belief.sum()
+    numbers = lines["line"].to_numpy()[rows]
+    shapes = lines["shape"].gather(rows).hash().to_numpy()
+    apart = np.abs(numbers[:, None] - numbers)
+    around = (apart <= _ONE_GLANCE) @ belief
+    merit = np.sqrt(belief * around)
+    for _ in range(PLACES):
+        if not merit.any():
+            return
+        best = int(merit.argmax())
+        yield Place(int(rows[best]), float(around[best]))
+        merit[(apart[best] <= _NEARBY) | (shapes == shapes[best])] *= 0.3
+        merit[apart[best] <= _SAME_PLACE] = 0
+
+
+def explain(lines: pl.DataFrame, groups: Groups, row: int, verdict: Verdict | None, *, has_baseline: bool) -> str:
+    """Why this line, such as: the first compiler error of 3 in the step that failed; line 80 then says "..."."""
+    in_step = groups.marks["job_failed"].any() and not groups.outside[row]
+    where = "in the step that failed" if in_step else "in the log"
+    kind = next((name for name in _NAMES if groups.marks[name][row]), None)
+    if kind is None:
+        reason = f"no line names an error plainly here, and this one stands out {where}"
+    else:
+        alike = np.flatnonzero(groups.marks[kind] & ~(groups.outside & in_step) & ~groups.routine)
+        alike = np.union1d(alike, [row])
+        position = "the only" if len(alike) == 1 else "the first" if alike[0] == row else "a later"
+        reason = f"{position} {_NAMES[kind]} {where}" + (f" ({len(alike):,} such lines)" if len(alike) > 1 else "")
+    if has_baseline:
+        reason += ", though the baseline has its like" if groups.known[row] else ", and not in the baseline"
+    if verdict is None:
+        return f"{reason}; the log does not say how the job ended"
+    return reason if verdict.row == row else f"{reason}; {cite(lines, verdict.row)}"
+
+
+def cite(lines: pl.DataFrame, row: int) -> str:
+    return f"line {lines['line'][row]:,} says {quote(lines['text'][row])}"

@@ -1,0 +1,48 @@
+"""Whether a job failed at all, in the words of its runner or else of its tools."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logscope_onnx.failure_line_features import Flags, Groups
+
+_CLOSING_LINES = 30  # what tools print after their verdict: timings, coverage totals, hints
+
+
+@dataclass(frozen=True)
+class Verdict:
+    failed: bool
+    row: int
+    """The line that says so."""
+    is_final: bool
+    """The runner said it, not a tool whose failure a script may have allowed."""
+
+
+def find_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
+    marks = groups.marks
+    passed = _last(marks["job_passed"])
+    # GitHub Actions and Azure Pipelines give no verdict: they annotate a failure, and otherwise just tidy up.
+    annotated = lines["text"].str.starts_with("##[error]").to_numpy()
+    for failures in (marks["job_failed"], annotated):
+        if len(rows := np.flatnonzero(failures[passed + 1 :])):
+            return Verdict(True, passed + 1 + int(rows[0]), True)
+    if passed >= 0:
+        return Verdict(False, passed, True)
+    if (
+        tidied := _last(lines["text"].str.contains("^Cleaning up orphan processes|Finishing: Finalize Job").to_numpy())
+    ) >= 0:
+        return Verdict(False, tidied, True)
+    failed, passed = _last(groups.closing & ~groups.known), _last(marks["step_passed"] & ~groups.closing)
+    last = max(failed, passed)
+    went_on = np.count_nonzero(~groups.any("frame", "boilerplate", "error_tag", "test_failed")[last:])
+    if last < 0 or went_on > _CLOSING_LINES:
+        return None
+    if failed > passed:
+        return Verdict(True, failed, False)
+    # One suite's pass does not undo another's failure, nor vouch for what came after it.
+    return None if groups.specific[passed:].any() or failed >= 0 else Verdict(False, passed, False)
+
+
+def _last(flags: Flags) -> int:
+    return int(np.flatnonzero(flags).max(initial=-1))
