@@ -46,7 +46,7 @@ def summaries_of(
         futures = client.map(summarise, members, settings=settings, pure=False, retries=RETRIES)
         waiting = dict(zip(futures, members, strict=True))
         del futures  # so that the cluster frees each summary once it has been fetched
-        for future in as_completed(list(waiting)):  # type: ignore[no-untyped-call]
+        for future in as_completed(list(waiting), loop=client.loop):  # type: ignore[no-untyped-call]
             yield _result(future, waiting.pop(future))
 
 

@@ -61,8 +61,14 @@ def as_text(verdict: Verdict, zone: tzinfo, top: int | None, width: int) -> str:
     opening = f"{len(verdict.standings):,} hosts or runs, {records}."
     if not unusual:
         nearest = verdict.standings[0]
-        return printable(f"{opening} None stands out. The highest score is {nearest.score:.2f}, {nearest.name}.") + "\n"
-    lines = [f"{opening} {unusual:,} {'is' if unusual == 1 else 'are'} unlike the rest."]
+        lines = [f"{opening} None stands out."]
+        if nearest.traits:
+            trait = nearest.traits[0]
+            lines += _wrapped(
+                "The nearest is ", f"{nearest.name} ({nearest.score:.2f}): {_title(trait)}, {trait.reason}", width
+            )
+    else:
+        lines = [f"{opening} {unusual:,} {'is' if unusual == 1 else 'are'} unlike the rest."]
     for number, group in enumerate(verdict.groups[:top], 1):
         lines += ["", *_group_lines(number, group, zone, width)]
     if top and len(verdict.groups) > top:
@@ -75,14 +81,19 @@ def _group_lines(number: int, group: Group, zone: tzinfo, width: int) -> Iterato
     names = [f"{member.name} ({member.score:.2f})" for member in group.members[:LISTED_MEMBERS]]
     more = f" and {size - LISTED_MEMBERS:,} more" if size > LISTED_MEMBERS else ""
     yield from _wrapped(f"{number}. ", ", ".join(names) + more, width)
-    for trait, holders in group.shared[:LISTED_TRAITS]:
-        level = LEVEL_NAMES[trait.level]
-        text = f"{level or ''} {quote(trait.text)}".strip() if trait.kind in ("extra", "missing") else trait.text
-        yield from _wrapped(f"   {trait.kind:9}", text, width)
-        sharing = f"{holders:,} of these {size:,}; at worst, " if size > 1 else ""
+    weightiest = {trait.event: trait for trait, _ in reversed(group.shared)}
+    for trait, holders in [each for each in group.shared if each[0] is weightiest[each[0].event]][:LISTED_TRAITS]:
+        yield from _wrapped(f"   {trait.kind:9}", _title(trait), width)
+        sharing = f"{'all' if holders == size else f'{holders:,} of the'} {size:,}; at worst " if size > 1 else ""
         yield from _wrapped(" " * 12, sharing + trait.reason, width)
     if group.onsets:
         yield from _wrapped("   started  ", _origin(group, zone), width)
+
+
+def _title(trait: Trait) -> str:
+    if trait.kind not in ("extra", "missing"):
+        return trait.text
+    return f"{LEVEL_NAMES[trait.level] or ''} {quote(trait.text)}".strip()
 
 
 def _origin(group: Group, zone: tzinfo) -> str:

@@ -20,6 +20,8 @@ Kind = Literal["extra", "missing", "incident", "quiet", "loud"]
 
 LEVEL_WEIGHTS = {Level.NONE: 0.35, Level.WARNING: 0.6, Level.ERROR: 1.0, Level.CRITICAL: 1.2}
 ROUTINE_WEIGHT = 0.2
+MISSING_WEIGHT = 0.3
+INCIDENT_WEIGHT = 3  # enough that a clear incident, on one member only, makes it unusual
 FOLD = 3  # members differ by this factor through load alone
 ALMOST_ALL = 0.8
 
@@ -69,10 +71,12 @@ def _extra(number: int, event: Event, records: NDArray[np.float64]) -> Iterator[
         expected = max(usual_share * records[member], usual_count)
         if tally.count <= FOLD * expected + 3 * math.sqrt(expected):
             continue
-        # Any member that could have drawn this many by chance is counted as sharing the trait.
         sharing = members - int(np.searchsorted(ordered, shares[member] / FOLD))
-        size = math.log2(1 + tally.count / (expected + 1))
-        weight = LEVEL_WEIGHTS.get(Level(event.level), ROUTINE_WEIGHT) * _rarity(sharing, members) * math.sqrt(size)
+        size = math.sqrt(math.log2(1 + tally.count / (expected + 1)))
+        certainty = tally.count / (tally.count + 1)  # one record may be luck
+        # A flood of errors matters on half of the fleet too, as long as the other half is free of it.
+        rarity = max(_rarity(sharing, members), math.sqrt(1 - sharing / members) if event.level >= Level.ERROR else 0)
+        weight = LEVEL_WEIGHTS.get(Level(event.level), ROUTINE_WEIGHT) * rarity * size * certainty
         if expected:
             reason = f"{tally.count:,} times, usually {amount(float(np.median(shares)) * records[member])}"
         else:
@@ -86,7 +90,7 @@ def _missing(number: int, event: Event, records: NDArray[np.float64]) -> Iterato
     if holders == members or holders < min(ALMOST_ALL * members, members - 1) or event.level >= Level.WARNING:
         return
     usual = float(np.median([tally.count for tally in event.tallies.values()]))
-    weight = 2 * ROUTINE_WEIGHT * _rarity(members - holders, members) * math.sqrt(math.log2(1 + usual))
+    weight = MISSING_WEIGHT * _rarity(members - holders, members) * math.log2(1 + usual)
     text = next(iter(event.tallies.values())).template
     reason = f"never; usually {counted(round(usual), 'time')}, in {holders:,} of {members:,}"
     for member in range(members):
@@ -96,8 +100,8 @@ def _missing(number: int, event: Event, records: NDArray[np.float64]) -> Iterato
 
 def _alarms(number: int, event: Event, records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:
     for member, alarm in event.alarms.items():
-        weight = alarm.score * _rarity(len(event.alarms), len(records))
-        reason = f"an incident; {len(event.alarms):,} of {len(records):,} have one like it"
+        weight = INCIDENT_WEIGHT * alarm.score * min(1, _rarity(len(event.alarms), len(records))) ** 2
+        reason = f"scored {alarm.score:.2f}; an incident in {len(event.alarms):,} of {len(records):,}"
         yield member, Trait("incident", number, weight, alarm.reason, reason, event.level, alarm.place)
 
 

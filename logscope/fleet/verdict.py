@@ -1,6 +1,7 @@
 """Ranks the members, and groups the unusual ones by what they share."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from logscope.fleet.members import require_enough
 from logscope.fleet.summary import Place, Summary
 from logscope.fleet.traits import Trait, traits_of
+from logscope.parsing.templates import SLOT
 
 KEPT_TRAITS = 12
 DECAY = 0.5  # one fault shows as many traits, so each counts for half of the one before
@@ -15,6 +17,7 @@ HALF_SCORE_WEIGHT = 2.0
 UNUSUAL_SCORE = 0.5
 ALIKE = 0.4  # the cosine at which a member joins a group
 SHARED = 0.6  # of a group's members
+WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,7 @@ def _clusters(standings: Sequence[Standing]) -> list[list[Standing]]:
     """Each member, in rank order, joins the group whose summed traits are most like its own."""
     clusters: list[tuple[list[Standing], defaultdict[Hashable, float]]] = []
     for standing in standings:
-        length = math.hypot(*(trait.weight for trait in standing.traits))
-        own = {trait.key: trait.weight / length for trait in standing.traits}
+        own = _profile(standing)
         likeness = [
             sum(weight * centre.get(key, 0) for key, weight in own.items()) / math.hypot(*centre.values())
             for _, centre in clusters
@@ -87,6 +89,18 @@ def _clusters(standings: Sequence[Standing]) -> list[list[Standing]]:
         for key, weight in own.items():
             centre[key] += weight
     return [members for members, _ in clusters]
+
+
+def _profile(standing: Standing) -> dict[Hashable, float]:
+    """A unit vector over traits and their words, since one cause is often worded in several ways."""
+    profile: defaultdict[Hashable, float] = defaultdict(float)
+    for trait in standing.traits:
+        words = dict.fromkeys(WORD.findall(re.sub(SLOT, " ", trait.text).lower()))
+        profile[trait.key] += trait.weight
+        for word in words:
+            profile[trait.kind == "missing", word] += trait.weight / math.sqrt(len(words))
+    length = math.hypot(*profile.values())
+    return {key: weight / length for key, weight in profile.items()}
 
 
 def _describe(members: list[Standing]) -> Group:

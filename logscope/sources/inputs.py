@@ -141,7 +141,7 @@ class Inputs:
             self.notices.append(Notice(f"{printable(name)} was read once. URLs cannot be followed."))
 
     def _prefix(self, name: str) -> str:
-        return f"{name}/" if len(self._given) > 1 else ""
+        return f"{name}/" if len(self._given) > 1 and "*" not in name else ""
 
     def _entries(self, path: str, name: str, *, ordered: bool) -> list[Entry]:
         if not os.path.isdir(path):
