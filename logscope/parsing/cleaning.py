@@ -9,13 +9,20 @@ _TRAILING_RETURNS = r"(?m)\r+$"
 _OVERWRITTEN = r"(?m)^[^\n]*\r"
 # A runner's or a logger's stamp heads the whole bar, so it stays.
 _UNDER_A_STAMP = r"(?m)^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9][^ \r\n]* (?:[A-Z]{4,8} )?)[^\n]*\r([^0-9\r\n][^\r\n]*)$"
-_STEPS = ((_ESCAPE, ""), (_TRAILING_RETURNS, ""), (_UNDER_A_STAMP, "${1}${2}"), (_OVERWRITTEN, ""))
-_MARKS = ["\x1b", "\r", "\x00", "\ufeff"]
+_STEPS = (
+    (_ESCAPE, ""),
+    ("[\u00a0\u202f]", " "),
+    (_TRAILING_RETURNS, ""),
+    (_UNDER_A_STAMP, "${1}${2}"),
+    (_OVERWRITTEN, ""),
+)
+MARKS = ["\x1b", "\x00", "\ufeff", "\u00a0", "\u202f"]
+"""With CR, all that cleaning looks for."""
 
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
-    if texts.str.contains_any(_MARKS).any():
+    if texts.str.contains_any([*MARKS, "\r"]).any():
         for pattern, kept in _STEPS:
             texts = texts.str.replace_all(pattern, kept)
     return texts
@@ -23,5 +30,5 @@ def clean(texts: pl.Series) -> pl.Series:
 
 def clean_text(text: str) -> str:
     for pattern, kept in _STEPS:
-        text = re.sub(pattern, r"\1\2" if kept else "", text)
+        text = re.sub(pattern, kept.replace("$", "\\g").replace("{", "<").replace("}", ">"), text)
     return text

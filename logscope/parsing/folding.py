@@ -46,7 +46,8 @@ _TRACE_LINES = {
     Trace.PYTHON_CHAIN: r"During handling of the above exception|The above exception was the direct cause",
     Trace.GO_START: r"goroutine \d+ .*\]:$|\[signal SIG",
     Trace.CRASH: r"panic: |fatal error: |Exception in thread |Unhandled [Ee]xception[.:]",
-    Trace.EXCEPTION: r"(?:Uncaught )?[0-9A-Za-z_.$:]*(?:Error|Exception|Throwable|Interrupt|Exit)(?: \[\w+\])?(?::|$)",
+    Trace.EXCEPTION: r"(?:Uncaught )?[0-9A-Za-z_.$:]*(?:Error|Exception|Throwable|Interrupt|Exit)(?: \[\w+\])?(?::|$)"
+    r"|(?:[a-z_]\w*\.)+[A-Z]\w*(?:: |$)",
     Trace.GO_CALL: r"[0-9A-Za-z_./-]+(?:\.\S+)?\(.*\)$|created by \S+",
     Trace.GAP: r"\s*$",
 }

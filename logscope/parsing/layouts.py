@@ -14,7 +14,7 @@ from logscope.parsing.records import Flag
 from logscope.parsing.shapes import Shapes
 from logscope.parsing.tables import Table
 from logscope.parsing.templates import Templates
-from logscope.parsing.wrappers import unwrap
+from logscope.parsing.wrappers import out_of_array, unwrap
 
 FIRST_COLUMN = r"^[^ \t]*"
 
@@ -40,7 +40,7 @@ class Layout:
     def _bare(self, lines: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
         lines = without_first_column(lines) if self.labelled else lines
         if (wrapped := (flags & Flag.WRAPPED.value) > 0).any():
-            return unwrap(lines, any_service=True)["text"].zip_with(pl.Series(wrapped), lines)
+            return out_of_array(unwrap(lines, any_service=True)["text"]).zip_with(pl.Series(wrapped), lines)
         return lines
 
     def _joined(self, text: str, flags: int) -> str:

@@ -53,7 +53,12 @@ _NUMBERS = {
 
 def stated_level(text: pl.Expr) -> pl.Expr:
     """The level that a level field states, or NONE."""
-    spelling = text.str.strip_chars().str.to_lowercase().str.replace(r"^([a-z]+)[+-]?[0-9]$", "${1}")
+    spelling = (
+        text.str.normalize("NFKC")
+        .str.strip_chars()
+        .str.to_lowercase()
+        .str.replace(r"^([a-z]+)(?:[+-]?[0-9]|[.:])$", "${1}")
+    )
     return spelling.replace_strict(_SPELLINGS | _NUMBERS, default=0, return_dtype=pl.Int8).fill_null(0)
 
 

@@ -1,6 +1,5 @@
 """Splits bytes into lines and gives each line a shape, which lines that differ only in numbers and ids share."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.cleaning import clean
+from logscope.parsing.cleaning import MARKS, clean
 
 _BLOCK_BYTES = 1 << 18  # the masks of one block stay in the processor's cache
 _LF, _CR = 10, 13
@@ -87,7 +86,7 @@ class _Piece:
         return split_lines(self.data[self.starts[0] : self.starts[-1]])
 
     def is_clean(self) -> bool:
-        if b"\x1b" in self.data or b"\0" in self.data or (b"\xef" in self.data and BOM_UTF8 in self.data):
+        if any(mark[:1] in self.data and mark in self.data for mark in map(str.encode, MARKS)):
             return False
         raw = np.frombuffer(self.data, np.uint8)
         return b"\r" not in self.data or np.count_nonzero(raw == _CR) == np.count_nonzero(

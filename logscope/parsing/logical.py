@@ -13,7 +13,7 @@ from logscope.parsing.layouts import Layout, Layouts, without_first_column
 from logscope.parsing.lines import Lines
 from logscope.parsing.records import Flag
 from logscope.parsing.tables import W3C_HEADER, table_declared_by
-from logscope.parsing.wrappers import opens_compose_output, unwrap
+from logscope.parsing.wrappers import opens_compose_output, out_of_array, unwrap
 
 _HEADER_WITHIN_LINES = 20
 _DIRECTIVES = ("#Software: ", "#Version: ", "#Date: ", "sep=")
@@ -62,7 +62,7 @@ class Assembler:
         self.held: Lines | None = None
         self._layouts, self._layout = layouts, layouts.of(None)
         self._origin_numbers: dict[tuple[str | None, int], int] = {}
-        self._any_service: bool | None = None
+        self._first_line: str | None = None
 
     def feed(self, lines: Lines) -> Iterator[Logical]:
         if self._layouts.options.first_column_labels:
@@ -127,17 +127,22 @@ class Assembler:
         yield logical
 
     def _spans(self, logical: Logical) -> list[Span]:
-        if self._any_service is None:
-            self._any_service = opens_compose_output(logical.lines.take(np.array([0])).item())
+        if self._first_line is None:
+            self._first_line = logical.lines.take(np.array([0])).item()
         if table := self._layout.table:
             return list(quoted_spans(logical.lines.texts, table.delimiter)) if table.quotes else []
-        if logical.shapes["may_be_wrapped"].any() and (spans := self._unwrap(logical)):
-            return spans
-        openers = logical.shapes["opens"]
-        return list(opened_spans(logical.lines.texts, openers)) if openers.any() else []
+        if self._first_line == "[":
+            logical.rewrite(out_of_array(logical.lines.texts))
+            logical.flags |= Flag.WRAPPED.value
+        spans = self._unwrap(logical) if logical.shapes["may_be_wrapped"].any() else []
+        if (openers := logical.shapes["opens"].copy()).any():
+            for span in spans:
+                openers[span.first : span.last + 1] = False
+            spans = sorted([*spans, *opened_spans(logical.lines.texts, openers)], key=lambda span: span.first)
+        return spans
 
     def _unwrap(self, logical: Logical) -> list[Span]:
-        parts = unwrap(logical.lines.texts, bool(self._any_service))
+        parts = unwrap(logical.lines.texts, opens_compose_output(self._first_line or ""))
         logical.rewrite(parts["text"])
         logical.outer_stamps = parts["time"]
         logical.flags |= parts["wrapped"].to_numpy() * np.uint8(Flag.WRAPPED)

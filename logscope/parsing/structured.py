@@ -49,6 +49,7 @@ def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
             return values
     except pl.exceptions.PolarsError:
         pass
+    lines = lines.str.replace(r", *\}$", "}")
     return read(pl.select(pl.when(usable).then(lines).str.json_path_match("$").is_not_null()).to_series())
 
 

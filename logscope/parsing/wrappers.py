@@ -24,6 +24,11 @@ def opens_compose_output(line: str) -> bool:
     return line.startswith("Attaching to ") or bool(re.match(_ANY_SERVICE, line) and not re.match(_LEVEL_NAME, line))
 
 
+def out_of_array(lines: pl.Series) -> pl.Series:
+    """The lines of a JSON array, such as cloud consoles export, as if its objects stood alone."""
+    return lines.str.replace(r"^(?:\t| {1,4})?(\{(?:.*\})?|\}),?$|^[\[\]]$", "${1}")
+
+
 def unwrap(lines: pl.Series, any_service: bool) -> pl.DataFrame:
     """`text` inside the wrapper; its `origin` and `time`; whether it is `partial`; and whether it was `wrapped`."""
     line, prefix = pl.col("line"), pl.col("prefix")

@@ -1,5 +1,6 @@
 """One line of each layout gives its time, level and message with no options."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -146,6 +147,18 @@ def test_pretty_json_and_two_line_java_records_are_whole(read_text):
     ]
 
 
+@pytest.mark.parametrize("indent", [2, 4, "\t"])
+def test_an_exported_json_array(read_text, indent):
+    entry = {"timestamp": T, "tags": [{"a": 1}], "severity": "ERROR", "message": "pool empty"}
+    log = read_text(json.dumps([entry] * 3, indent=indent))
+    assert [(r.level, r.message, r.time.hour) for r in log.records()] == [("error", "pool empty", 10)] * 3
+
+
+def test_no_break_spaces_are_spaces(read_text):
+    record = read_text("Mar 04, 2025 10:00:01\u202fPM\u00a0WARN pool\u00a0empty\n").record(0)
+    assert (record.time.hour, record.level, record.message) == (22, "warning", "pool empty")
+
+
 def test_json_with_strays(read_text):
     records = "".join(f'{{"time":"{T}","level":"info","msg":"saved {n}"}}\n' for n in range(50))
     trace = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    go()\nKeyError: 1\n'
@@ -157,7 +170,7 @@ def test_json_with_strays(read_text):
 
 @pytest.mark.parametrize(
     "bad",
-    ['{"msg":"a",}', '{"a":1},{"b":2}', '{"a":' + "[" * 50_000 + "]" * 50_000 + "}", '{"a":"\\ud800"}'],
+    ['{"msg":a}', '{"a":1},{"b":2}', '{"a":' + "[" * 50_000 + "]" * 50_000 + "}", '{"a":"\\ud800"}'],
     ids=range(4),
 )
 def test_bad_json_spoils_no_other_line(read_text, bad):

@@ -1,5 +1,7 @@
 """Which lines make one record."""
 
+import random
+
 import pytest
 
 from logscope.config import load_settings
@@ -124,7 +126,4 @@ def test_any_split_into_reads_gives_the_same_records_and_loses_no_line(seed):
     covered = [line for record in whole.records() for line in range(record.line, record.line + record.lines)]
     assert covered == sorted(set(covered))
     for number in set(range(1, len(lines) + 1)) - set(covered):
-        assert (
-            lines[number - 1].rpartition("\r")[2].strip(" \t,;\ufeff") in ("", "time,level,message")
-            or "\x1b" in lines[number - 1]
-        )
+        assert lines[number - 1].strip() in ("", "time,level,message")
