@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?|\x00|\ufeff"
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?|\x00|\ufeff"
 _TRAILING_RETURNS = r"(?m)\r+$"
 _OVERWRITTEN = r"(?m)^[^\n]*\r"
 # A runner's or a logger's stamp heads the whole bar, so it stays.

@@ -110,7 +110,7 @@ class Shapes:
         return np.array([numbers[text] for text in masked.to_list()], np.int32)[index], implied.to_numpy()[index]
 
     def _work_out(self, lines: pl.Series) -> NDArray[np.void]:
-        parts = self.splitter.split(lines)
+        parts = self.splitter.split(lines, new=True)
         line, time, level, body = pl.col("line"), pl.col("time"), pl.col("level"), pl.col("body")
         declared, whole = pl.col("format") != INFERRED, pl.lit(self.splitter.is_structured(parts["format"].to_numpy()))
         by_parsing = (

@@ -39,18 +39,19 @@ class Splitter:
         self.formats = (*formats, *_STRUCTURED)
         self._notices = notices
         self._broken: set[int] = set()
+        self._used: set[int] = set()
 
     def is_structured(self, chosen: NDArray[np.integer]) -> NDArray[np.bool_]:
         """Which records are whole in their line, so that text after them is a stray and no continuation."""
         whole = [isinstance(each, Json | Logfmt | Table) for each in self.formats]
         return np.array([*whole, False], np.bool_).take(chosen)
 
-    def choose(self, lines: pl.Series, first: int = 0) -> NDArray[np.int16]:
-        """Each line's index in `formats`, or INFERRED."""
+    def choose(self, lines: pl.Series, first: int = 0, *, new: bool = False) -> NDArray[np.int16]:
+        """Each line's index in `formats`, or INFERRED. Unless lines are `new`, only formats met before are tried."""
         chosen = np.full(len(lines), INFERRED, np.int16)
         rows = np.arange(len(lines))
         for index in range(first, len(self.formats)):
-            if len(rows) and index not in self._broken:
+            if len(rows) and index not in self._broken and (new or index in self._used):
                 try:
                     taken = self.formats[index].recognises(lines).fill_null(False).to_numpy()
                     chosen[rows[taken]] = index
@@ -58,6 +59,7 @@ class Splitter:
                     self._set_aside(index, error)
                     continue
                 if taken.any():
+                    self._used.add(index)
                     rows, lines = rows[~taken], lines.filter(~taken)
         return chosen
 
@@ -76,9 +78,9 @@ class Splitter:
         values = _spread(pieces, len(lines))
         return values.with_columns(pl.lit(None, pl.String).alias(n) for n in names or () if n not in values.columns)
 
-    def split(self, lines: pl.Series) -> pl.DataFrame:
+    def split(self, lines: pl.Series, *, new: bool = False) -> pl.DataFrame:
         """`PARTS` as text, `format`, `body` (all after the outer header) and `inner` (the message's own format)."""
-        chosen = self.choose(lines)
+        chosen = self.choose(lines, new=new)
         outer = self.parse(lines, chosen, PARTS).select(PARTS)
         body = outer["message"].fill_null(lines).str.extract("^[^\n]*", 0) if (chosen != INFERRED).any() else lines
         parts = outer.with_columns(message=body, body=body, format=chosen)
@@ -96,7 +98,7 @@ class Splitter:
                 message=found["message"].fill_null(body),
                 body=pl.when(pl.col("format") == INFERRED).then(found["body"].str.strip_prefix(" ")).otherwise(body),
             )
-        inner = self.choose(parts["message"], first=len(self.formats) - len(_STRUCTURED))
+        inner = self.choose(parts["message"], first=len(self.formats) - len(_STRUCTURED), new=new)
         inner[chosen >= len(self.formats) - len(_STRUCTURED)] = INFERRED
         if (inner != INFERRED).any():
             carried = self.parse(parts["message"], inner, PARTS)

@@ -14,8 +14,8 @@ _SYSLOG_HEAD = rf"(?:<{_NUMBER}>)?(?:{_BSD}|{_ISO}) {_WORD} [^ ]+\[{_NUMBER}\]: 
 PATTERNS = {
     "access": (
         rf'^(?:(?P<vhost>[^ ]+:{_NUMBER}) )?(?P<client>[^ \["]+(?:, [^ \["]+)*) {_WORD} (?P<user>[^\["]+) '
-        rf'\[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^ "]+)'
-        rf'(?: (?P<protocol>HTTP/[0-9.]+))?|{_QUOTED})" (?P<status>{_NUMBER})) (?P<bytes>{_NUMBER}|-)'
+        rf'\[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^"]+?)'
+        rf'(?: +(?P<protocol>HTTP/[0-9.]+))?|{_QUOTED})" (?P<status>{_NUMBER})) (?P<bytes>{_NUMBER}|-)'
         rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
         r"(?: (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
     ),
