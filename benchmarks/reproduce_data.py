@@ -10,7 +10,7 @@ import polars as pl
 from logscope.demo import labelled_log
 from logscope.storage import replacing
 
-HDFS_NORMAL_HALF = 279_127
+HDFS_TRAINING_SHARE = 279_127 / 558_223  # of the normal sessions
 HDFS_SAMPLE = 4_855
 FIRST_SERVICE = 1_000  # services below this were used to design `words`
 _LOGBERT_LEAST_EVENTS = 10
@@ -57,7 +57,8 @@ class Data:
         sessions = self._table("hdfs-sessions.tsv", "key", "label", "events")
         sessions = sessions.select("label", event=pl.col("events").str.split(" ")).with_row_index("session")
         order = np.random.default_rng(0).permutation(len(sessions))
-        cut = np.searchsorted(np.cumsum(sessions["label"].to_numpy()[order] == 0), HDFS_NORMAL_HALF) + 1
+        normal = np.cumsum(sessions["label"].to_numpy()[order] == 0)
+        cut = np.searchsorted(normal, round(normal[-1] * HDFS_TRAINING_SHARE)) + 1
         return sessions.with_columns(held_back=np.argsort(order) >= cut)
 
     def _hdfs(self, part: str) -> pl.DataFrame:

@@ -80,6 +80,8 @@ def _warnings(evaluation: Evaluation) -> list[str]:
     ]
     if unseen and not unseen.windows:
         warnings.append("The model knows every template here, so this says nothing of how it treats new messages.")
+    elif seen and not seen.windows:
+        warnings.append("Every window holds a template that the model does not know. Was it trained on such a log?")
     elif seen and unseen and seen.anomalous and unseen.anomalous and seen.f1 - unseen.f1 > 0.2:
         warnings.append(f"F1 falls from {seen.f1:.3f} to {unseen.f1:.3f} on windows with unseen templates.")
     return warnings

@@ -5,9 +5,9 @@ from dataclasses import asdict, astuple
 from itertools import zip_longest
 from statistics import fmean
 
+from logscope.analysis.wording import counted
 from logscope.models.study import OPTIMISTIC, Result, Run, Spread, Study
 from logscope.reports.evaluation_pages import Line, Page, Plot, Section
-from logscope.reports.plain import counted
 
 _MISSES = 3
 _METRICS = {"F1": "f1", "precision": "precision", "recall": "recall"}

@@ -1,0 +1,96 @@
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from logscope.demo import labelled_log, session_log
+
+STEPS = {
+    "o": "INFO upload opened",
+    "w": "INFO chunk written to disk",
+    "r": "INFO served a reader",
+    "v": "INFO checksum verified",
+    "d": "INFO replica deleted",
+    "c": "INFO connection closed cleanly",
+}
+JOBS = r"--labels first-column --session job-\d+"
+
+
+def jobs(*kinds):
+    """A session for each string of steps. One in capitals is anomalous."""
+    return [
+        (kind.isupper(), f"{STEPS[step]} job-{number}") for number, kind in enumerate(kinds) for step in kind.lower()
+    ]
+
+
+def test_words_survives_a_release_that_event_numbers_do_not(run, releases):
+    reports = {}
+    for method in ("words", "tree"):
+        run(f"train first.log --labels first-column --method {method} --window 1 -o app.model")
+        reports[method] = run("evaluate app.model next.log --labels first-column --format json")
+    assert reports["words"]["unseen"]["anomalous"] > 20
+    assert reports["words"]["f1"] > 0.9
+    assert reports["tree"]["unseen"]["f1"] < 0.5
+
+
+def test_auto_is_the_default_and_its_model_runs_without_the_training_libraries(run, releases, tmp_path):
+    assert "Chosen: words, by validation F1" in run("train first.log --labels first-column -o app.model")
+    labelled_log(3, lines=3_000, day=2, episodes=2).write(tmp_path / "today.log")
+    check = """
+import sys, logscope
+report = logscope.scan("today.log", model="app.model")
+assert any(reason.detector == "words:app" for incident in report.incidents for reason in incident.reasons)
+assert not {"torch", "sklearn", "scipy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_auto_finds_the_sessions_of_an_unlabelled_log(run, tmp_path):
+    session_log(4, sessions=600, faulty_share=0).write(tmp_path / "normal.log")
+    faulty = session_log(4, sessions=600, day=1, faulty_share=0.05)
+    faulty.write(tmp_path / "today.log"), faulty.write_session_labels(tmp_path / "today.csv")
+    assert "sessions by" in run("train normal.log -o app.model")
+    assert run("evaluate app.model today.log --labels today.csv --format json")["f1"] > 0.95
+
+
+def test_auto_is_quiet_on_another_healthy_day_and_flags_failures(run, tmp_path):
+    labelled_log(5, lines=8_000, episodes=0).write(tmp_path / "normal.log")
+    labelled_log(5, lines=8_000, day=1).write(tmp_path / "today.log", label_column=True)
+    run("train normal.log -o app.model")
+    report = run("evaluate app.model today.log --labels first-column --format json")
+    assert (report["recall"], report["seen"]["flagged"]) == (1, 0)
+
+
+def test_auto_takes_longer_windows_where_the_log_is_regular(run, write_events):
+    cycle = [(False, STEPS[step]) for step in "owvc"]
+    write_events("normal.log", cycle * 500)
+    write_events("today.log", cycle * 50 + [(True, STEPS["o"]), (True, STEPS["c"])] + cycle * 50)
+    assert "Windows: 20 records, step 10" in run("train normal.log --labels first-column -o app.model")
+    assert run("evaluate app.model today.log --labels first-column --format json")["recall"] == 1
+
+
+def test_auto_leaves_words_when_the_labels_go_by_counts(run, write_events):
+    rng = Random(0)
+    write_events("app.log", jobs(*rng.choices(["owwc", "owwrc", "OWC"], [60, 30, 10], k=600)))
+    assert "Chosen: patterns, by validation F1: words" in run(f"train app.log {JOBS} -o app.model")
+
+
+def test_patterns_forgives_a_count_that_varies_and_not_one_that_never_does(run, write_events):
+    rng = Random(0)
+    write_events("normal.log", jobs(*(f"oww{'r' * rng.choice([0, 1, 2, 3, 5, 6, 8])}vc" for _ in range(1_000))))
+    write_events("today.log", jobs("owwrrrrvc", "owwrrrrrrrvc", "OWRRVC", "OWWRRC", "OWWRRVDC"))
+    run(f"train normal.log {JOBS} --method patterns -o app.model")
+    assert run("evaluate app.model today.log --labels first-column --format json")["f1"] == 1
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_auto_is_tolerant_only_while_the_mix_of_sessions_is_still_moving(run, write_events, shuffled):
+    kinds = ["owwvdc"] * 300 + ["owwrvdc"] * 100
+    if shuffled:
+        Random(0).shuffle(kinds)
+    write_events("normal.log", jobs(*kinds))
+    write_events("today.log", jobs("owwvc", "O"))
+    assert ("tolerant of small changes" in run(f"train normal.log {JOBS} -o app.model")) != shuffled
+    report = run("evaluate app.model today.log --labels first-column --format json")
+    assert (report["recall"], report["flagged"]) == (1, 2 if shuffled else 1)
