@@ -82,7 +82,8 @@ def _describe(name: str, log: Log, settings: Settings) -> Summary:
     if len(events) > MAX_EVENTS:
         left_out = events["count"][MAX_EVENTS:].sum()
         notices.append(Notice(f"Over {MAX_EVENTS:,} kinds of event; {left_out:,} records were not compared."))
-    tallies, index_of = [], {}
+    tallies: list[Tally] = []
+    index_of = {}
     for row in events.head(MAX_EVENTS).iter_rows(named=True):
         index_of[row["event"]] = len(tallies)
         template, level = divmod(row["event"], 8)

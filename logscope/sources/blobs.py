@@ -128,7 +128,7 @@ class File:
             return
         handle.seek(0)
         head = handle.read(HEAD_BYTES)
-        if status.st_size < self.status.st_size or not head.startswith(self.head):
+        if status.st_size < self.status.st_size or not head.startswith(self.head.rstrip(b"\0")):
             self.rewritten = True
         else:
             self.head, self.status = head, status

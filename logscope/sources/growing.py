@@ -13,6 +13,7 @@ from logscope.sources.names import COMPRESSED, printable
 from logscope.sources.source import CHUNK_BYTES
 
 ANCHOR_BYTES = 1 << 10
+PADDING_BYTES = 8
 LINGER_SECONDS = 60  # how long a deleted file may be quiet before its writer is taken to have left
 STAMP_SECONDS = 2  # the coarsest file times, which are FAT's
 
@@ -70,16 +71,17 @@ class GrowingFeed(BlobFeed):
             self._note_truncation()
         else:
             self.size, self.modified = self.file.size, self.file.status.st_mtime
+            self._rewind_if_filled()
 
     def _take_live(self, size: int) -> bytes:
         data = self.file.read_at(self.position, self.span(size)) if self.position < self.size else b""
         if self.file.rewritten or (data and self._lost_anchor()):
             self._note_truncation()
             return b""
+        if data and self._rewind_if_filled():
+            return self._take_live(size)
         if data:
-            joined = self._anchor_at + len(self._anchor) == self.position and len(data) < ANCHOR_BYTES
-            self._anchor = (self._anchor + data if joined else data)[-ANCHOR_BYTES:]
-            self._anchor_at = self.position + len(data) - len(self._anchor)
+            self._move_anchor(data.rstrip(b"\0"))
             self._last_data = time.monotonic()
             self.advance(data)
         elif self.file.deleted and self.position < self.size:
@@ -98,6 +100,23 @@ class GrowingFeed(BlobFeed):
             self.stop(self._rest.failure)
         return data
 
+    def _move_anchor(self, text: bytes) -> None:
+        if text:
+            gap = self.position - self._anchor_at - len(self._anchor)
+            before = self._anchor + bytes(gap) if gap < PADDING_BYTES else b""
+            self._anchor = (before + text[-ANCHOR_BYTES:])[-ANCHOR_BYTES:]
+            self._anchor_at = self.position + len(text) - len(self._anchor)
+
+    def _rewind_if_filled(self) -> bool:
+        """IIS and memory-mapped loggers pad a file with NULs, and later write over them."""
+        text_end = self._anchor_at + len(self._anchor)
+        gap = self.position - text_end
+        padding = self.file.read_at(text_end, min(gap, PADDING_BYTES)) if gap > 0 else b""
+        if not any(padding):
+            return False
+        self.position = text_end + (0 if padding[0] else gap % 2)  # keeps UTF-16 aligned
+        return True
+
     def _lost_anchor(self) -> bool:
         return self.file.read_at(self._anchor_at, len(self._anchor)) != self._anchor
 
@@ -105,19 +124,22 @@ class GrowingFeed(BlobFeed):
         self.truncated = True
         self._find_copy()
         if self._rest:
-            text = "was copied and truncated. Lines written between the copy and the truncation may be lost"
+            event, risk = "copied and truncated", "between the copy and the truncation"
         else:
-            text = "was truncated. Lines written just before may be lost"
-        self._notices.append(Notice(f"{self._name} {text}."))
+            event, risk = "truncated", "just before"
+        self._notices.append(
+            Notice(f"{self._name} was {event} at {time.strftime('%X')}. Lines written {risk} may be lost.")
+        )
 
     def _find_copy(self) -> None:
         """copytruncate leaves the lines not yet read in a sibling. A compressed one is whole only once it is alone."""
-        newest_first = reversed(rotated_siblings(self.file.path) if self.file.head else [])
+        head = self.file.head.rstrip(b"\0") or self.file.head
+        newest_first = reversed(rotated_siblings(self.file.path) if head else [])
         for path in sorted(newest_first, key=lambda path: COMPRESSED.search(path) is not None):
             with suppress(OSError):
                 copy = File(path, self._descriptors)
                 recent = copy.status.st_mtime > self.modified - STAMP_SECONDS
-                if recent and _take_exactly(_text_from(copy, 0), len(self.file.head)) == self.file.head:
+                if recent and _take_exactly(_text_from(copy, 0), len(head)) == head:
                     rest = _text_from(copy, self._anchor_at)
                     if _take_exactly(rest, len(self._anchor)) == self._anchor:
                         self._copy, self._rest = copy, rest

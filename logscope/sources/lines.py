@@ -48,6 +48,7 @@ class LineSource:
         self._head = b""  # raw bytes that wait for the encoding to be judged
         self._partial = bytearray()
         self._at_start = True
+        self._cr_ends_lines = False
         self._altered = False  # whether what is held differs from the feed's bytes
         self._clipped_bytes = 0
 
@@ -75,7 +76,7 @@ class LineSource:
             except (NotText, OSError, UnicodeError) as error:
                 self._feed.stop(error)
                 self._head = raw = text = b""
-            if lines := self._whole_lines(text):
+            if lines := self._whole_lines(self._with_line_feeds(text)):
                 return self._deliver(lines)
             if self._feed.ended:
                 self._finish()
@@ -107,7 +108,7 @@ class LineSource:
             raise ValueError("Only a plain file can skip, and only before it is read.")
         while feed.position < byte_offset and (block := feed.take(min(1 << 20, byte_offset - feed.position))):
             lines += block.count(b"\n")
-        self._tape.size = feed.position
+        self._tape.skip(feed.position - self._tape.size)
         return lines
 
     def _decode(self, raw: bytes) -> bytes:
@@ -128,6 +129,17 @@ class LineSource:
             self._altered = True
         return raw
 
+    def _with_line_feeds(self, text: bytes) -> bytes:
+        """CR ends lines only in a source with no LF where one must have come. Elsewhere it redraws a progress bar."""
+        overdue = self._feed.ended or len(self._partial) + len(text) > LINE_BYTES
+        if self._at_start and overdue and b"\n" not in text and (b"\r" in text or b"\r" in self._partial):
+            self._cr_ends_lines = True
+            text, self._partial = bytes(self._partial) + text, bytearray()
+        if not self._cr_ends_lines:
+            return text
+        self._altered = True
+        return text.replace(b"\r", b"\n")
+
     def _whole_lines(self, text: bytes) -> bytes:
         """The lines that `text` completes, with the unterminated last one if the feed has ended."""
         first_end = text.find(b"\n")
@@ -140,7 +152,7 @@ class LineSource:
         if not cut and not self._feed.ended:
             self._partial += text
             return b""
-        lines = bytes(self._partial) + text[:cut]
+        lines = b"".join((self._partial, memoryview(text)[:cut])) if self._partial else text[:cut]
         self._partial = bytearray(text[cut:])
         if self._at_start:
             self._at_start = False

@@ -2,9 +2,10 @@
 
 import tempfile
 import threading
+from array import array
 from bisect import bisect_right
 from collections import deque
-from dataclasses import dataclass
+from itertools import takewhile
 
 from logscope.errors import Notice
 from logscope.sources.blobs import Blob
@@ -40,22 +41,17 @@ class Segment:
             self._file.close()
 
 
-@dataclass
-class Extent:
-    """`length` bytes of a tape, from `start`, lie at `position` in `blob`."""
-
-    start: int
-    length: int
-    blob: Blob
-    position: int
-
-
 class Tape:
-    """One source's text, pieced together from the spool and from files that hold it as it is."""
+    """One source's text, pieced together from the spool and from files that hold it as it is.
+
+    A slow tail adds a piece for every line, so pieces are kept in columns: 24 bytes each.
+    """
 
     def __init__(self, spool: "Spool", *, live: bool = False) -> None:
         self._spool = spool
-        self._extents: list[Extent] = []
+        self._starts = array("q")
+        self._positions = array("q")
+        self._blobs: list[Blob | None] = []
         self.live = live
         self.size = 0
         self.aged_out = 0
@@ -63,22 +59,24 @@ class Tape:
     def append(self, data: bytes) -> bool:
         """Copy bytes to the spool. False if there was no room for them all."""
         with self._spool.lock:
-            end = self.size + len(data)
             rest = memoryview(data)
             while rest and (written := self._spool.write(self, rest)):
                 rest = rest[written:]
-            self.size = end
+            self.skip(len(rest))
             return not rest
 
-    def refer(self, blob: Blob, position: int, length: int) -> None:
+    def skip(self, length: int) -> None:
+        """Append bytes that cannot be read back."""
+        self.refer(None, self.size, length)
+
+    def refer(self, blob: Blob | None, position: int, length: int) -> None:
         """Append bytes without copying them."""
         with self._spool.lock:
-            last = self._extents[-1] if self._extents else None
-            follows = last and (last.start + last.length, last.position + last.length) == (self.size, position)
-            if last and follows and last.blob is blob:
-                last.length += length
-            else:
-                self._extents.append(Extent(self.size, length, blob, position))
+            continues = self._blobs and self._blobs[-1] is blob
+            if length and not (continues and self._positions[-1] + self.size - self._starts[-1] == position):
+                self._starts.append(self.size)
+                self._positions.append(position)
+                self._blobs.append(blob)
             self.size += length
 
     def read_at(self, position: int, length: int) -> bytes:
@@ -86,22 +84,25 @@ class Tape:
         parts = []
         while position < end:
             with self._spool.lock:
-                index = bisect_right(self._extents, position, key=lambda extent: extent.start) - 1
-                if index < 0:
+                piece = bisect_right(self._starts, position) - 1
+                if piece < 0 or (blob := self._blobs[piece]) is None:
                     return b""
-                extent = self._extents[index]
-                wanted = min(end, extent.start + extent.length) - position
-            part = extent.blob.read_at(extent.position + position - extent.start, wanted) if wanted > 0 else b""
-            if not part:
+                wanted = min(end, self._end_of(piece)) - position
+                place = self._positions[piece] + position - self._starts[piece]
+            if not (part := blob.read_at(place, wanted)):
                 return b""
             parts.append(part)
             position += len(part)
         return b"".join(parts)
 
     def forget(self, segment: Segment) -> None:
-        last = max(index for index, extent in enumerate(self._extents) if extent.blob is segment)
-        self.aged_out = self._extents[last].start + self._extents[last].length
-        del self._extents[: last + 1]
+        """Drop the pieces in the oldest segment."""
+        count = sum(1 for _ in takewhile(lambda blob: blob is segment or blob is None, self._blobs))
+        self.aged_out = self._end_of(count - 1)
+        del self._starts[:count], self._positions[:count], self._blobs[:count]
+
+    def _end_of(self, piece: int) -> int:
+        return self._starts[piece + 1] if piece + 1 < len(self._starts) else self.size
 
 
 class Spool:

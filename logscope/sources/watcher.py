@@ -80,7 +80,8 @@ class Watcher:
             self._opened.add(entry.path)
         else:
             if not was_truncated:
-                self._opener.notices.append(Notice(f"{printable(entry.name)} was rotated. Following the new file."))
+                text = f"{printable(entry.name)} was rotated at {time.strftime('%X')}. Following the new file."
+                self._opener.notices.append(Notice(text))
             if entry.named:
                 self._catch_up(entry, since_ns=generations[-2].status.st_mtime_ns)
         self._open(entry, file)

@@ -27,7 +27,7 @@ class Lke:
             return []
         tokens = [message.split(maxsplit=ALIGNED_TOKENS) for message in messages]
         distances = _distances(tokens)
-        threshold = _upper_minimum(distances[np.triu_indices(len(tokens), 1)])
+        threshold = _upper_minimum(distances.ravel(), np.outer(counts, counts).ravel().astype(float))
         groups = [part for cluster in _components(distances < threshold) for part in _split(cluster, tokens)]
         return texts_of(groups, lambda group: _template([tokens[index] for index in group]))
 
@@ -55,14 +55,15 @@ def _distances(tokens: list[Tokens]) -> NDArray[np.float64]:
     return distances + distances.T
 
 
-def _upper_minimum(values: NDArray[np.float64]) -> float:
-    """The least value in the upper of two k-means clusters."""
-    if not len(values) or values.min() == values.max():
+def _upper_minimum(values: NDArray[np.float64], pairs: NDArray[np.float64]) -> float:
+    """The least value in the upper of two k-means clusters. Each value stands for some pairs of lines."""
+    if values.min() == values.max():
         return 0.0
-    upper = values > (values.min() + values.max()) / 2
-    while not np.array_equal(upper, again := values > (values[upper].mean() + values[~upper].mean()) / 2):
-        upper = again
-    return float(values[upper].min())
+    boundary, before = values[values > 0].min() / 2, -1.0
+    while boundary != before:
+        means = [np.average(values[side], weights=pairs[side]) for side in (values > boundary, values <= boundary)]
+        boundary, before = sum(means) / 2, boundary
+    return float(values[values > boundary].min())
 
 
 def _components(linked: NDArray[np.bool_]) -> Iterator[Group]:

@@ -88,6 +88,17 @@ def test_nul_hole_is_passed_over(reader, log, follow):
     assert read.text_is_kept
 
 
+@pytest.mark.parametrize("size", [3, 5000])
+@pytest.mark.parametrize("count", [2, 100])
+def test_cr_ends_lines_only_where_there_is_no_lf(reader, log, monkeypatch, size, count):
+    monkeypatch.setattr(lines, "LINE_BYTES", 100)
+    log.write_bytes(b"one\r" * count)
+    read = reader(log, size=size).finish()
+    assert (read.lines, read.text_is_kept) == (["one"] * count, True)
+    log.write_bytes(b"10%\r55%\r100%\n")
+    assert reader(log, size=size).finish().lines == ["10%\r55%\r100%"]
+
+
 def test_huge_line_is_whole(reader, log):
     log.write_bytes(b"a\n" + b'a "b [c ' * 650_000 + b"\nz\n")
     assert reader(log).finish().data == log.read_bytes()

@@ -31,7 +31,7 @@ def test_rename_with_late_writes(reader, log, numbered):
         old.write(numbered(0, 5))
     assert read.drain().data == numbered(5, 10) + numbered(0, 5)
     assert read.names == ["a.log", "a.log"]
-    assert read.notices == ["a.log was rotated. Following the new file."]
+    assert [notice.startswith("a.log was rotated at ") for notice in read.notices] == [True]
 
 
 def test_truncation_is_noticed_even_when_the_file_is_larger(reader, log, numbered):
@@ -70,6 +70,17 @@ def test_utf16_written_a_byte_at_a_time(reader, log):
         append(log, bytes([byte]))
         read.drain()
     assert read.lines == ["INFO café\r", "INFO two\r"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_file_that_is_padded_and_then_filled(reader, log, numbered, encoding):
+    with log.open("wb", buffering=0) as file:
+        file.truncate(64 << 10)
+        read = reader(log, follow=True, size=5000).drain()
+        for start in range(0, 500, 25):
+            file.write(numbered(start, start + 25).decode().encode(encoding))
+            assert read.drain().data == numbered(0, start + 25)
+    assert read.notices == []
 
 
 def test_file_that_comes_goes_and_comes_back(reader, log, monkeypatch):

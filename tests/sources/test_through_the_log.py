@@ -17,6 +17,7 @@ from logscope.opening import open_log
 TEXT = "2025-03-04T10:00:01Z INFO café open\n2025-03-04T10:00:02Z ERROR pay failed\n\tat x.A.run(A.java:9)\n"
 SAVED = {
     "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
     "byte order mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 unmarked": TEXT.encode("utf-16-le"),
