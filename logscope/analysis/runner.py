@@ -70,6 +70,8 @@ def _checked(finding: object, detector: str, view: LogView) -> Finding:
         raise PluginFault(f"gave the score {finding.score!r}, not a number from 0 to 1")
     if not isinstance(finding.reason, str) or not isinstance(finding.title, str | None):
         raise PluginFault("gave a reason or title that is not text")
+    if finding.score and not finding.reason.strip():
+        raise PluginFault("gave a finding without a reason")
     hash(finding.key)
 
     plain: dict[str, Any] = {"score": float(finding.score), "detector": detector}

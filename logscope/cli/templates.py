@@ -38,7 +38,7 @@ _LEVEL_COLOURS = {"warning": "yellow", "error": "red", "critical": "red"}
 def command(
     paths: tuple[str, ...], settings: Settings, format: str | None, sort: str, top: int | None, output: str | None
 ) -> None:
-    """List the kinds of message in a log, each with its count and its highest level."""
+    """List the kinds of message in a log, each with its count, its errors and its usual level."""
     refuse_to_overwrite(output, paths)
     log = read_log(paths, replace(settings, times=bool(settings.since or settings.until or settings.filter)))
     rows = _count(log, settings)
@@ -54,28 +54,30 @@ def command(
 def _count(log: Log, settings: Settings) -> list[dict[str, Any]]:
     import numpy as np
 
-    from logscope.parsing.levels import LEVEL_NAMES
+    from logscope.parsing.levels import LEVEL_NAMES, Level
 
     ids, texts = filtered_ids(log, settings), log.templates.texts()
     events = np.zeros(len(texts) * 8, np.int64)
     for start in range(0, len(ids), _BATCH_RECORDS):
         events += np.bincount(log.columns(ids[start : start + _BATCH_RECORDS]).event, minlength=len(events))
     by_level = events.reshape(-1, 8)
-    counts, levels = by_level.sum(axis=1).tolist(), ((by_level > 0) * np.arange(8)).max(axis=1).tolist()
+    counts, levels = by_level.sum(axis=1).tolist(), by_level.argmax(axis=1).tolist()
+    errors = by_level[:, Level.ERROR :].sum(axis=1).tolist()
     return [
-        {"id": number, "template": text, "count": count, "level": LEVEL_NAMES[level]}
+        {"id": number, "template": text, "count": count, "errors": errors[number], "level": LEVEL_NAMES[level]}
         for number, (text, count, level) in enumerate(zip(texts, counts, levels, strict=True))
         if count
     ]
 
 
 def _table(rows: list[dict[str, Any]], total: int, colour: bool) -> str:
-    width = max(len(f"{total:,}"), len("count"))
-    lines = [f"{'count':>{width}}   share     id  level     template"]
+    width = max(len(f"{total:,}"), len("errors"))
+    lines = [f"{'count':>{width}}   share  {'errors':>{width}}     id  level     template"]
     for row in rows:
         level = f"{row['level'] or '':<8}"
         if colour:
             level = click.style(level, fg=_LEVEL_COLOURS.get(row["level"]))
-        count = row["count"]
-        lines.append(f"{count:>{width},}  {count / total:6.1%}  {row['id']:>5}  {level}  {printable(row['template'])}")
+        count, errors = row["count"], f"{row['errors']:,}" if row["errors"] else ""
+        numbers = f"{count:>{width},}  {count / total:6.1%}  {errors:>{width}}  {row['id']:>5}"
+        lines.append(f"{numbers}  {level}  {printable(row['template'])}")
     return "\n".join(lines) + "\n"

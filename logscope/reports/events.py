@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from click import style
 
-from logscope.analysis.findings import Incident, Report
+from logscope.analysis.findings import Finding, Incident, Report
 from logscope.reports.json import JSON_VERSION, incident_data
-from logscope.reports.sharing import shareable_incident
-from logscope.reports.text import clip, incident_block
+from logscope.reports.sharing import shareable, shareable_incident
+from logscope.reports.text import clip, incident_block, wrap
 from logscope.reports.writeup import describe
 from logscope.store.log import Log
 
@@ -21,7 +21,9 @@ class Event:
     kind: Literal["open", "update", "close"]
     incident: Incident
     notable: bool = True
-    """False when the incident merely grew."""
+    """False when the incident's severity and line are as they were."""
+    joined: Finding | None = None
+    """A strong finding of a kind that the incident did not have."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class EventTracker:
                 continue
             elif _gist(incident) != _gist(told.incident):
                 yield Event("update", incident)
+            elif joined := _joined(told.incident, incident):
+                yield Event("update", incident, notable=False, joined=joined)
             elif not closed:
                 if now - told.at < GROWTH_SECONDS or _extent(incident) == _extent(told.incident):
                     continue
@@ -60,6 +64,15 @@ class EventTracker:
 
 def _rose(before: Incident, after: Incident) -> bool:
     return after.severity != before.severity and after.score > before.score
+
+
+def _joined(before: Incident, after: Incident) -> Finding | None:
+    def strong(incident: Incident) -> dict[object, Finding]:
+        return {(each.detector, each.key or each.title): each for each in incident.findings if each.score >= 0.5}
+
+    known = strong(before)
+    fresh = [finding for kind, finding in strong(after).items() if kind not in known]
+    return max(fresh, key=lambda finding: finding.score, default=None)
 
 
 def _gist(incident: Incident) -> object:
@@ -76,10 +89,13 @@ def event_data(event: Event, mask: bool, backlog: bool) -> dict[str, Any]:
 
 
 def event_text(event: Event, log: Log, mask: bool, width: int) -> str:
+    label = f"#{event.incident.id}"
+    if event.joined:
+        said = shareable(event.joined.reason, mask)
+        return "\n    ".join(wrap(f"{label:<3} also  {said}", width - 4, 3)) + "\n\n"
     if not event.notable:
         return ""
     entry = describe(log, replace(event.incident, open=False), mask)
-    label = f"#{event.incident.id}"
     if event.kind == "close":
         return style(clip(" · ".join([f"{label:<3} closed", *entry.facts]), width), dim=True) + "\n\n"
     return "\n".join(incident_block(entry, label if event.kind == "open" else f"{label} now", width)) + "\n\n"

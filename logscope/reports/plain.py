@@ -9,7 +9,3 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 def printable(text: str) -> str:
     """One line, with escapes removed and other control characters replaced."""
     return _CONTROL.sub("\ufffd", _ESCAPE.sub("", text).replace("\t", "    ").replace("\n", " "))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

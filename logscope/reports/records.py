@@ -57,7 +57,9 @@ def run_query(log: Log, ids: Chosen, sql: str) -> pl.DataFrame:
 
     def execute(names: list[str] | None) -> pl.DataFrame:
         fields = log.fields(ids, names).get_columns() if names != [] else []
-        found = [field.alias(label(field.name)) for field in fields if field.name in common or field.count()]
+        repeats = {name for name in ("time", "level", "message") if label(name) not in words}
+        present = [field for field in fields if field.name not in repeats and (field.name in common or field.count())]
+        found = [field.alias(label(field.name)) for field in present]
         return pl.SQLContext(log=records.with_columns(found)).execute(sql, eager=True)
 
     common = field_names(log)
@@ -67,7 +69,7 @@ def run_query(log: Log, ids: Chosen, sql: str) -> pl.DataFrame:
         # Any word might be a field too rare for the sample.
         return execute(sorted({word.removeprefix("field.") for word in words - {*own}}))
     except pl.exceptions.PolarsError as error:
-        cause = re.split(r"\n|; valid columns", str(error))[0].rstrip(".")
+        cause = re.split(r"\n|; valid columns|\. It's possible", str(error))[0].rstrip(".")
         known = ", ".join([*own, *map(label, common[:40])])
         advice = f" Columns include: {known}." if isinstance(error, _NO_SUCH_COLUMN) else ""
         raise LogscopeError(f"Cannot run the query: {cause}.{advice}") from error

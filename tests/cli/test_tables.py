@@ -18,7 +18,7 @@ def rows(result):
 def test_templates_are_counted_commonest_first(run, app_log):
     listed = json.loads(run("templates", app_log, "--format", "json").out)
 
-    assert [(row["count"], row["level"]) for row in listed] == [(300, "info"), (1, "error")]
+    assert [(row["count"], row["errors"], row["level"]) for row in listed] == [(300, 0, "info"), (1, 1, "error")]
     assert listed[0]["template"].startswith("served request <")
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from logscope.api import Report
+from logscope.api import Finding, Report
 from logscope.reports.events import Event, EventTracker, event_data
 from logscope.testing import Clock, make_log
 
@@ -39,6 +39,14 @@ def test_mere_growth_is_told_at_intervals(events, incident):
     assert events(1, incident(last_record=3)) == []
     assert events(11, incident(last_record=4)) == ["update"]
     assert events(99, incident(last_record=4)) == []
+
+
+def test_a_strong_finding_of_a_new_kind_is_told_at_once(events, incident):
+    first, again, other = (Finding(n, 0.9, "why", title=title) for n, title in enumerate(["disk", "disk", "fan"]))
+    events(0, incident(findings=(first,)))
+
+    assert events(1, incident(findings=(first, again))) == []
+    assert events(2, incident(findings=(first, again, other))) == ["update"]
 
 
 def test_an_incident_that_is_merged_away_or_cut_off_is_closed(events, incident):
