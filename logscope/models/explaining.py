@@ -110,17 +110,14 @@ class Explainer:
         drivers = suspects[_drivers(self._score(pieces.with_words(trials)), surprise[suspects])]
 
         if session and stop == session.stop and self._surprise(known[-1:], np.array([PADDING]))[0] > surprise.max():
-            ending = f"the session ends at {quoted(name(stop - 1))}{self._expected(int(known[-1]))}"
+            ending = f"the session ends at {quoted(name(stop - 1))}{self._expected(int(known[-1]), PADDING)}"
             return Explanation(stop - 1, ending)
         parts: dict[str, str] = {}
         for place in drivers.tolist():
-            text, seen = quoted(name(start + place)), self._seen[known[place]]
-            history = "was never seen in training" if known[place] == UNKNOWN else "was never seen in normal windows"
-            if seen and known[place] != UNKNOWN:
-                usual = self._pairs.get(int(before[place]) * size + int(known[place]), 0)
-                history = f"came here {usual:,} of {max(self._totals[before[place]], usual):,.0f} times in training"
-            expected = self._expected(int(before[place])) if self._follower[before[place]] != known[place] else ""
-            parts.setdefault(text, f"{text} {history}{'' if parts else expected}")
+            text, previous, event = quoted(name(start + place)), int(before[place]), int(known[place])
+            history = self._history(previous, event, alone=pieces.reading.length == 1)
+            expected = "" if parts or pieces.reading.length == 1 else self._expected(previous, event)
+            parts.setdefault(text, f"{text} {history}{expected}")
         return Explanation(start + int(drivers[0]), "; ".join(parts.values()))
 
     def _surprise(self, before: Indexes, after: Indexes) -> Scores:
@@ -130,9 +127,23 @@ class Explainer:
             -np.log((counts + alone) / (self._totals[before] + 1)) + 20 * (self._seen[after] == 0) * (after > 0)
         )
 
-    def _expected(self, before: int) -> str:
+    def _history(self, before: int, event: int, *, alone: bool) -> str:
+        if event == UNKNOWN:
+            return "was never seen in training"
+        if not self._seen[event]:
+            return "was never seen in a normal window"
+        if alone or not self._totals[before]:
+            return f"was {self._seen[event]:,.0f} of {self._seen.sum():,.0f} records in training"
+        times = self._pairs.get(before * len(self._vocabulary) + event, 0)
+        return f"came at this point {times:,} of {self._totals[before]:,.0f} times in training"
+
+    def _expected(self, before: int, instead_of: int) -> str:
         event = int(self._follower[before])
-        return f", expected {'the end of the session' if event == PADDING else quoted(self._vocabulary.text(event))}"
+        if event == instead_of:
+            return ""
+        what = "the end of the session" if event == PADDING else quoted(self._vocabulary.text(event))
+        times = self._pairs.get(before * len(self._vocabulary) + event, 0)
+        return f", expected {what}" + (f" ({times / self._totals[before]:.0%} of the time)" if times else "")
 
 
 def _drivers(scores: NDArray[Any], surprise: Scores) -> Indexes:

@@ -100,7 +100,9 @@ class Learned:
         if self.validation_f1 is not None:
             facts["Validation F1"] = f"{self.validation_f1:.3f}, on the windows that chose the epoch and threshold"
         arrays = {**export.arrays, **usual_behaviour(self.taught.pieces.encoded, normal, pieces.reading)}
-        card = render_card(self.method, self.job, self.options, ({"Chosen": self.choice} if self.choice else {}) | facts)
+        card = render_card(
+            self.method, self.job, self.options, ({"Chosen": self.choice} if self.choice else {}) | facts
+        )
         return ModelContents(self.method.name, export.runtime, manifest, arrays, export.graphs, card)
 
 

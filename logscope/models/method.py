@@ -18,6 +18,7 @@ from logscope.models.vocabulary import Vocabulary, log_events
 from logscope.store.windows import WindowRule, Windows, cut_windows
 
 MIN_WINDOWS = 20
+_ENOUGH_ANOMALIES = 50
 _DEFAULT_WINDOWS = {"sequence": (10, 1), "next": (11, 1), "whole": (20, 10), "counts": (20, 10)}
 
 
@@ -74,10 +75,12 @@ class Method:
         barred = labels & (not self.supervised)
         events = log_events(job.log, windows.members)
         trained = np.bincount(events, windows.take(~held & ~barred).covered()) > 0
-        held &= ~windows.any(~trained[events])
+        held &= barred | ~windows.any(~trained[events])
         if self.supervised and not labels[~held].any():
             held &= ~labels
-        return windows.take(~held & ~barred), windows.take(held | barred)
+        if np.count_nonzero(barred & held) < _ENOUGH_ANOMALIES:  # with more, validation keeps their true share
+            held |= barred
+        return windows.take(~held & ~barred), windows.take(held)
 
     def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
         """Fits on windows of `job.log`, cut by `rule(job)`. `validation` picks the epoch and the threshold.

@@ -82,7 +82,7 @@ class RequestEncoder:
             holding = np.zeros(URL_SLOTS)
             for urls in requests["url"].value_counts().iter_slices(8_192):
                 holding += urls["count"].to_numpy().astype(np.float64) @ (_characters(urls["url"]) > 0)
-            idf = (1 + np.log((1 + len(requests)) / (1 + holding))).tolist()
+            idf = np.log(len(requests) / holding.clip(min=1)).tolist()
         return cls(fields, classes, numbers, idf)
 
     @property

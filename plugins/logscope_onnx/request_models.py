@@ -77,7 +77,7 @@ class RequestDetector(ModelDetector):
         if part in CLASSES:
             known = self._encoder.classes[part]
             history = "does not go with such a request" if value in known else "was never seen in training"
-            usual = ", ".join([other for other in known if other != value][:3])
+            usual = ", ".join([other for other in known if other and other != value][:3])
             return f"odd {part}: {quoted(value)} {history}" + (f", expected one like {usual}" if usual else "")
         if part == "url":
             return f"odd url: {quoted(value)} is unlike those in training"

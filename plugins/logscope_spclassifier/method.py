@@ -30,7 +30,7 @@ def fit(lesson: Lesson) -> Fitted:
             learner.learn(samples.rows[index], bool(samples.labels[index]))
         if (f1 := lesson.judge(learner.frozen(), _THRESHOLD) or 0.0) >= merit:
             best, merit = learner.frozen(), f1
-    arrays = {"codes": wiring.codes, "inputs": wiring.inputs}
+    arrays = {"codes": wiring.codes, "inputs": wiring.inputs.astype(np.min_scalar_type(-wiring.inputs.max() - 1))}
     arrays |= {"connected": best.connected, "boost": best.boost, "weights": best.weights}
     return Fitted(best, lambda rows: Export(NAME, arrays=arrays), _THRESHOLD)
 

@@ -37,14 +37,19 @@ from logscope_training.layers import dense
 from logscope_training.networks import DENSE_DEFAULTS, Network, fit_network
 
 _MIN_REQUESTS = 50
-_LEAST_LOSS = 1e-3  # a field that never varies is learnt exactly, and must not divide by zero
+_LEAST_LOSS = 0.03  # a field that is learnt almost exactly must not drown the others
+_LEAST_SLOT = 2e-5
 
 
 class RequestAutoencoder(Network):
     """Gives each field's loss, in the order of the encoder's parts."""
 
-    def __init__(self, encoder: RequestEncoder) -> None:
+    url_weights: Tensor
+
+    def __init__(self, encoder: RequestEncoder, samples: Samples) -> None:
         super().__init__()
+        usual = samples.mean(samples.rows[:, -URL_SLOTS:] ** 2)
+        self.register_buffer("url_weights", torch.tensor(1 / (URL_SLOTS * (usual + _LEAST_SLOT))))
         sizes = [1 + len(encoder.classes[part]) for part in CLASSES]
         self.numbers = len(encoder.numbers)
         self.embeddings = nn.ModuleList(nn.Embedding(size, 4) for size in sizes)
@@ -53,16 +58,21 @@ class RequestAutoencoder(Network):
         self.value_head = nn.Linear(64, self.numbers + URL_SLOTS)
 
     def forward(self, rows: Tensor) -> Tensor:
+        # A URL has unit length, so its plain error is never large. Weighed, a rare character makes it so.
+        return self._losses(rows, self.url_weights)
+
+    def loss(self, rows: Tensor, labels: Tensor) -> Tensor:
+        return self._losses(rows, 1.0).sum(1)
+
+    def _losses(self, rows: Tensor, url_weights: Tensor | float) -> Tensor:
         classes, values = rows[:, : len(CLASSES)].long(), rows[:, len(CLASSES) :]
         state = self.trunk(torch.cat([*(embed(classes[:, i]) for i, embed in enumerate(self.embeddings)), values], 1))
         losses = [
             -head(state).log_softmax(1).gather(1, classes[:, i : i + 1]) for i, head in enumerate(self.class_heads)
         ]
         errors = (self.value_head(state) - values) ** 2
-        return torch.cat([*losses, errors[:, : self.numbers], errors[:, self.numbers :].sum(1, keepdim=True)], 1)
-
-    def loss(self, rows: Tensor, labels: Tensor) -> Tensor:
-        return self.forward(rows).sum(1)
+        url = (errors[:, self.numbers :] * url_weights).sum(1, keepdim=True)
+        return torch.cat([*losses, errors[:, : self.numbers], url], 1)
 
 
 class AccessTrainer:
@@ -98,7 +108,7 @@ class AccessTrainer:
             return replace(some, rows=np.concatenate([encoder.rows(b) for b in distinct[some.rows].iter_slices(4_096)]))
 
         lesson = Lesson(job, options, samples(normal.filter(~held)), samples(normal.filter(held)), 0)
-        fitted = fit_network(lesson, lambda: RequestAutoencoder(encoder))
+        fitted = fit_network(lesson, lambda: RequestAutoencoder(encoder, lesson.train))
         job.progress("Setting the threshold")
         losses = field_losses(encoder, fitted.score, pl.concat([normal.filter(held), requests.filter(odd)]))
         labels = np.arange(len(losses)) >= held.sum()

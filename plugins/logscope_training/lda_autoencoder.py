@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.decomposition import LatentDirichletAllocation
-from torch import Tensor
+from torch import Tensor, nn
 
 from logscope.api.models import Fitted, Lesson
 from logscope_training.catalogue import method
@@ -53,7 +53,11 @@ class Denoiser(Network):
     def __init__(self, topics: int, noise: float) -> None:
         super().__init__()
         self.noise = noise
-        self.rebuild = dense(topics, 32, 16, 4, 16, 32, topics)
+        # With a ReLU on so narrow a code, or torch's small first weights, it settles on the mean and stays there.
+        self.rebuild = nn.Sequential(*dense(topics, 32, 16, 4), *dense(4, 16, 32, topics))
+        for layer in self.rebuild:
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, rows: Tensor) -> Tensor:
         return squared_error(self.rebuild(rows).softmax(-1), rows)

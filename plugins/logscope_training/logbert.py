@@ -88,5 +88,5 @@ def fit(lesson: Lesson) -> Fitted:
 
 
 _NETWORK = {"width": 64, "heads": 4, "feed_forward": 128, "layers": 2}
-_TRAINING = {"rate": 0.001, "warmup": 0, "batch": 32, "epochs": 200, "patience": 10, "sample": 5_000}
+_TRAINING = {"rate": 0.001, "warmup": 0, "batch": 32, "epochs": 200, "patience": 10, "steps": 32, "sample": 5_000}
 TRAINER = method("logbert", fit, "whole", rule="misses", mask=0.15, top=6, **_NETWORK, **_TRAINING)

@@ -55,5 +55,13 @@ def fit(lesson: Lesson) -> Fitted:
     return fit_network(replace(lesson, train=both), lambda: Logsy(lesson))
 
 
-_DEFAULTS = DENSE_DEFAULTS | {"epochs": 10, "embedding": 16, "heads": 2, "feed_forward": 16, "layers": 2}
+_DEFAULTS = DENSE_DEFAULTS | {
+    "rate": 0.003,
+    "epochs": 25,
+    "steps": 32,
+    "embedding": 16,
+    "heads": 2,
+    "feed_forward": 16,
+    "layers": 2,
+}
 TRAINER = method("logsy", fit, "sequence", per_record=True, **_DEFAULTS)

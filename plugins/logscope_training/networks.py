@@ -17,10 +17,10 @@ from logscope.api.models import Export, Fitted, Lesson, Rows, Samples, Scorer
 from logscope_onnx.runtime import Graph
 from logscope_training.exporting import OPSET, checked
 
-SEQUENCE_DEFAULTS: dict[str, Any] = {"rate": 0.01, "batch": 1024, "epochs": 10, "sample": 200_000}
-DENSE_DEFAULTS: dict[str, Any] = {"rate": 0.001, "batch": 256, "epochs": 30, "sample": 200_000}
+SEQUENCE_DEFAULTS: dict[str, Any] = {"rate": 0.01, "batch": 1024, "epochs": 10, "steps": 32, "sample": 200_000}
+DENSE_DEFAULTS: dict[str, Any] = {"rate": 0.001, "batch": 256, "epochs": 30, "steps": 256, "sample": 200_000}
 
-_LEAST_STEPS = 32  # an epoch on a small or repetitive log still takes this many steps
+_LEAST_STEPS = 32  # an epoch on a small log still takes this many steps, with smaller batches
 _VALIDATION_ROWS = 4_096
 
 
@@ -68,16 +68,15 @@ def train(lesson: Lesson, build: Callable[[], N]) -> N:
     """Trains with Adam and keeps the best epoch: by validation F1, then by validation loss.
 
     An epoch is a weighted draw with the same expected loss as a pass over every window. It holds every distinct row
-    if `sample` allows, so its cost goes by distinct rows.
+    if `sample` allows, and on a repetitive log it ends after `steps` batches, so its cost goes by distinct rows.
     """
     options, samples, seed = lesson.options, lesson.train, lesson.job.seed
     torch.manual_seed(seed)
     rng, place = np.random.default_rng(seed), device()
     network = build().to(place)
     optimiser = torch.optim.Adam(network.parameters(), options["rate"])
-    size = min(
-        options["sample"], max(samples.total, _LEAST_STEPS), max(2 * len(samples), _LEAST_STEPS * options["batch"])
-    )
+    size = max(2 * len(samples), options["steps"] * options["batch"])
+    size = min(size, options["sample"], max(samples.total, _LEAST_STEPS))
     batch = min(options["batch"], math.ceil(size / _LEAST_STEPS))
 
     def few(samples: Samples) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
