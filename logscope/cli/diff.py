@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ _HEADINGS = {
     "less": ("Less frequent", "v", "cyan"),
     "gone": ("Gone", "-", "blue"),
 }
+_DAY_US = 86_400_000_000
 _PATH = click.Path(allow_dash=True, readable=False)
 
 
@@ -97,13 +99,11 @@ def _between(log: Log, span: str | None) -> Ids:
     if not log.has_time:
         raise LogscopeError("A time range needs a log with times, and this one has none.")
     columns = log.columns(None)
-    high = parse_moment(end, log.timezone, int(columns.time.max())) if end else int(columns.time.max()) + 1
-    # A time of day means its last passing, so the start is counted back from the end of the range.
-    reference = min(high, int(columns.time.max())) if ":" in start else int(columns.time.max())
-    low = parse_moment(start, log.timezone, reference) if start else int(columns.time.min())
-    if high <= columns.time.min() and start and ":" in end:  # the range runs past the end of the log
-        low = parse_moment(start, log.timezone, int(columns.time.max()))
-        high = parse_moment(end, log.timezone, low + 86_400_000_000)
+    latest = int(columns.time.max())
+    low = parse_moment(start, log.timezone, latest) if start else int(columns.time.min())
+    # A time of day means its last passing. As the end of a range, it should mean its first passing after the start.
+    reference = low + _DAY_US - 1 if start and re.match(r"\s*\d\d?:\d\d", end) else latest
+    high = parse_moment(end, log.timezone, reference) if end else latest + 1
     ids = columns.ids[(columns.time >= low) & (columns.time < high)]
     if not len(ids):
         raise LogscopeError(f"No record lies in {span}. Times are read in {log.timezone}.")

@@ -1,5 +1,6 @@
 """A program that starts again and again."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp,
 _SAME_START = SECOND // 2  # workers announce themselves together
 _LONGEST_LIFE = 15 * MINUTE
 _LEAST_STARTS = 3
+# Among a log's first lines, a much weaker hint is enough.
+_OPENING_RECORDS = 5
+_BEGINNING = re.compile(r"start(ing|ed|up)|boot|initiali[sz]|launch|version|load(ing|ed) config", re.IGNORECASE)
 
 
 @dataclass
@@ -40,9 +44,12 @@ class Restarts(Signal):
             return
         columns = view.columns
         times = self.times(view, columns)
+        opening = set(columns.template[: max(0, _OPENING_RECORDS - view.new.start)].tolist())
         self._is_start = grown(self._is_start, int(columns.template.max()) + 1, -1)
         for template in np.flatnonzero(np.bincount(columns.template[self._is_start[columns.template] < 0])).tolist():
-            self._is_start[template] = marker_kind(view.log.templates.text(template)) == "start"
+            text = view.log.templates.text(template)
+            opens_log = template in opening and _BEGINNING.search(text[:200])
+            self._is_start[template] = bool(opens_log) or marker_kind(text) == "start"
         starts = np.flatnonzero((self._is_start[columns.template] > 0) & (columns.level <= Level.WARNING))
         for key, rows in groups(columns.stream[starts].astype(np.int64) << 32 | columns.template[starts]):
             stream, template = divmod(key, 1 << 32)
@@ -78,7 +85,8 @@ class Restarts(Signal):
         score = 0.5 + 0.32 * ramp(loop.starts, _LEAST_STARTS, 6)
         stable = loop.stable > 3 * life
         if not stable:  # it has always done this, as a job run by cron does, or a line that only sounds like a start
-            score = 0.55 if life < MINUTE and loop.starts < 200 else 0.2
+            announced = marker_kind(view.log.templates.text(template)) == "start"
+            score = 0.55 if announced and life < MINUTE and loop.starts < 200 else 0.0
         name = stream_name(view.log, stream)
         message = quote(view.log.templates.text(template))
         reason = f"{message}: {loop.starts:,} starts, about {self.span(life)} apart"

@@ -55,7 +55,7 @@ class Sequences(Signal):
             return
         now = max(view.now, self.latest) if view.following else self.latest
         unread = range(max(self._read_to, view.log.ids.start), view.new.stop)
-        if view.following and now - self._closed_at < SECOND // 2 and len(unread) < _LIVE_BUDGET // 2:
+        if view.following and now - self._closed_at < 2 * SECOND and len(unread) < _LIVE_BUDGET // 2:
             return
         if not unread and self._open.is_empty():
             return

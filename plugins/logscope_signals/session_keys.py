@@ -6,8 +6,9 @@ import polars as pl
 
 from logscope_signals.common import Ints
 
-_CANDIDATE = r"""(?:[A-Za-z][\w.]*"?(?:=|: ?)"?)?[A-Za-z0-9][\w-]{5,}"""
-_PARTS = re.compile(r"""(?P<name>[A-Za-z][\w.]*"?(?:=|: ?)"?)?(?P<value>.*)""")
+_NAMED = r"""[A-Za-z][\w.]*"?(?:=|: ?)"?[\w-]*[0-9][\w-]*|[A-Za-z]+ #?[0-9]{3,}(?-u:\b)"""
+_CANDIDATE = rf"{_NAMED}|[A-Za-z0-9][\w-]{{3,}}"
+_PARTS = re.compile(r"""(?:(?P<name>[A-Za-z][\w.]*)(?P<link>"?(?:=|: ?)"?| #?))?(?P<value>.*)""")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _LEAST_SESSIONS = 20
 
@@ -18,7 +19,7 @@ def find_key(texts: pl.Series, templates: Ints) -> str | None:
         pl.DataFrame({"token": texts.str.slice(0, 600).str.extract_all(_CANDIDATE), "template": templates})
         .with_row_index()
         .explode("token")
-        .filter(pl.col("token").str.contains(r"\d.*\d"))
+        .filter(pl.col("token").str.contains("[0-9]"))
         .group_by("token")
         .agg(
             steps=pl.col("template").n_unique(),
@@ -41,12 +42,12 @@ def _pattern(token: str) -> str | None:
     assert parts is not None
     name, value = parts["name"], parts["value"]
     if name and not re.search(r"\d\d", name):
-        word = re.escape(name.rstrip('"=: '))
-        return rf'{word}"?(?:=|: ?)"?([\w-]{{6,}})'
+        link = r" #?([0-9]{3,})" if parts["link"].startswith(" ") else r'"?(?:=|: ?)"?([\w-]+)'
+        return rf"(?-u:\b){re.escape(name)}{link}"
     if re.fullmatch(_UUID, value):
         return f"({_UUID})"
-    if prefix := re.match(r"[A-Za-z]{2,}[_-](?=.*\d)", value):
-        return rf"({prefix[0]}[\w-]*\d[\w-]*)"
-    if re.fullmatch(r"[0-9a-fA-F]{8,}", value) and not value.isdigit():
+    if re.fullmatch(r"[0-9a-fA-F]{6,}", value) and not value.isdigit():
         return rf"(?-u:\b)([0-9a-fA-F]{{{len(value)}}})(?-u:\b)"
+    if prefix := re.match(r"[A-Za-z]+[_-](?=.*\d)|[A-Za-z]+(?=\d{3,}$)", value):
+        return rf"(?-u:\b)({prefix[0]}[\w-]*\d[\w-]*)"
     return None

@@ -53,7 +53,7 @@ class Severity(Signal):
         words = alarm(view.log.templates.text(template))
         known = int(view.baseline.counts(view.log.templates, np.array([event]))[0]) if view.baseline else 0
         latest = history.episodes[-1]
-        established = history.always_there(self.origin) and latest.end - history.first_seen > 5 * MINUTE
+        established = history.always_there(self.origin) and _is_long(history.episodes[0], latest)
         share = history.count / (latest.last + 1)
         request = is_request(view.log.templates.text(template))
         if request and level == Level.WARNING:  # a 404 is the visitor's doing; only a changed mix is news
@@ -67,10 +67,11 @@ class Severity(Signal):
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
             elif view.baseline or not established:
                 rarity = max(1 / (1 + 0.2 * (history.episode_count - 1)), 0.95 * burst)
-            elif episode.end - episode.start > 5 * MINUTE:
+            elif _is_long(episode, episode):
                 rarity = max(0.2 + 0.5 * ramp(share, 0.03, 0.5), 0.8 * burst)
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
-                rarity = max(1 / (1 + 0.6 * max(history.episode_count - 1, share * 100)), 0.8 * burst)
+                returns = max(history.episode_count - 1, share * 100, min(history.count - episode.count, 4 * usual))
+                rarity = max(1 / (1 + 0.6 * returns), 0.8 * burst)
             score = rarity * _weight(level, words, episode)
             if request:  # every busy site fails a request now and then
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
@@ -109,6 +110,11 @@ class Severity(Signal):
         if episode.count > 1:
             seen += f" {self.within(episode.end - episode.start)}"
         return f"{seen} with a stack trace" if episode.traced else seen
+
+
+def _is_long(first: Episode, last: Episode) -> bool:
+    """Long enough to show that the program lives with it."""
+    return last.end - first.start > 5 * MINUTE or last.last - first.first > 5000
 
 
 def _weight(level: int, words: int, episode: Episode) -> float:

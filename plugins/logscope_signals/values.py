@@ -20,8 +20,8 @@ _MAX_SERIES = 2000
 _MEMORY = 512
 _LEAST_HISTORY = 16
 _STATUS = (
-    r'HTTP/[\d.]+\\?"? (?:status: )?[1-5]\d\d\b|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD) /\S* (?:-> )?[1-5]\d\d\b'
-    r'|\b(?:status|status_?[cC]ode|http_status|response_code)"?[=:] ?"?[1-5]\d\d\b'
+    r'HTTP/[0-9.]+\\?"? (?:status: )?[1-5][0-9]{2}\b|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD) /\S* (?:-> )?[1-5][0-9]{2}\b'
+    r'|\b(?:status|status_?[cC]ode|http_status|response_code)"?[=:] ?"?[1-5][0-9]{2}\b'
 ).replace(r"\b", r"(?-u:\b)")
 # A line whose whole point is the time taken, as in the slow-query log of a database.
 _SLOW_LOG = re.compile(r"^\W*(duration|query_time)\b|\bslow\b", re.IGNORECASE)

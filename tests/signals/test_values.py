@@ -1,0 +1,92 @@
+import math
+import random
+
+import polars as pl
+import pytest
+
+from logscope.api import durations
+from logscope.testing import Clock, run_detector
+from logscope_signals.values import Values
+
+
+def timed(clock, count, typical_ms):
+    rng = random.Random(count)
+    return clock.lines(*(f"INFO query done in {typical_ms * rng.lognormvariate(0, 0.3):.0f} ms" for _ in range(count)))
+
+
+def answered(clock, count, status, share):
+    rng = random.Random(count)
+    return clock.lines(*(f"INFO GET /cart {status if rng.random() < share else 200}" for _ in range(count)))
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("done in 250 ms", 0.25),
+        ("job took 1.5s", 1.5),
+        ("duration: 2433.277 ms  statement: SELECT 1", 2.433277),
+        ('{"msg":"ok","duration_ms":12}', 0.012),
+        ('{"latencyMs": 40}', 0.04),
+        ("elapsed=900µs", 0.0009),
+        ("request_time=0.123 size=9", 0.123),
+        ('"GET / HTTP/1.1" 200 5 "-" "curl" 0.042', 0.042),
+        ("GET /cart 200 12ms", 0.012),
+    ],
+)
+def test_reported_durations_are_read(text, seconds):
+    assert durations(pl.Series([text]))[0] == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["timeout=30s", "polling every 10 s", "in 3 steps", '{"time":1741082400.25,"msg":"ok"}', "will retry in 30 s", ""],
+)
+def test_settings_plans_and_stamps_are_not_durations(text):
+    assert math.isnan(durations(pl.Series([text]))[0])
+
+
+def test_steady_latency_is_quiet():
+    assert run_detector(Values(), timed(Clock(), 3000, 40)) == []
+
+
+@pytest.mark.parametrize("batch", [None, 37])
+def test_latency_shift_is_one_finding(batch):
+    clock = Clock()
+    lines = timed(clock, 500, 40) + timed(clock, 700, 300) + timed(clock, 100, 40)
+    finding = max(run_detector(Values(), lines, batch=batch), key=lambda each: each.score)
+    assert (finding.record, finding.last) == (500, 1199)
+    assert (finding.expected, finding.seen) == pytest.approx((0.04, 0.3), rel=0.1)
+
+
+def test_one_slow_operation():
+    clock = Clock()
+    lines = timed(clock, 500, 40) + clock.lines("INFO query done in 9200 ms") + timed(clock, 50, 40)
+    [finding] = run_detector(Values(), lines)
+    assert finding.title == 'one slow operation, 9.2 s: "query done in 9200 ms"'
+
+
+def test_outlier_is_found_in_a_log_that_is_only_sampled():
+    clock = Clock()
+    lines = timed(clock, 70_001, 40) + clock.lines("INFO query done in 92000 ms") + timed(clock, 20_000, 40)
+    assert [each.record for each in run_detector(Values(), lines)] == [70_001]
+
+
+def test_log_that_is_slow_from_its_start_shows_against_a_baseline():
+    lines = timed(Clock(), 300, 400)
+    assert run_detector(Values(), lines) == []
+    findings = run_detector(Values(), lines, baseline=timed(Clock(), 300, 40))
+    assert max(findings, key=lambda each: each.score).record == 0
+
+
+def test_first_line_of_a_slow_query_log_is_flagged():
+    [finding] = run_detector(Values(), Clock().lines("INFO ready", "INFO duration: 2400.1 ms statement: SELECT 1"))
+    assert finding.score >= 0.5
+
+
+def test_changed_status_mix():
+    clock = Clock()
+    usual = answered(clock, 1000, 404, 0.03)
+    assert run_detector(Values(), usual) == []
+    [finding] = run_detector(Values(), usual + answered(clock, 200, 429, 0.5))
+    assert finding.title.startswith("status 429 for ")
+    assert (finding.expected, finding.seen) == pytest.approx((0, 0.5), abs=0.1)
