@@ -75,10 +75,14 @@ def scaling(hosts: int, lines: int) -> None:
         write_hosts(Path(folder), 0, hosts, lines)
         seconds = {}
         for workers in (1, 2):
-            started = time.perf_counter()
+            started, before = time.perf_counter(), os.times()
             judge(list(summaries_of(members_of([folder]), Settings(), workers=workers)))
             seconds[workers] = time.perf_counter() - started
-            print(f"{workers} worker(s): {seconds[workers]:.1f} s, with the cluster's start and stop")
+            spent = [now - then for now, then in zip(os.times(), before, strict=True)]
+            print(
+                f"{workers} worker(s): {seconds[workers]:.1f} s with the cluster's start and stop;",
+                f"CPU {sum(spent[:2]):.1f} s in the client and scheduler, {sum(spent[2:4]):.1f} s in workers",
+            )
     print(f"Two are {seconds[1] / seconds[2]:.2f} times as fast")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -99,6 +100,9 @@ def _local(workers: int | None, members: int) -> Iterator[Any]:
             "distributed.nanny.pre-spawn-environ.POLARS_MAX_THREADS": threads,
         }
         stack.enter_context(dask.config.set(configuration))
+        # Workers inherit this, and so leave Ctrl-C to us, and print no tracebacks of their own.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        stack.callback(signal.signal, signal.SIGINT, on_interrupt)
         cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=1,
@@ -111,4 +115,5 @@ def _local(workers: int | None, members: int) -> Iterator[Any]:
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(cluster)
+        signal.signal(signal.SIGINT, on_interrupt)
         yield stack.enter_context(Client(cluster, set_as_default=False))  # type: ignore[no-untyped-call]
