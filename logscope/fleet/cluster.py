@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -41,14 +42,23 @@ def summaries_of(
             raise LogscopeError("--scheduler and --workers need the cluster extra: pip install 'logscope[cluster]'")
         yield from (summarise(member, settings) for member in members)
         return
-    from distributed import as_completed
+    from distributed import KilledWorker, as_completed
 
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # their failures reach the user as our errors
     with _remote(scheduler) if scheduler else _local(workers, len(members)) as client:
-        futures = client.map(summarise, members, settings=settings, pure=False, retries=RETRIES)
-        waiting = dict(zip(futures, members, strict=True))
-        del futures  # so that the cluster frees each summary once it has been fetched
+        submit = partial(client.submit, summarise, settings=settings, pure=False, retries=RETRIES)
+        waiting = {submit(member): member for member in members}
+        suspects = []
         for future in as_completed(list(waiting), loop=client.loop):  # type: ignore[no-untyped-call]
-            yield _result(future, waiting.pop(future))
+            member = waiting.pop(future)
+            if future.status == "error" and isinstance(future.exception(), KilledWorker):
+                suspects.append(member)
+            else:
+                yield _result(future, member)
+        # Dask blames a death on every task that the worker held, so each suspect gets a trial of its own.
+        for member in suspects:
+            yield _result(submit(member), member)
 
 
 def _result(future: Any, member: Member) -> Summary:
@@ -100,12 +110,13 @@ def _local(workers: int | None, members: int) -> Iterator[Any]:
             "distributed.nanny.pre-spawn-environ.POLARS_MAX_THREADS": threads,
         }
         stack.enter_context(dask.config.set(configuration))
-        # Workers inherit this, and so leave Ctrl-C to us, and print no tracebacks of their own.
+        # Ctrl-C is ours to handle. Workers inherit this while they start, and then leave our process group.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         stack.callback(signal.signal, signal.SIGINT, on_interrupt)
         cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=1,
+            preload=["import os; os.setpgrp()"] if hasattr(os, "setpgrp") else [],
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             worker_dashboard_address=f"{LOOPBACK}:0",

@@ -30,6 +30,21 @@ def logscope_detectors():
     return [Stall()]
 """
 
+CRASH = """
+import os
+from logscope.api import hookimpl
+
+class Crash:
+    name = "crash"
+
+    def detect(self, view):
+        return os._exit(1) if "host-001" in view.log.sources[0].handle.path else []
+
+@hookimpl
+def logscope_detectors():
+    return [Crash()]
+"""
+
 
 def wait_for(condition):
     deadline = time.monotonic() + 200
@@ -90,6 +105,16 @@ def test_corrupt_member_costs_a_notice(cli, hosts, tmp_path):
     assert result.stdout.startswith("6 hosts or runs")
     assert f"1. {faulty[0]}" in result.stdout
     assert os.listdir(tmp_path / "scratch") == []
+
+
+def test_member_that_kills_its_workers_is_the_only_one_lost(cli, hosts, tmp_path):
+    folder, _ = hosts(4, 0, lines=50)
+    (tmp_path / "crash.py").write_text(CRASH)
+    impatient = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+    result = cli("fleet", folder, "--plugin", tmp_path / "crash.py", "--workers", 1, env=impatient)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "host-001: every worker that tried it died" in result.stderr
+    assert result.stdout.startswith("3 hosts or runs")
 
 
 @pytest.mark.parametrize(
