@@ -1,5 +1,7 @@
 """How long the work that a record reports took, read from its text."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -10,25 +12,38 @@ _UNIT = r"(?:ms|msecs?|millis(?:econds)?|[uµn]s|s|secs?|seconds?)"
 _NAME = (
     r"(?:[Dd]uration|[Ll]atency|[Ee]lapsed|[Tt]ook|[Tt]aken|[Ww]aited|(?:[Rr]e(?:quest|sponse)_?|\b)[Tt]ime|\brt|\bdur)"
 )
+_UNITLESS = "(?:[Dd]uration|[Ll]atency|[Ee]lapsed|[Tt]ook|[Rr]esponse_?[Tt]ime)"
 _PLAN = "[Rr]etry|[Rr]etrying|again|[Ee]xpires|[Rr]econnecting"
 # Only wording that reports a measurement: "timeout=30s" and "every 10 s" are settings.
 _FORMS = (
     rf"(?:{_NAME}[\"=: ]+|\b(?:(?:{_PLAN}) )?(?:in|after) ){_NUMBER} ?{_UNIT}\b",
     rf"{_NAME}_?(?:ms|Ms|millis|[un]s|s|sec|seconds)[\"=: ]+{_NUMBER}",
     rf"{_NAME}\"?[=:] ?\"?\d{{1,5}}\.\d+(?:[\",}} ]|$)",  # more digits make a stamp
+    rf"{_UNITLESS}\"?[=:] ?\"?\d{{1,9}}(?:[\",}} ]|$)",
     r"\" \d+\.\d{3}(?: |$)",  # nginx's request time, after the user agent
     rf"\b[1-5]\d\d {_NUMBER} ?[mµu]?s\b",  # after a status
 )
 # ASCII classes compile and match much faster.
 _REPORTED = "|".join(_FORMS).replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]")
+_BARE = rf"(?:^|[ (\[]){_NUMBER} ?[mµ]s(?-u:\b)"  # so fine a unit is seldom anything but a measurement
 
 
-def durations(texts: pl.Series) -> NDArray[np.float64]:
-    """Seconds for each text, or NaN where it reports none."""
-    phrase = texts.str.slice(0, 2000).str.extract(_REPORTED, 0)
+class Durations(NamedTuple):
+    values: NDArray[np.float64]
+    """NaN where a text reports none."""
+    in_seconds: NDArray[np.bool_]
+    """False where the text names no unit, as in `"duration": 62`. The value is then as written."""
+
+
+def durations(texts: pl.Series) -> Durations:
+    heads = texts.str.slice(0, 2000)
+    phrase = heads.str.extract(_REPORTED, 0)
+    if phrase.has_nulls():
+        phrase = phrase.zip_with(phrase.is_not_null(), heads.str.extract(_BARE, 0))
     phrase = phrase.set(phrase.str.contains(f"^(?:{_PLAN}) ").fill_null(False), None)
     number = phrase.str.extract(rf"({_NUMBER})[^0-9]*$", 1).cast(pl.Float64, strict=False)
     unit = phrase.str.extract(r"(?i)(ms|mi|[uµn]s)(?:ecs?|llis(?:econds)?)?(?:$|[\"=: ]+[0-9.]+$)", 1)
     scale = unit.str.to_lowercase().replace_strict(_SECONDS, default=1.0, return_dtype=pl.Float64)
-    seconds: NDArray[np.float64] = (number * scale.fill_null(1.0)).fill_null(np.nan).to_numpy()
-    return np.where(seconds < 1e8, seconds, np.nan)
+    values = (number * scale.fill_null(1.0)).fill_null(np.nan).to_numpy()
+    unitless = phrase.str.contains(rf'^{_UNITLESS}"?[=:] ?"?[0-9.]+[",}} ]?$').fill_null(True)
+    return Durations(np.where(values < 1e8, values, np.nan), ~unitless.to_numpy())

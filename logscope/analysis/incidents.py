@@ -53,6 +53,8 @@ def score_of(clues: Sequence[Clue]) -> float:
     doubt = 1 - best.finding.score
     detectors, templates = {best.finding.detector}, {best.template}
     for clue in rest:
+        if clue.finding.count == 1 and clue.finding.record == best.finding.record and _is_line(clue):
+            continue  # that one line is both severe and new is a single fact
         if clue.finding.detector not in detectors or (
             clue.template not in templates and len(templates) < 4 and _credible(clue)
         ):

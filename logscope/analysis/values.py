@@ -34,7 +34,9 @@ def value_spreads(log: Log, columns: Columns) -> dict[int, dict[str, Spread]]:
     if not len(rows):
         return {}
     ids = columns.ids[rows]
-    records = pl.DataFrame({"template": columns.template[rows], "seconds": durations(log.texts(ids))}).with_columns(
+    took = durations(log.texts(ids))
+    seconds = np.where(took.in_seconds, took.values, np.nan)
+    records = pl.DataFrame({"template": columns.template[rows], "seconds": seconds}).with_columns(
         sampled=pl.len().over("template")
     )
     value = pl.col("value")

@@ -101,9 +101,9 @@ def _between(log: Log, span: str | None) -> Ids:
     columns = log.columns(None)
     latest = int(columns.time.max())
     low = parse_moment(start, log.timezone, latest) if start else int(columns.time.min())
-    # A time of day means its last passing. As the end of a range, it should mean its first passing after the start.
-    reference = low + _DAY_US - 1 if start and re.match(r"\s*\d\d?:\d\d", end) else latest
-    high = parse_moment(end, log.timezone, reference) if end else latest + 1
+    high = parse_moment(end, log.timezone, latest) if end else latest + 1
+    if start and re.match(r"\s*\d\d?:\d\d", end):  # a time of day here means its first passing after the start
+        high = low + (high - low) % _DAY_US
     ids = columns.ids[(columns.time >= low) & (columns.time < high)]
     if not len(ids):
         raise LogscopeError(f"No record lies in {span}. Times are read in {log.timezone}.")

@@ -1,12 +1,16 @@
 """The occurrences of an event, gathered into episodes. The result does not depend on how they were batched."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import pairwise
+from operator import or_
 
 import numpy as np
 
-from logscope.api import Columns, Flag
+from logscope.api import Columns
 from logscope_signals.common import MINUTE, Ints
 
+_OPENING = 6
 _KEPT = 24  # the latest episodes, and as many of the largest
 
 
@@ -17,7 +21,15 @@ class Episode:
     start: int
     end: int
     count: int
-    traced: bool
+    flags: int
+    opening: list[tuple[int, int]]
+    """The id and time of its first few records."""
+
+    def onset(self) -> tuple[int, int]:
+        """The first record of its real pace, passing over any stray one that came a little before."""
+        usual_gap = (self.end - self.start) / max(1, self.count - 1)
+        close = (this for this, following in pairwise(self.opening) if following[1] - this[1] <= 4 * usual_gap)
+        return next(close, self.opening[0])
 
 
 @dataclass
@@ -39,14 +51,21 @@ class History:
         pauses[0] = True
         starts = np.flatnonzero(pauses)
         ends = np.append(starts[1:], len(rows)) - 1
-        traced = np.bitwise_or.reduceat(columns.flags[rows], starts) & Flag.TRACE.value > 0
-        parts = (ids[starts], ids[ends], at[starts], at[ends], ends - starts + 1, traced)
-        fresh = [Episode(*values) for values in zip(*(part.tolist() for part in parts), strict=True)]
+        flags = np.bitwise_or.reduceat(columns.flags[rows], starts)
+        parts = (ids[starts], ids[ends], at[starts], at[ends], ends - starts + 1, flags)
+        fresh = []
+        for row, first, last, start, end, count, flag in zip(
+            *(each.tolist() for each in (starts, *parts)), strict=True
+        ):
+            head = slice(row, row + min(count, _OPENING))
+            opening = list(zip(ids[head].tolist(), at[head].tolist(), strict=True))
+            fresh.append(Episode(first, last, start, end, count, flag, opening))
         if continues:
             going, more = self.episodes[-1], fresh.pop(0)
             going.last, going.end = more.last, more.end
             going.count += more.count
-            going.traced |= more.traced
+            going.flags |= more.flags
+            going.opening = (going.opening + more.opening)[:_OPENING]
         self.count += len(rows)
         self.episode_count += len(fresh)
         self.longest_gap = max(self.longest_gap, int(gaps.max()))
@@ -54,6 +73,14 @@ class History:
         if len(self.episodes) > 2 * _KEPT:
             largest = sorted(self.episodes[:-_KEPT], key=lambda episode: -episode.count)[:_KEPT]
             self.episodes = sorted(largest, key=lambda episode: episode.first) + self.episodes[-_KEPT:]
+
+    def stretches(self, origin: int) -> list[Episode]:
+        """Its episodes; or one for them all, if they lie close together compared with the time before them."""
+        first, last = self.episodes[0], self.episodes[-1]
+        if first is last or 2 * (last.end - self.first_seen) > self.first_seen - origin:
+            return self.episodes
+        flags = reduce(or_, (episode.flags for episode in self.episodes))
+        return [replace(first, last=last.last, end=last.end, count=self.count, flags=flags, opening=first.opening[:1])]
 
     def always_there(self, origin: int) -> bool:
         """Its absence before it first appeared is no longer than its later pauses would explain."""

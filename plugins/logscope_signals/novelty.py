@@ -1,13 +1,14 @@
 """Templates that the log has not shown before."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from logscope.api import Columns, Finding, Level, LogView, counted, marker_kind
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, groups, grown, maturity, ramp
+from logscope.api import Columns, Finding, Flag, Level, LogView, counted, marker_kind
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Ints, Signal, groups, grown, maturity, ramp
 from logscope_signals.episodes import History
 from logscope_signals.words import alarm, is_request
 
@@ -90,7 +91,8 @@ class Novelty(Signal):
                 text = view.log.templates.text(template)
                 if young and level not in (Level.TRACE, Level.DEBUG) and alarm(text):
                     surprise = 1.0
-                if surprise and not is_request(text) and (level > Level.INFO or not marker_kind(text)):
+                request = is_request(text) or columns.flags[row] & Flag.SERVER_ERROR.value
+                if surprise and not request and (level > Level.INFO or not marker_kind(text)):
                     self._newcomers[event] = _Newcomer(surprise, stream.started)
                     self._watched[event] = 1
             stream.records += len(rows)
@@ -119,14 +121,16 @@ class Novelty(Signal):
         history, level = newcomer.history, event % LEVELS
         if not view.baseline and history.always_there(newcomer.stream_started):
             return
-        episode = history.episodes[0]
-        if history.episode_count > 1 and history.count < 2 * history.episode_count and episode.count < 3:
-            weight = 0.5  # a rare message that comes now and then
-        else:
-            weight = newcomer.surprise
+        episode = history.stretches(newcomer.stream_started)[0]
         words = alarm(view.log.templates.text(event // LEVELS))
         base = 0.5 if level >= Level.WARNING else 0.3 + 0.1 * words if level != Level.DEBUG else 0.2
-        score = min(weight, newcomer.surprise) * (base + 0.25 * ramp(episode.count, 2, 50))
+        score = newcomer.surprise * (base + (0.78 - base) * ramp(episode.count, 2, 80))
+        if episode.count < history.count / 2 and history.count < 3 * history.episode_count:
+            score /= 2  # a rare message that comes now and then
+        if (span := episode.end - episode.start) > MINUTE:
+            # A few lines strewn over as long as went before them may be a rare message that chance held back.
+            lateness = (episode.count - 1) * math.log((episode.end - newcomer.stream_started) / span)
+            score *= 0.6 + 0.4 * min(1, lateness / 8)
         if level <= Level.INFO and not words and not view.baseline:
             score *= maturity(history.first_seen - newcomer.stream_started)
         if score < 0.15:

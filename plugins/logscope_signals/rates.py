@@ -118,7 +118,7 @@ class Rates(Signal):
         if level <= Level.INFO and self.timed:
             score *= maturity(began - tally.origin - int(np.argmax(counts > 0)) * tally.width)
         if rising and level <= Level.WARNING and (found := culprit(view.log, during, before, kind == _EVENT)):
-            reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", score + 0.15
+            reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", min(score + 0.15, 0.75)
         return Finding(
             record,
             score / (1 + shift.peers),
@@ -128,7 +128,7 @@ class Rates(Signal):
             expected=usual,
             seen=seen,
             start=start,
-            count=shift.seen,
+            count=shift.seen if kind == _EVENT else 1,
             whole_source=kind == _STREAM,
             key=(subject, first),
         )
@@ -156,13 +156,13 @@ def _records(view: LogView, subject: int, start: int, stop: int) -> Ints:
 def _score(shift: Shift, kind: int, level: int) -> float:
     sure = ramp(shift.evidence, 10, 200)
     if shift.seen < shift.expected:
-        return 0.4 + 0.2 * sure
+        return 0.45 if kind == _STREAM else 0.45 + 0.2 * sure
     if kind == _STREAM:
-        return 0.25 + 0.15 * sure
+        return 0.25 + 0.2 * sure
     size = ramp(shift.seen / shift.expected, 2.5, 30)
     if level >= Level.ERROR:
         return 0.5 + 0.2 * sure + 0.2 * size
-    return 0.35 + 0.1 * sure + 0.1 * size + 0.05 * (level == Level.WARNING)
+    return 0.42 + 0.14 * sure + 0.08 * size
 
 
 def _established(past: Ints, rising: bool) -> float:

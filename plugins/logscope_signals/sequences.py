@@ -177,7 +177,7 @@ class Sequences(Signal):
             count = len(bunch) + (path.count - len(times)) * (bunch is bunches[-1])
             if last[2] - first[2] > age / 2 and first[2] - self.origin < age / 10:
                 continue
-            score = (0.3 + 0.3 * ramp(count, 1, 8)) * (0.6 + 0.4 * ramp(usual.count / path.count, 4, 40))
+            score = (0.32 + 0.36 * ramp(count, 1, 8)) * (0.6 + 0.4 * ramp(usual.count / path.count, 4, 40))
             subject = counted(count, "session")
             what = f"skipped {step}" if finished else f"never finished after {reached}"
             total = usual.count + path.count

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope.api import Finding, Level, LogView, amount, counted, percent
+from logscope.api import Finding, Flag, Level, LogView, amount, counted, percent
 from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp
 from logscope_signals.episodes import Episode, History
 from logscope_signals.words import BAD, GRAVE, alarm, is_request
@@ -14,7 +14,7 @@ _NOUNS: dict[int, str] = {Level.WARNING: "warning", Level.ERROR: "error", Level.
 # For each level: the score of one line, and what a long run of them adds.
 _SCORES: dict[int, tuple[float, float]] = {
     Level.WARNING: (0.22, 0.3),
-    Level.ERROR: (0.55, 0.3),
+    Level.ERROR: (0.5, 0.35),
     Level.CRITICAL: (0.78, 0.17),
 }
 
@@ -55,41 +55,45 @@ class Severity(Signal):
         latest = history.episodes[-1]
         established = history.always_there(self.origin) and _is_long(history.episodes[0], latest)
         share = history.count / (latest.last + 1)
-        request = is_request(view.log.templates.text(template))
+        request = is_request(view.log.templates.text(template)) or bool(latest.flags & Flag.SERVER_ERROR)
         if request and level == Level.WARNING:  # a 404 is the visitor's doing; only a changed mix is news
             return
-        for episode in history.episodes:
+        episodes = history.episodes if established or known else history.stretches(self.origin)
+        for episode in episodes:
             usual = self._usual(view, history, episode, known, established)
             burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8) if usual else 1.0
-            peers = sum(2 * other.count >= episode.count for other in history.episodes)
+            peers = sum(2 * other.count >= episode.count for other in episodes)
             burst /= 1 + max(0, peers - 4) / 8
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
             elif view.baseline or not established:
-                rarity = max(1 / (1 + 0.2 * (history.episode_count - 1)), 0.95 * burst)
+                rarity = max(1 / (1 + 0.2 * (len(episodes) - 1)), 0.95 * burst)
             elif _is_long(episode, episode):
                 rarity = max(0.2 + 0.5 * ramp(share, 0.03, 0.5), 0.8 * burst)
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
                 returns = max(history.episode_count - 1, share * 100, min(history.count - episode.count, 4 * usual))
                 rarity = max(1 / (1 + 0.6 * returns), 0.8 * burst)
             score = rarity * _weight(level, words, episode)
-            if request:  # every busy site fails a request now and then
+            if request and not episode.flags & Flag.TRACE:  # every busy site fails a request now and then
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
             if score < 0.23:
                 continue
             reason = f"{self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
             if established and not view.baseline and episode.count * 2 > history.count > 20:
                 reason = f"{self._seen(level, episode)}, {percent(share)} of the log from its start"
+            record, time = episode.onset() if history.episode_count > 1 else episode.opening[0]
             yield Finding(
-                episode.first,
+                record,
                 score,
                 reason,
                 last=episode.last,
                 expected=usual,
                 seen=episode.count,
                 count=episode.count,
+                # What was always going on did not start a failure that comes later.
+                supporting=established and not view.baseline and _is_long(episode, episode) and burst < 0.5,
                 # A failed request is a symptom: a line of the same second that says why comes first.
-                start=episode.start + SECOND if request else None,
+                start=time + SECOND if request else None,
                 key=(event, episode.first),
             )
 
@@ -109,7 +113,7 @@ class Severity(Signal):
         seen = counted(episode.count, _NOUNS[level])
         if episode.count > 1:
             seen += f" {self.within(episode.end - episode.start)}"
-        return f"{seen} with a stack trace" if episode.traced else seen
+        return f"{seen} with a stack trace" if episode.flags & Flag.TRACE else seen
 
 
 def _is_long(first: Episode, last: Episode) -> bool:
@@ -121,8 +125,8 @@ def _weight(level: int, words: int, episode: Episode) -> float:
     single, run = _SCORES[level]
     score = single + run * ramp(episode.count, 1, 100 if level == Level.WARNING else 15)
     if level == Level.WARNING:
-        return score + (0.3 if words == GRAVE else 0.12 if words == BAD or episode.traced else 0)
-    return 1 - (1 - score) * (0.44 if episode.traced or words == GRAVE else 1)
+        return score + (0.3 if words == GRAVE else 0.12 if words == BAD or episode.flags & Flag.TRACE else 0)
+    return 1 - (1 - score) * (0.38 if episode.flags & Flag.TRACE or words == GRAVE else 1)
 
 
 def _otherwise(view: LogView, history: History, episode: Episode, known: int, usual: float) -> str:

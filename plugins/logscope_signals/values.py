@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import median
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from logscope.api import Columns, Finding, LogView, durations, lasting, percent, quote
+from logscope.api import Columns, Finding, LogView, amount, durations, lasting, percent, quote
 from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, stream_name
 from logscope_signals.runs import Hit, Run, Runs
 
@@ -32,6 +33,7 @@ class _Series:
     """Values are judged in chunks that end at fixed counts, each against those before it."""
 
     runs: Runs
+    say: Callable[[float], str] = amount
     count: int = 0
     chunk_end: int = _LEAST_HISTORY
     memory: Floats = field(default_factory=lambda: np.zeros(0))
@@ -87,11 +89,17 @@ class Values(Signal):
         if not len(rows):
             return
         ids, at = columns.ids[rows], times[rows]
-        seconds, statuses = _read(view, ids)
+        (seconds, in_seconds), statuses = _read(view, ids)
         timed = np.flatnonzero(~np.isnan(seconds))
         for template, part in groups(columns.template[rows[timed]]):
             part = timed[part]
-            if template in self._latencies or len(self._latencies) < _MAX_SERIES:
+            if template not in self._latencies and len(self._latencies) < _MAX_SERIES:
+                series = self._latencies[template] = _Series(
+                    Runs(max_gap=3), lasting if in_seconds[part[0]] else amount
+                )
+                if in_seconds[part[0]]:
+                    self._meet(view, template, series, int(ids[part[0]]), float(seconds[part[0]]))
+            if template in self._latencies:
                 yield from self._latency(view, template, ids[part], at[part], seconds[part])
         yield from self.quoted(view.log, self._slow)
         self._slow.clear()
@@ -108,7 +116,7 @@ class Values(Signal):
         firsts = [undecided[rows[: _PROBES - misses[event]]] for event, rows in groups(columns.event[undecided])]
         if firsts:
             probes = np.sort(np.concatenate(firsts)[:budget])
-            seconds, statuses = _read(view, columns.ids[probes])
+            (seconds, _), statuses = _read(view, columns.ids[probes])
             np.add.at(misses, columns.event[probes], 1)
             misses[columns.event[probes[~(np.isnan(seconds) & np.isnan(statuses))]]] = -1
         rows = np.flatnonzero(misses[columns.event] < 0)
@@ -126,10 +134,6 @@ class Values(Signal):
 
     def _latency(self, view: LogView, template: int, ids: Ints, at: Ints, seconds: Floats) -> Iterator[Finding]:
         text = view.log.templates.text(template)
-        if template not in self._latencies:
-            series = _Series(Runs(max_gap=3))
-            self._meet(view, template, series, int(ids[0]), float(seconds[0]))
-            self._latencies[template] = series
         series = self._latencies[template]
         for chunk in series.chunks(seconds):
             if not series.judged:
@@ -140,7 +144,7 @@ class Values(Signal):
             values = seconds[chunk]
             slow = values > max(2.5 * series.median, series.high, series.median + 0.005)
             for run in series.runs.add(series.count, slow, ids[chunk], at[chunk], values, 0.05, series.median):
-                yield self._slowdown(text, run)
+                yield self._slowdown(text, run, series.say)
             bar = max(10 * series.median, 4 * series.most, 0.1)
             for index in np.flatnonzero((values > bar) & ~series.runs.after_hit)[:20].tolist():
                 record, value = int(ids[chunk][index]), float(values[index])
@@ -148,7 +152,7 @@ class Values(Signal):
                     score = _outlier_score(value, series.most) * (0.85 + 0.15 * ramp(series.count, 16, 64))
                     score /= 1 + series.outliers / 2
                     series.outliers += 1
-                    self._slow.append((template, _slow_one(record, value, score, series.high)))
+                    self._slow.append((template, _slow_one(record, value, score, series.high, series.say)))
 
     def _meet(self, view: LogView, template: int, series: _Series, record: int, seconds: float) -> None:
         """With no past of its own, a template is judged by the baseline, or else by plain slowness."""
@@ -158,7 +162,7 @@ class Values(Signal):
                 series.median, series.high, series.most, series.judged = usual.median, usual.high, usual.most, True
                 series.memory = np.repeat([usual.low, usual.median, usual.high, usual.most], [10, 30, 9, 1])
         elif seconds >= 1 and self.timed and _SLOW_LOG.search(view.log.templates.text(template)):
-            series.debut = _slow_one(record, seconds, 0.52, None)
+            series.debut = _slow_one(record, seconds, 0.52, None, lasting)
             self._slow.append((template, series.debut))
 
     def _status(self, view: LogView, stream: int, ids: Ints, at: Ints, statuses: Floats) -> Iterator[Finding]:
@@ -171,14 +175,14 @@ class Values(Signal):
             for run in series.runs.add(series.count, values >= 400, ids[chunk], at[chunk], values, 1.5 * usual, usual):
                 yield self._changed_mix(stream_name(view.log, stream), run, series.memory)
 
-    def _slowdown(self, template: str, run: Run) -> Finding:
+    def _slowdown(self, template: str, run: Run, say: Callable[[float], str]) -> Finding:
         typical = median(hit.value for hit in run.early)
         hits = run.onset(lambda seconds: seconds >= typical / 2)
         ratio = typical / max(run.usual, 1e-4)
-        score = 0.42 + 0.15 * ramp(ratio, 2.5, 30) + 0.1 * ramp(run.hits, 6, 60) + 0.1 * ramp(typical, 0.5, 5)
+        score = 0.48 + 0.15 * ramp(ratio, 2.5, 15) + 0.12 * ramp(run.hits, 6, 60) + 0.04 * ramp(typical, 0.5, 5)
         span = self.span(max(run.end - hits[0].time, SECOND))
-        reason = f"{quote(template)} took {lasting(typical)} for {span}, usually {lasting(run.usual)}"
-        title = f"{quote(template)} slowed to {lasting(typical)}"
+        reason = f"{quote(template)} took {say(typical)} for {span}, usually {say(run.usual)}"
+        title = f"{quote(template)} slowed to {say(typical)}"
         return _run_finding("latency", run, hits, score, reason, title, run.usual, typical)
 
     def _changed_mix(self, source: str, run: Run, memory: Floats) -> Finding:
@@ -186,7 +190,7 @@ class Values(Signal):
         hits = run.onset(lambda value: value == status)
         share, usual = run.hits / run.length * count / len(run.early), float(np.mean(memory == status))
         weight = ramp(run.hits, 8, 80)
-        score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.3 * weight
+        score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.35 * weight
         title = f"status {status:.0f} for {percent(share)} of requests in {source}"
         reason = f"{title} for {self.span(max(run.end - hits[0].time, SECOND))}, usually {percent(usual)}"
         return _run_finding("status", run, hits, score, reason, title, usual, share)
@@ -195,10 +199,10 @@ class Values(Signal):
 def _outlier_score(seconds: float, slowest_before: float) -> float:
     """Worth a look, and more than that only if it is far out and long enough for a person to notice."""
     ratio = seconds / max(slowest_before, 0.001)
-    return 0.3 + 0.16 * ramp(ratio, 4, 20) + 0.16 * ramp(ratio, 30, 100) * ramp(seconds, 0.3, 1)
+    return 0.3 + 0.16 * ramp(ratio, 4, 15) + 0.16 * ramp(ratio, 15, 50) * ramp(seconds, 0.3, 1)
 
 
-def _read(view: LogView, ids: Ints) -> tuple[Floats, Floats]:
+def _read(view: LogView, ids: Ints) -> tuple[tuple[Floats, NDArray[np.bool_]], Floats]:
     texts = view.log.texts(ids).str.slice(0, 2000)
     statuses = texts.str.extract(_STATUS, 0).str.slice(-3).cast(pl.Float64).fill_null(np.nan)
     return durations(texts), statuses.to_numpy()
@@ -220,13 +224,13 @@ def _run_finding(
     )
 
 
-def _slow_one(record: int, seconds: float, score: float, usual: float | None) -> Finding:
-    against = "the first of its kind" if usual is None else f"usually under {lasting(usual)}"
+def _slow_one(record: int, seconds: float, score: float, usual: float | None, say: Callable[[float], str]) -> Finding:
+    against = "the first of its kind" if usual is None else f"usually under {say(usual)}"
     return Finding(
         record,
         score,
-        f"took {lasting(seconds)}, {against}",
-        title=f"one slow operation, {lasting(seconds)}: ",
+        f"took {say(seconds)}, {against}",
+        title=f"one slow operation, {say(seconds)}: ",
         expected=usual,
         seen=seconds,
         key=("slow", record),

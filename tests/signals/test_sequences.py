@@ -27,7 +27,8 @@ def test_skipped_step_is_found_by_an_id_that_nobody_named(mark):
 def test_session_that_never_ends(batch):
     [finding] = run_detector(Sequences(), sessions(500, range(400, 405), STEPS[:2]), batch=batch)
     assert finding.reason == (
-        '5 sessions never finished after "stock reserved for the basket"; 99% of 494 go on to "card charged by the bank"'
+        '5 sessions never finished after "stock reserved for the basket"; '
+        '99% of 494 go on to "card charged by the bank"'
     )
 
 

@@ -31,10 +31,11 @@ def answered(clock, count, status, share):
         ("request_time=0.123 size=9", 0.123),
         ('"GET / HTTP/1.1" 200 5 "-" "curl" 0.042', 0.042),
         ("GET /cart 200 12ms", 0.012),
+        ("request served (7 ms)", 0.007),
     ],
 )
 def test_reported_durations_are_read(text, seconds):
-    assert durations(pl.Series([text]))[0] == pytest.approx(seconds)
+    assert durations(pl.Series([text])) == (pytest.approx([seconds]), [True])
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,15 @@ def test_reported_durations_are_read(text, seconds):
     ["timeout=30s", "polling every 10 s", "in 3 steps", '{"time":1741082400.25,"msg":"ok"}', "will retry in 30 s", ""],
 )
 def test_settings_plans_and_stamps_are_not_durations(text):
-    assert math.isnan(durations(pl.Series([text]))[0])
+    assert math.isnan(durations(pl.Series([text])).values[0])
+
+
+def test_duration_without_a_unit_is_not_given_one():
+    clock = Clock()
+    [finding] = run_detector(
+        Values(), clock.lines("INFO done latency=40", times=99) + clock.lines("INFO done latency=9000")
+    )
+    assert finding.reason.endswith("took 9,000, usually under 40")
 
 
 def test_steady_latency_is_quiet():
