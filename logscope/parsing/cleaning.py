@@ -22,7 +22,7 @@ MARKS = ["\x1b", "\x00", "\ufeff", "\u00a0", "\u202f"]
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
-    if texts.str.contains_any([*MARKS, "\r"]).any():
+    if texts.str.contains("[" + "".join(MARKS) + "\r]").any():
         for pattern, kept in _STEPS:
             texts = texts.str.replace_all(pattern, kept)
     return texts
