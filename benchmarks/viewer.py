@@ -14,7 +14,7 @@ import termios
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -137,28 +137,19 @@ def report_search(path: Path, lnav: Path | None) -> None:
     if lnav:
         with on_terminal(lnav, path) as terminal:
             wait_until_idle(terminal)
-            pressed = terminal.type("/flywheel array\r")
-            theirs = wait_until_idle(terminal) - pressed
+            terminal.type("/")
+            terminal.pause(1)
+            pressed = terminal.type("flywheel array\r")
+            theirs = terminal.wait_for("completed in") - pressed
         print(f"  lnav: {theirs:.2f} s, {theirs / ours:.1f} times as long (target 1)")
 
 
-def wait_until_idle(terminal: Terminal) -> float:
-    """When the program and its children were last busy: lnav draws nothing certain at the end of a search."""
-
-    def cpu_seconds() -> float:
-        process = psutil.Process(terminal.pid)
-        total = sum(process.cpu_times()[:4])
-        for child in process.children(recursive=True):
-            with suppress(psutil.Error):
-                total += sum(child.cpu_times()[:4])
-        return total
-
-    busy_at, used = time.monotonic(), cpu_seconds()
-    while time.monotonic() - busy_at < 2:
-        terminal.pause(0.05)
-        before, used = used, cpu_seconds()
-        busy_at = time.monotonic() if used - before > 0.025 else busy_at
-    return busy_at
+def wait_until_idle(terminal: Terminal) -> None:
+    process = psutil.Process(terminal.pid)
+    process.cpu_percent()
+    terminal.pause(2)
+    while process.cpu_percent() > 5:
+        terminal.pause(2)
 
 
 def report_tail(sample: Path, seconds: float) -> None:
@@ -168,12 +159,11 @@ def report_tail(sample: Path, seconds: float) -> None:
             terminal.wait_for("following")
             writing = threading.Thread(target=lambda: list(writer.ticks(seconds + 3)))
             writing.start()
-            terminal.pause(1)
+            terminal.wait_for(r"\d,\d{3} records")
             terminal.type("g")
             terminal.wait_for(r"\.log:1 ")
-            print(
-                f"keys in a tail of 100,000 lines a second: {summary(key_seconds(terminal, 'end of input', int(seconds * 12)))}"
-            )
+            keys = key_seconds(terminal, until="end of input", most_keys=int(seconds * 12))
+            print(f"keys in a tail of 100,000 lines a second: {summary(keys)}")
             written = terminal.type("F")
             writer.append((STAMP + b" FATAL [main] com.example.Disk: flywheel array failed, all writes are lost\n") * 5)
             print(f"  a failure is announced after {terminal.wait_for('incident: .{0,80}flywheel') - written:.2f} s")

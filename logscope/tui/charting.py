@@ -117,7 +117,7 @@ class Charting(Part):
     def _keep_up(self, width: int) -> None:
         snapshot, zoom = self.desk.snapshot, self._zooms[-1] if self._zooms else None
         wanted = (width, zoom, snapshot.phase, self.desk.listing, id(self.page.searching.found))
-        if wanted != self._asked_for and not snapshot.is_preview:
+        if wanted != self._asked_for and not self.desk.in_preview:
             self._asked_for = wanted
             self.jobs.when_free("chart", partial(self._count, width, zoom))
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import numpy as np
-
 from logscope.analysis.findings import Incident
 from logscope.parsing.zones import to_datetime, zone_named
+from logscope.store.columns import Columns
 from logscope.store.filters import Filter
 from logscope.store.log import Log
 from logscope.store.notes import Mark
@@ -51,8 +50,13 @@ class Desk:
         return self.listing.log
 
     @property
+    def in_preview(self) -> bool:
+        """The listing lags the snapshot by a moment, and ids from one log mean nothing in another."""
+        return self.snapshot.is_preview or self.log is not self.snapshot.log
+
+    @property
     def incidents(self) -> tuple[Incident, ...]:
-        return self.snapshot.report.incidents if self.snapshot.report else ()
+        return self.snapshot.report.incidents if self.snapshot.report and not self.in_preview else ()
 
     @property
     def incident(self) -> Incident | None:
@@ -76,7 +80,7 @@ class Desk:
         return self.listing.ids[positions.start : positions.stop] if positions else self.listing.ids
 
     def time_of(self, record: int) -> int:
-        return int(self.log.columns(np.array([record])).time[0])
+        return int(self._columns(record).time[0])
 
     def moment(self, microseconds: int) -> datetime:
         return to_datetime(microseconds).astimezone(zone_named(self.look.zone))
@@ -91,4 +95,8 @@ class Desk:
         """A record's time, or its line in a log that has none."""
         if self.log.has_time:
             return self.clock(self.time_of(record))
-        return f"line {self.log.columns(np.array([record])).line[0]:,}"
+        return f"line {self._columns(record).line[0]:,}"
+
+    def _columns(self, record: int) -> Columns:
+        record = max(int(record), self.log.ids.start)
+        return self.log.columns(range(record, record + 1))

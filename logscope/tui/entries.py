@@ -2,16 +2,21 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+
+import numpy as np
 
 from logscope.parsing.cleaning import clean_text
-from logscope.parsing.levels import Level
-from logscope.parsing.records import Flag
 from logscope.reports.plain import printable
 from logscope.store.log import Log
-from logscope.store.search import IdArray
+from logscope.store.search import IdArray, Pattern
 
+Spans = Sequence[tuple[int, int]]
+
+_KEPT = 1500
 LONGEST_LINE = 10_000  # characters drawn; the rest can still be searched, copied and saved
 _PAIR = re.compile(r"""^\d+\.\d+\.\d+\.\d+(?= )|(?<!\S)([\w.]+)=(?:"[^"]*"|[^\s"]+)""")  # or a client's address
 _HEADER_KEYS = {"time", "timestamp", "ts", "t", "level", "lvl", "l", "severity", "log.level", "v", "stream"}
@@ -31,6 +36,8 @@ class Entry:
     length: int
     cells: tuple[str, ...]
     """The values of the fields chosen as columns."""
+    matches: tuple[Pattern | None, Spans, Spans] = (None, (), ())
+    """A search, and where it lies in `compact` and in `first`."""
 
     @cached_property
     def raw_lines(self) -> list[str]:
@@ -46,7 +53,7 @@ class Entry:
 
     def _extras(self) -> str:
         """What the first line holds beside its time, level and message."""
-        line, message = clean_text(self.raw_lines[0][:LONGEST_LINE]), self.message.strip()
+        line, message = self.first, printable(self.message[:LONGEST_LINE]).strip()
         if not message or message.startswith("{"):
             return ""
         if (document := json_object(line)) is not None and "{" not in message:
@@ -78,27 +85,65 @@ def json_object(line: str) -> dict[str, object] | None:
 
 
 def clipped(line: str) -> str:
-    shown = printable(clean_text(line)[:LONGEST_LINE])
+    shown = line[:LONGEST_LINE]
+    if not shown.isprintable():  # the last state of a progress bar is at the far end
+        shown = printable(clean_text(line if "\r" in shown else shown)[:LONGEST_LINE])
     return shown if len(line) <= LONGEST_LINE else f"{shown} … ({len(line):,} characters in all)"
 
 
-def read_entries(log: Log, ids: IdArray, field_names: tuple[str, ...]) -> dict[int, Entry]:
-    columns = log.columns(ids)
-    fields = log.fields(ids, field_names).to_dicts() if field_names else []
-    entries = {}
-    for row, record in enumerate(log.records(ids)):
-        flags, values = int(columns.flags[row]), fields[row] if fields else {}
-        entries[record.id] = Entry(
-            text=record.text,
-            message=record.message,
-            template=record.template,
-            time=int(columns.time[row]),
-            level=max(int(columns.level[row]), Level.ERROR if flags & Flag.SERVER_ERROR else 0),
-            flags=flags,
-            stream=int(columns.stream[row]),
-            source=int(columns.source[row]),
-            line=record.line,
-            length=int(columns.length[row]),
-            cells=tuple("" if values.get(name) is None else clipped(str(values[name])) for name in field_names),
-        )
-    return entries
+class Entries:
+    """A cache for one log and one choice of columns. Any thread may `read`; only the UI's may `keep`."""
+
+    def __init__(self, log: Log, field_names: tuple[str, ...]) -> None:
+        self.log, self.field_names = log, field_names
+        self._kept: dict[int, Entry] = {}
+
+    def get(self, record: int) -> Entry | None:
+        return self._kept.get(record)
+
+    def lacking(self, ids: IdArray) -> IdArray:
+        """Those not yet read, or that have gained lines since."""
+        lengths = zip(ids.tolist(), self.log.columns(ids).length.tolist(), strict=True)
+        return ids[[(entry := self.get(record)) is None or entry.length != length for record, length in lengths]]
+
+    def keep(self, entries: dict[int, Entry]) -> None:
+        for record in [*entries, *islice(self._kept, max(len(self._kept) + len(entries) - _KEPT, 0))]:
+            self._kept.pop(record, None)
+        self._kept |= entries
+
+    def drop_grown(self) -> None:
+        for record in self.lacking(np.fromiter(self._kept, np.int64)).tolist():
+            del self._kept[record]
+
+    def read(self, ids: IdArray, pattern: Pattern | None) -> dict[int, Entry]:
+        if not len(ids):
+            return {}
+        log, names, columns = self.log, self.field_names, self.log.columns(ids)
+        fields = log.fields(ids, names).to_dicts() if names else [{}] * len(ids)
+        rows = zip(ids.tolist(), log.texts(ids), log.messages(ids), fields, strict=True)
+        entries = {
+            record: Entry(
+                text=text,
+                message=message or "",
+                template=log.templates.text(int(columns.template[row])),
+                time=int(columns.time[row]),
+                level=int(columns.event[row]) & 7,
+                flags=int(columns.flags[row]),
+                stream=int(columns.stream[row]),
+                source=int(columns.source[row]),
+                line=int(columns.line[row]),
+                length=int(columns.length[row]),
+                cells=tuple("" if value is None else clipped(str(value)) for value in map(values.get, names)),
+            )
+            for row, (record, text, message, values) in enumerate(rows)
+        }
+        find_matches(list(entries.values()), pattern)
+        return entries
+
+
+def find_matches(entries: list[Entry], pattern: Pattern | None) -> None:
+    """Fills in `matches` for many entries with one call of the regex engine."""
+    if pattern and (stale := [entry for entry in entries if entry.matches[0] != pattern]):
+        spans = pattern.spans([text for entry in stale for text in (entry.compact, entry.first)])
+        for entry, in_compact, in_first in zip(stale, spans[::2], spans[1::2], strict=True):
+            entry.matches = (pattern, in_compact, in_first)

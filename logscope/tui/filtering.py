@@ -10,6 +10,7 @@ from logscope.store.filters import Filter, check_fields, event_filter, parse_fil
 from logscope.store.log import Log
 from logscope.store.search import Matches
 from logscope.tui.engine import Phase
+from logscope.tui.entries import Entry
 from logscope.tui.identifiers import identifiers
 from logscope.tui.jobs import Tick
 from logscope.tui.listing import Listing
@@ -112,33 +113,37 @@ class Filtering(Part):
         log, ids = snapshot.log, snapshot.ids if snapshot.order is None else snapshot.order
         self.jobs.cancel("filter")
         self.jobs.cancel("listing")
-        if not filters:
+        if not filters and log is self.desk.log and (asked or not self.desk.following):
             self._show(Listing(log, ids), asked)
             return
         if self._matches is None or self._matches[0] != filters or self._matches[1].log is not log:
             self._matches = filters, Matches(log, partial(passing, filters))
-        matches = self._matches[1]
+        matches, entries, pattern = self._matches[1], self.pane.entries_for(log), self.desk.look.pattern
+        cursor, following, reach = self.pane.viewport.cursor.record, self.desk.following, self.viewer.size.height
 
-        def work(tick: Tick) -> Listing:
-            whole = Listing(log, ids)
-            passed, done = np.zeros(len(whole), bool), 0
-            for batch in whole.batches():
-                tick(done / len(whole))
-                passed[done : done + len(batch)] = matches.passes(batch)
-                done += len(batch)
-            shown = np.flatnonzero(widen(passed, context))
-            return Listing(log, whole.at(shown), passed[shown] if context else None)
+        def work(tick: Tick) -> tuple[Listing, dict[int, Entry]]:
+            """The rows that will come into sight are read here too, off the keyboard's thread."""
+            listing = _narrowed(Listing(log, ids), matches, context, tick) if filters else Listing(log, ids)
+            if not len(listing):
+                return listing, {}
+            near = listing.around(int(listing.ids[-1]) if following else min(cursor, log.ids.stop - 1), reach)
+            return listing, entries.read(entries.lacking(near), pattern)
+
+        def done(outcome: tuple[Listing, dict[int, Entry]]) -> None:
+            entries.keep(outcome[1])
+            self._show(outcome[0], asked)
 
         def failed(cause: str) -> None:
             self.undo()
             self.page.complain(cause)
 
         name, label = ("filter", "filtering") if asked else ("listing", None)
-        self.jobs.start(name, work, lambda listing: self._show(listing, asked), label=label, failed=failed)
+        self.jobs.start(name, work, done, label=label, failed=failed)
 
     def _show(self, listing: Listing, asked: bool) -> None:
         desk, viewport = self.desk, self.pane.viewport
         before, desk.listing = desk.listing, listing
+        self.pane.prepare(self.page.palette, self.viewer.size.width)
         self.page.showing.refold(reconsider=asked or desk.snapshot.phase is not Phase.FOLLOWING)
         if before.log is not listing.log:  # a preview has given way
             if self.viewer.engine.live and len(before.log) and not desk.following:
@@ -151,10 +156,19 @@ class Filtering(Part):
             viewport.cursor = wanted
             if listing.holds(wanted.record):
                 self.page.showing.reveal(wanted.record)
-            self.pane.prepare(self.page.palette, self.viewer.size.width)
             viewport.visible()
             self._anchor = wanted, viewport.cursor
         self.page.catch_up()
+
+
+def _narrowed(whole: Listing, matches: Matches, context: int, tick: Tick) -> Listing:
+    passed, done = np.zeros(len(whole), bool), 0
+    for batch in whole.batches():
+        tick(done / len(whole))
+        passed[done : done + len(batch)] = matches.passes(batch)
+        done += len(batch)
+    shown = np.flatnonzero(widen(passed, context))
+    return Listing(whole.log, whole.at(shown), passed[shown] if context else None)
 
 
 def _same_record(preview: Log, record: int, log: Log) -> int:

@@ -21,7 +21,7 @@ def draw_header(desk: Desk, width: int, palette: Palette, *, live: bool) -> Text
         right.append("  !", palette.key).append(f" {counted(len(snapshot.notices), 'notice')}", palette.warning)
     right.append("  ").append(_state(desk, palette, live)).append(" ")
     zone = f"  {desk.look.zone}" if log.has_time else ""
-    count = "" if snapshot.is_preview else f"  {counted(len(snapshot.ids), 'record')}"
+    count = "" if desk.in_preview else f"  {counted(len(snapshot.ids), 'record')}"
     names, sources = printable(" ".join(log.streams)), counted(len(log.streams), "source")
     # The first wording that fits. The zone always stays, since no time on screen means anything without it.
     choices = [(names, count + _span(desk)), (names, count)]
@@ -66,7 +66,7 @@ def _describe(each: Filter, desk: Desk) -> str:
 
 def _span(desk: Desk) -> str:
     ids = desk.snapshot.ids
-    if not desk.log.has_time or not ids or desk.snapshot.is_preview:
+    if not desk.log.has_time or not ids or desk.in_preview:
         return ""
     start, end = (desk.moment(desk.time_of(record)) for record in (ids[0], ids[-1]))
     return f"  {start:%Y-%m-%d %H:%M}–{end:{'%H:%M' if start.date() == end.date() else '%m-%d %H:%M'}}"

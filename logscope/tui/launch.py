@@ -1,5 +1,6 @@
 """Opens the viewer. Importing this module loads nothing heavy, so that the first lines show at once."""
 
+import atexit
 import gc
 import os
 import stat
@@ -40,7 +41,8 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         print(f"logscope: {printable(text)}", file=sys.stderr, flush=True)
     status = app.return_code or (2 if missed else 0)
     if not stopped:
-        os._exit(status)  # quitting does not wait for a long read or analysis, and the spool has no name to remove
+        # Python cannot shut down under a thread that is inside polars, and quitting must not wait for it.
+        atexit.register(os._exit, status)
     return status
 
 

@@ -1,5 +1,6 @@
 """The records on show, in order, with runs of repeats folded behind their first."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,8 +41,10 @@ class Listing:
         """Where the record is, or else the next one that is on show, or else the last."""
         if isinstance(self.ids, range):
             return min(max(record - self.ids.start, 0), len(self) - 1)
-        found = min(int(self.ids.searchsorted(record, sorter=self._sorter)), len(self) - 1)
-        return found if self._sorter is None else int(self._sorter[found])
+        # numpy's own search lets go of the interpreter, and getting it back from a busy reader takes a millisecond.
+        if self._sorter is None:
+            return min(bisect_left(self.ids, record), len(self) - 1)
+        return int(self._sorter[min(bisect_left(self._sorter, record, key=self.ids.item), len(self) - 1)])
 
     def holds(self, record: int) -> bool:
         return bool(len(self) and self.ids[self.position(record)] == record)
@@ -72,13 +75,13 @@ class Listing:
         """The record whose row stands for this one."""
         position = self.position(record)
         heads = self._heads_around(position)
-        return int(self.ids[heads[heads.searchsorted(position, "right") - 1]])
+        return int(self.ids[heads[bisect_right(heads, position) - 1]])
 
     def run(self, head: int) -> slice:
         """The positions that a head's row stands for."""
         position = self.position(head)
         heads = self._heads_around(position)
-        return slice(position, int(heads[heads.searchsorted(position, "right")]))
+        return slice(position, int(heads[bisect_right(heads, position)]))
 
     def after(self, head: int) -> int | None:
         position = self.run(head).stop
@@ -92,8 +95,8 @@ class Listing:
         """The record and some heads on each side of it."""
         position = self.position(record)
         heads = self._heads_around(position)[:-1]
-        middle = int(heads.searchsorted(position))
-        return np.union1d(self.at(heads[max(middle - reach, 0) : middle + reach]), [record])
+        middle = bisect_left(heads, position)
+        return np.array(sorted({record, *self.at(heads[max(middle - reach, 0) : middle + reach]).tolist()}))
 
     def _heads_around(self, position: int) -> IdArray:
         """The positions of the heads in a block, and then the block's end."""

@@ -56,6 +56,7 @@ class LogPage(Page):
     def take(self, snapshot: Snapshot) -> None:
         before, self.desk.snapshot = self.desk.snapshot, snapshot
         if snapshot.extent != before.extent:
+            self.pane.rows.entries.drop_grown()
             self.filtering.keep_up()
         if fresh := [notice for notice in snapshot.notices if notice not in before.notices]:
             self.say(fresh[-1].text, self.palette.warning)
@@ -92,6 +93,7 @@ class LogPage(Page):
         log = self.pane.draw(width, max(height - top - len(panel), 0))
         self._log_ys = range(top + bool(self.pane.rows.columns), top + len(log))
         self._incident_at = {self._log_ys.stop + y: incident for y, (_, incident) in enumerate(panel)}
+        self.viewer.jobs.when_free("ahead", self._read_ahead)
         axis = self.charting.draw_axis() if chart else []
         return [header, *chart, *axis, *narrowing, *log, *(line for line, _ in panel)]
 
@@ -113,6 +115,16 @@ class LogPage(Page):
 
     def scroll_by(self, rows: int) -> None:
         self.moving.scroll(rows)
+
+    def _read_ahead(self) -> None:
+        """Reading text takes longer than a key may, so the pages on each side are read before they are wanted."""
+        entries, pattern, record = self.pane.rows.entries, self.desk.look.pattern, self.pane.record
+        reach = min(self.pane.viewport.height, 100)
+        if record is None or self.desk.following or entries.log is not self.desk.log:
+            return
+        if any(entries.get(each) is None for each in self.desk.listing.around(record, 3 * reach).tolist()):
+            ids = entries.lacking(self.desk.listing.around(record, 6 * reach))
+            self.viewer.jobs.start("ahead", lambda _: entries.read(ids, pattern), entries.keep)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.screen_y in self._timeline_ys:

@@ -8,10 +8,11 @@ from textual.cache import LRUCache
 from logscope.analysis.findings import Incident
 from logscope.analysis.wording import counted
 from logscope.reports.plain import printable
+from logscope.store.log import Log
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import fit, spread
 from logscope.tui.engine import Phase
-from logscope.tui.entries import Entry, clipped
+from logscope.tui.entries import Entries, Entry, clipped, find_matches
 from logscope.tui.palette import Palette
 from logscope.tui.rows import GUTTER, Rows
 from logscope.tui.viewport import Spot, Viewport
@@ -23,7 +24,8 @@ class LogPane:
     def __init__(self, desk: Desk, palette: Palette, width: int) -> None:
         self._desk = desk
         self._palette = palette
-        self.rows = Rows(desk, palette, width)
+        self._entries = Entries(desk.log, desk.look.columns)
+        self.rows = Rows(desk, self._entries, palette, width)
         self.viewport = Viewport(self.rows)
         self.shift = 0
         """Cells scrolled sideways."""
@@ -36,10 +38,15 @@ class LogPane:
         listing = self._desk.listing
         return listing.head(self.viewport.cursor.record) if len(listing) else None
 
+    def entries_for(self, log: Log) -> Entries:
+        if (self._entries.log, self._entries.field_names) != (log, self._desk.look.columns):
+            self._entries = Entries(log, self._desk.look.columns)
+        return self._entries
+
     def prepare(self, palette: Palette, width: int) -> None:
         if not self.rows.fits(palette, width):
             self._palette = palette
-            self.rows = self.viewport.shapes = Rows(self._desk, palette, width)
+            self.rows = self.viewport.shapes = Rows(self._desk, self.entries_for(self._desk.log), palette, width)
             self._drawn.clear()
 
     def draw(self, width: int, height: int) -> list[Text]:
@@ -52,6 +59,7 @@ class LogPane:
             self.viewport.to_end()
         self.in_sight = self.viewport.visible()
         records = [spot.record for spot in self.in_sight]
+        find_matches([self.rows.entry(record) for record in records], desk.look.pattern)
         low, high = min(records, default=0), max(records, default=0)
         near = [each for each in desk.incidents if each.first_record <= high and low <= each.last_record]
         selected = desk.selected_positions()

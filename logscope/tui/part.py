@@ -25,5 +25,5 @@ class Part:
 
     def need_real_log(self) -> None:
         """Ids in a preview mean nothing once the log has loaded."""
-        if self.desk.snapshot.is_preview or self.desk.log is not self.desk.snapshot.log:
+        if self.desk.in_preview:
             raise LogscopeError("The log is still loading. Try again in a moment.")

@@ -12,12 +12,13 @@ from logscope.parsing.records import Flag
 from logscope.parsing.templates import SLOT
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import LEVEL_LABELS, fit, short_names, wrapped
-from logscope.tui.entries import Entry, clipped, read_entries
+from logscope.tui.entries import Entries, Entry, Spans, clipped, find_matches
 from logscope.tui.listing import Listing
 from logscope.tui.palette import Palette
 
 GUTTER = 3
-_READ_AHEAD = 100
+_SCREENFUL = 60
+_MOST_SEARCHED_LINES = 20_000
 _ROOMY_WIDTH = 120  # from here, times show milliseconds and sources their longer names
 _WIDEST_CELL = 24
 
@@ -25,12 +26,11 @@ _WIDEST_CELL = 24
 class Rows:
     """Lays out records for one look and width. Make a new one when `fits` no longer holds."""
 
-    def __init__(self, desk: Desk, palette: Palette, width: int) -> None:
+    def __init__(self, desk: Desk, entries: Entries, palette: Palette, width: int) -> None:
         self._desk, self._palette, self._width = desk, palette, width
         self._made_for = self._circumstances(palette, width)
-        self._entries: LRUCache[int, Entry] = LRUCache(2000)
+        self.entries = entries
         self._parts: LRUCache[tuple[int, int, int], list[Text]] = LRUCache(1000)
-        self._matches: LRUCache[str, list[tuple[int, int]]] = LRUCache(2000)
         log = desk.log
         self._names = short_names(log.streams) if len(log.streams) > 1 else []
         self._name_width = min(max(map(cell_len, self._names), default=0), 20 if width >= _ROOMY_WIDTH else 10)
@@ -40,7 +40,7 @@ class Rows:
         self._shows_level = log.has_time or bool(
             (stated.level[stated.flags & Flag.INFERRED_LEVEL.value == 0] > 0).any()
         )
-        cells = [each.cells for each in read_entries(log, sample, desk.look.columns).values()] if self.columns else []
+        cells = [each.cells for each in entries.read(sample, None).values()] if self.columns else []
         self._cell_widths = [
             min(max([len(name), *(cell_len(row[index]) for row in cells)]), _WIDEST_CELL)
             for index, name in enumerate(self.columns)
@@ -60,18 +60,13 @@ class Rows:
         return self._made_for == self._circumstances(palette, width)
 
     def entry(self, record: int) -> Entry:
-        known = self._entries.get(record)
-        if known is None or known.length != self._desk.log.columns(np.array([record])).length[0]:
-            near = self.listing.around(record, _READ_AHEAD).tolist()
-            wanted = np.array([each for each in near if each == record or each not in self._entries])
-            fresh = read_entries(self._desk.log, wanted, self.columns)
-            for each, entry in fresh.items():
-                self._entries.discard(each)
-                self._entries[each] = entry
-            if self._desk.look.pattern:
-                self._find_matches([text for entry in fresh.values() for text in (entry.compact, entry.first)])
+        """Usually read ahead by now. After a jump it is read here, with its neighbours."""
+        if (entry := self.entries.get(record)) is None:
+            wanted = self.entries.lacking(self.listing.around(record, _SCREENFUL))
+            fresh = self.entries.read(wanted, self._desk.look.pattern)
+            self.entries.keep(fresh)
             return fresh[record]
-        return known
+        return entry
 
     def line_count(self, record: int) -> int:
         return len(self.entry(record).raw_lines) if record in self._desk.opened else 1
@@ -91,8 +86,9 @@ class Rows:
     def first_match(self, record: int) -> tuple[int, int] | None:
         """The line and cell at which the search first shows in a record."""
         entry = self.entry(record)
-        lines = [self._plain(entry, line) for line in range(min(len(entry.raw_lines), 1000))]
-        found = enumerate(self._find_matches(lines))
+        pattern = self._desk.look.pattern
+        lines = [self._plain(entry, 0)[0], *map(clipped, entry.raw_lines[1:_MOST_SEARCHED_LINES])]
+        found = enumerate(pattern.spans(lines) if pattern else [])
         return next(((line, cell_len(lines[line][: spans[0][0]])) for line, spans in found if spans), None)
 
     def headings(self) -> Text:
@@ -138,15 +134,18 @@ class Rows:
             sized += zip(cells, self._cell_widths, strict=True)
         return Text.assemble(*(Text.assemble(fit(text, width), " ") for text, width in sized if width))
 
-    def _plain(self, entry: Entry, line: int) -> str:
-        """A first line is shown raw if the search matches only what a compact one leaves out."""
+    def _plain(self, entry: Entry, line: int) -> tuple[str, Spans]:
+        """A line and the search's matches in it. It is raw if only what a compact line leaves out matches."""
+        look = self._desk.look
         if line:
-            return clipped(entry.raw_lines[line])
-        in_compact, in_raw = self._find_matches([entry.compact, entry.first])
-        return entry.first if self._desk.look.raw or (in_raw and not in_compact) else entry.compact
+            text = clipped(entry.raw_lines[line])
+            return text, look.pattern.spans([text])[0] if look.pattern else ()
+        find_matches([entry], look.pattern)
+        in_compact, in_raw = entry.matches[1:] if look.pattern else ((), ())
+        return (entry.first, in_raw) if look.raw or (in_raw and not in_compact) else (entry.compact, in_compact)
 
     def _body(self, entry: Entry, line: int) -> Text:
-        palette, plain = self._palette, self._plain(entry, line)
+        palette, (plain, matches) = self._palette, self._plain(entry, line)
         base = palette.level(entry.level)
         text = Text.assemble((plain, palette.soft if line else base))
         message = clipped(entry.message)
@@ -156,18 +155,9 @@ class Rows:
             slot = palette.strong + base if entry.level > Level.INFO else palette.accent
             for begin, end in _slot_spans(entry.template, message):
                 text.stylize(slot, start + begin, start + end)
-        for begin, end in self._find_matches([plain])[0]:
+        for begin, end in matches:
             text.stylize(palette.match, begin, end)
         return text
-
-    def _find_matches(self, lines: list[str]) -> list[list[tuple[int, int]]]:
-        pattern = self._desk.look.pattern
-        if pattern is None:
-            return [[] for _ in lines]
-        if missing := [line for line in lines if line not in self._matches]:
-            for line, spans in zip(missing, pattern.spans(missing), strict=True):
-                self._matches[line] = spans
-        return [self._matches.get(line, []) for line in lines]
 
 
 def _slot_spans(template: str, message: str) -> list[tuple[int, int]]:

@@ -50,7 +50,7 @@ class Sharing(Part):
 
     def ask_report(self) -> None:
         log, report, marks = self.desk.log, self.desk.snapshot.report, self.desk.marks
-        if report is None:
+        if report is None or self.desk.in_preview:
             raise LogscopeError("Still looking for incidents. Try again in a moment.")
 
         def write(path: Path, _: Tick) -> str:

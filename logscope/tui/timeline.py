@@ -1,5 +1,7 @@
 """Draws the timeline: volume stacked by level, other tracks, and an axis that carries the marks."""
 
+from itertools import groupby
+
 import numpy as np
 from numpy.typing import NDArray
 from rich.style import Style
@@ -24,11 +26,11 @@ def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
     few, loud = counts * 8 * height < peak, (palette.error, palette.warning)
     lines = []
     for row in reversed(range(height)):
-        line = Text(" " * LEFT)
+        cells = []
         for column, faint in zip((tops - 8 * row).T.tolist(), few.T.tolist(), strict=True):
             styles = [palette.traces[kind] if faint[kind] else style for kind, style in enumerate(loud)]
-            line.append(*_cell(column, [*styles, palette.volume], palette.colourless))
-        lines.append(line)
+            cells.append(_cell(column, [*styles, palette.volume], palette.colourless))
+        lines.append(_joined(cells))
     step = volume.axis.span / volume.axis.width
     unit = duration(step / _SECOND) if volume.log.has_time else f"{max(step, 1):,.0f}"
     for line, label in zip(lines, [f"max {peak:,}", f"per {unit}"] if peak else [], strict=False):
@@ -70,7 +72,12 @@ def draw_axis(volume: Volume, desk: Desk, in_sight: list[int], palette: Palette)
             labels[column : column + len(label)] = [(letter, palette.muted) for letter in label]
     for column in window:
         labels[column] = ("▲" if len(window) < 3 else "▔", palette.key)
-    return [Text.assemble(" " * LEFT, *row) for row in (cells, labels)]
+    return [_joined(cells), _joined(labels)]
+
+
+def _joined(cells: list[tuple[str, Style]]) -> Text:
+    runs = groupby(cells, key=lambda cell: cell[1])
+    return Text.assemble(" " * LEFT, *(("".join(symbol for symbol, _ in run), style) for style, run in runs))
 
 
 def _stack(counts: NDArray[np.int64], eighths: int) -> NDArray[np.int64]:

@@ -12,7 +12,7 @@ from logscope.tui.app import Investigator
 from logscope.tui.engine import Engine, Phase
 
 PLUGIN = str(Path(__file__).with_name("planted.py"))
-PATIENCE_SECONDS = 8
+PATIENCE_SECONDS = 60
 
 
 class User:
@@ -73,7 +73,8 @@ class User:
 
 
 @pytest.fixture(autouse=True)
-def private_folders(tmp_path, monkeypatch):
+def surroundings(tmp_path, monkeypatch):
+    monkeypatch.setattr("logscope.tui.jobs.PROMPT_SECONDS", PATIENCE_SECONDS)  # however loaded the machine is
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

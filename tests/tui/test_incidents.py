@@ -103,3 +103,9 @@ async def test_the_mouse_points_scrolls_and_chooses(view, shop):
         first = user.lines[6]
         await user.pilot.click(offset=(20, 6))
         assert user.cursor[1:] == first[1:]
+
+
+async def test_a_big_file_goes_from_its_preview_to_the_top_incident(view, write):
+    write("a.log", *(f"{n} INFO {'padding ' * 120}" for n in range(9000)), "9001 ERROR pool exhausted")
+    async with view("a.log") as user:
+        assert "9,001 records" in user.lines[0] and "pool exhausted" in user.cursor

@@ -98,7 +98,8 @@ async def test_one_key_follows_an_id_through_all_sources(view, shop):
         assert "2 shown" in user.screen and "query finished request_id=r-2 " in user.screen
 
 
-async def test_a_slow_filter_leaves_keys_working_and_can_be_cancelled(view, shop):
+async def test_a_slow_filter_leaves_keys_working_and_can_be_cancelled(view, shop, monkeypatch):
+    monkeypatch.setattr("logscope.tui.jobs.PROMPT_SECONDS", 0.1)
     release = threading.Event()
     async with view(*shop) as user:
         user.app.main.filtering.add(Filter("slow", lambda log, ids: ids < release.wait(60)))
