@@ -1,7 +1,9 @@
 """Runs a window model as a detector, whatever scores its rows."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +11,8 @@ from numpy.typing import NDArray
 from logscope.analysis.findings import Finding
 from logscope.analysis.model_feed import SessionFeed, SlidingFeed
 from logscope.analysis.view import LogView
-from logscope.models.explaining import Explainer
+from logscope.errors import LogscopeError
+from logscope.models.explaining import Explainer, Explanation, quoted
 from logscope.models.folder import Model
 from logscope.models.pieces import Pieces, Reading, Scorer, Scores
 from logscope.models.thresholds import levels
@@ -21,6 +24,7 @@ from logscope.store.windows import Indexes, WindowRule, Windows, cut_windows
 MAX_FINDINGS = 2_000
 _MISFIT_RECORDS = 20
 _MISFIT_SCORE = 0.2
+_UNSEEN_SCORE = 0.55  # the least for a flagged window led by an unseen event: some scores cannot rise far
 
 
 class ModelDetector:
@@ -30,7 +34,7 @@ class ModelDetector:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.name = f"{model.method}:{model.name}"
+        self.name = model.name if model.name.endswith(f"-{model.method}") else f"{model.method}:{model.name}"
         self.threshold = float(model.manifest["threshold"])
         self._typical = float(model.manifest["typical"])
         self._track: list[tuple[Indexes, NDArray[np.float32]]] = []
@@ -68,12 +72,19 @@ class ModelDetector:
         view.notes.append(f"The model {self.model.name} {text}")
 
 
+def _stored_rule(kind: Any, size: int, step: int, session: str) -> WindowRule:
+    try:
+        return WindowRule(kind, operator.index(size), operator.index(step), str(session))
+    except LogscopeError as error:
+        raise ValueError("its window rule is not valid") from error
+
+
 class WindowDetector(ModelDetector):
     """A trained model, which flags windows of records."""
 
     def __init__(self, model: Model, score: Scorer) -> None:
         super().__init__(model)
-        self.rule = WindowRule(**model.manifest["window"])
+        self.rule = _stored_rule(**model.manifest["window"])
         self.vocabulary = Vocabulary.from_json(model.manifest["vocabulary"])
         self._same_masking = model.manifest["vocabulary"]["masking"] == MASKING_VERSION
         self._reading = Reading(**model.manifest["reading"])
@@ -105,28 +116,34 @@ class WindowDetector(ModelDetector):
                 self.tell(view, f"does not fit this log: no record has its session key, {self.rule.session}.")
             return
         pieces = self._pieces(view.log, windows)
-        misfit = self._misfit(view, windows, pieces.encoded)
+        unknown = pieces.encoded.unknown
+        misfit = self._misfit(view, windows, unknown)
         distinct = pieces.score(self._score)
         scores = pieces.per_window(distinct)
         strengths = self.track(view, windows.members[(windows.starts + windows.stops - 1) // 2], scores)
-        if misfit and not self._reading.words:
-            strengths = np.minimum(strengths, np.float32(_MISFIT_SCORE))
+        short = self.rule.kind == "count" and len(windows.members) < self.rule.size
+        if short:
+            self.tell(view, f"needs {self.rule.size:,} records for a window, so it cannot judge this log well.")
+        ceiling = _MISFIT_SCORE if short or (misfit and not self._reading.words) else 1.0
+        if not misfit and not view.following:
+            self._name_unseen(view)
 
         groups = self._groups(windows, np.flatnonzero(scores > self.threshold))
         # Rounding lets the onset of a run speak for it, rather than a later window that is a hair worse.
         leads = np.array([group[strengths[group].round(2).argmax()] for group in groups], np.int64)
         for index in self.strongest(view, scores[leads]):
             lead, group = int(leads[index]), groups[index]
-            record, why = self._explain(view.log, windows, pieces, pieces.worst(distinct, lead), lead)
-            key = None if windows.keys is None else windows.keys[lead]
+            why = self._explain(view.log, windows, pieces, pieces.worst(distinct, lead), lead)
+            record, key = int(windows.members[why.member]), None if windows.keys is None else windows.keys[lead]
             size = int(windows.stops[lead] - windows.starts[lead])
             subject = f"session {key}" if key else "this record" if size == 1 else f"these {size:,} records"
             finding = Finding(
                 record,
-                float(strengths[lead]),
-                f"{why} ({subject} scored {scores[lead]:.3g}, threshold {self.threshold:.3g})",
+                min(max(float(strengths[lead]), _UNSEEN_SCORE * bool(unknown[why.member])), ceiling),
+                f"{why.text} ({subject} scored {scores[lead]:.3g}, threshold {self.threshold:.3g})",
                 first=int(windows.members[windows.starts[group[0]]]),
                 last=int(windows.members[windows.stops[group[-1]] - 1]),
+                title=f"{subject}: {why.title}" if key else why.title,
                 expected=self.threshold,
                 seen=float(scores[lead]),
                 key=key or record,
@@ -144,13 +161,12 @@ class WindowDetector(ModelDetector):
         apart = (windows.starts[flagged[1:]] > windows.stops[flagged[:-1]]) | (windows.keys is not None)
         return np.split(flagged, np.flatnonzero(apart) + 1) if len(flagged) else []
 
-    def _explain(self, log: Log, windows: Windows, pieces: Pieces, piece: int, window: int) -> tuple[int, str]:
+    def _explain(self, log: Log, windows: Windows, pieces: Pieces, piece: int, window: int) -> Explanation:
         def name(member: int) -> str:
             return log.templates.text(int(log_events(log, windows.members[member : member + 1])[0]) // 8)
 
         session = None if windows.keys is None else range(windows.starts[window], windows.stops[window])
-        explanation = self._explainer.explain(pieces, piece, session, name)
-        return int(windows.members[explanation.member]), explanation.text
+        return self._explainer.explain(pieces, piece, session, name)
 
     def _continued(self, finding: Finding) -> Finding:
         """Joins a finding to the last one, if a tail cut their run in two."""
@@ -170,9 +186,17 @@ class WindowDetector(ModelDetector):
             if finding.first is not None and finding.first >= view.log.ids.start:
                 yield replace(finding, score=0.0)
 
-    def _misfit(self, view: LogView, windows: Windows, encoded: Encoded) -> bool:
+    def _name_unseen(self, view: LogView) -> None:
+        """Some methods cannot see an event that they never met, so the user hears of it whatever the score."""
+        events = sorted((event for event, unseen in self._events.items() if unseen), key=lambda event: -(event % 8))
+        if events:
+            names = ", ".join(quoted(view.log.templates.text(event // 8)) for event in events[:2])
+            kinds = "one kind" if len(events) == 1 else f"{len(events):,} kinds"
+            self.tell(view, f"never saw {kinds} of record in this log: {names}{', and more' * (len(events) > 2)}.")
+
+    def _misfit(self, view: LogView, windows: Windows, unknown: NDArray[np.bool_]) -> bool:
         """Whether most records and most kinds of record are unknown. A flood of one new error is not a misfit."""
-        unknown, events = encoded.unknown, log_events(view.log, windows.members)
+        events = log_events(view.log, windows.members)
         self._records += len(unknown)
         self._unknown_records += int(unknown.sum())
         present = np.flatnonzero(np.bincount(events))

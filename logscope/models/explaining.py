@@ -42,6 +42,7 @@ class Explanation:
     member: int
     """The place in the windows' `members` of the record to read first."""
     text: str
+    title: str
 
 
 def quoted(text: str) -> str:
@@ -76,10 +77,11 @@ class Explainer:
         usual = self._usual_counts[np.abs(self._usual_counts - row).sum(axis=1).argmin()]
         share = (self._usual_counts > 0).mean(axis=0)
         surprise = np.where(row > usual, 2 - share, share)
-        differing = np.flatnonzero(row != usual)
+        differing = np.flatnonzero((row != usual) & ((np.arange(len(row)) != UNKNOWN) | (row > 0)))
         suspects = differing[np.argsort(-surprise[differing], kind="stable")][:_SUSPECTS]
         if not len(suspects):
-            return Explanation(start, "this mix of events also occurred in training, but the model finds it unusual")
+            text = "this mix of events also occurred in training, but the model finds it unusual"
+            return Explanation(start, text, "an unusual mix of events")
         trials = np.tile(row, (len(suspects) + 1, 1))
         trials[np.arange(len(suspects)), suspects] = usual[suspects]
         members, parts = [], []
@@ -87,12 +89,12 @@ class Explainer:
             places = start + np.flatnonzero(pieces.encoded.events[start:stop] == event)
             if row[event] > usual[event]:
                 members.append(int(places[int(usual[event])]))
-            if event == UNKNOWN and len(places):
+            if event == UNKNOWN:
                 parts.append(f"{quoted(name(int(places[0])))} was never seen in training")
-            elif event != UNKNOWN:
+            else:
                 times = {0: "is missing", 1: "once"}.get(int(row[event]), f"{row[event]:,.0f} times")
                 parts.append(f"{quoted(self._vocabulary.text(event))} {times}, expected {usual[event]:,.0f}")
-        return Explanation(members[0] if members else stop - 1, "; ".join(parts))
+        return Explanation(members[0] if members else stop - 1, "; ".join(parts), parts[0])
 
     def _by_order(self, pieces: Pieces, piece: int, session: range | None, name: Callable[[int], str]) -> Explanation:
         start, stop, size = int(pieces.starts[piece]), int(pieces.stops[piece]), len(self._vocabulary)
@@ -110,15 +112,15 @@ class Explainer:
         drivers = suspects[_drivers(self._score(pieces.with_words(trials)), surprise[suspects])]
 
         if session and stop == session.stop and self._surprise(known[-1:], np.array([PADDING]))[0] > surprise.max():
-            ending = f"the session ends at {quoted(name(stop - 1))}{self._expected(int(known[-1]), PADDING)}"
-            return Explanation(stop - 1, ending)
+            ending = f"the session ends at {quoted(name(stop - 1))}"
+            return Explanation(stop - 1, ending + self._expected(int(known[-1]), PADDING), ending)
         parts: dict[str, str] = {}
         for place in drivers.tolist():
             text, previous, event = quoted(name(start + place)), int(before[place]), int(known[place])
             history = self._history(previous, event, alone=pieces.reading.length == 1)
             expected = "" if parts or pieces.reading.length == 1 else self._expected(previous, event)
             parts.setdefault(text, f"{text} {history}{expected}")
-        return Explanation(start + int(drivers[0]), "; ".join(parts.values()))
+        return Explanation(start + int(drivers[0]), "; ".join(parts.values()), f"unexpected {next(iter(parts))}")
 
     def _surprise(self, before: Indexes, after: Indexes) -> Scores:
         counts = np.array([self._pairs.get(pair, 0) for pair in (before * len(self._vocabulary) + after).tolist()])

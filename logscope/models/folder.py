@@ -93,7 +93,7 @@ def open_model(path: str | Path) -> Model:
                 cause = f"it is not a folder with a {MANIFEST}" if path.exists() else "it does not exist"
                 raise LogscopeError(f"{path} is not a model: {cause}. `logscope train` makes one.")
             path = shipped[str(path)]
-        stored = json.loads(_read(path / MANIFEST, MAX_MANIFEST_BYTES))
+        stored = json.loads(_read(path / MANIFEST, MAX_MANIFEST_BYTES), parse_constant=int)  # NaN is no number
         if stored["version"] > FORMAT_VERSION:
             raise LogscopeError(
                 f"The model {path} has format version {stored['version']}, and this logscope reads up to "

@@ -36,4 +36,4 @@ def _rounding(score: float) -> float:
 def levels(scores: Scores, threshold: float, typical: float) -> NDArray[np.float32]:
     """Puts any model's scores on one scale: 0 is a typical normal window, 0.5 the threshold, and 1 far beyond it."""
     excess = (scores - threshold) / max(threshold - typical, _rounding(threshold))
-    return np.where(excess > 0, 1 - 0.5 / (1 + np.abs(excess)) ** 2, np.maximum(0.5 + excess / 2, 0)).astype(np.float32)
+    return np.where(excess > 0, 1 - 0.5 / (1 + np.abs(excess)), np.maximum(0.5 + excess / 2, 0)).astype(np.float32)

@@ -58,7 +58,12 @@ class RequestDetector(ModelDetector):
             why = self._explain(requests[index])
             reason = f"{why} (this request scored {scores[index]:.3g}, threshold {self.threshold:.3g})"
             yield Finding(
-                int(ids[index]), float(strengths[index]), reason, expected=self.threshold, seen=float(scores[index])
+                int(ids[index]),
+                float(strengths[index]),
+                reason,
+                title=why,
+                expected=self.threshold,
+                seen=float(scores[index]),
             )
 
     def _scores(self, requests: pl.DataFrame) -> Scores:
