@@ -56,7 +56,7 @@ def score_of(clues: Sequence[Clue]) -> float:
         if clue.finding.count == 1 and clue.finding.record == best.finding.record and _is_line(clue):
             continue  # that one line is both severe and new is a single fact
         if clue.finding.detector not in detectors or (
-            clue.template not in templates and len(templates) < 4 and _credible(clue)
+            clue.template not in templates and len(templates) < 4 and clue.level >= Level.WARNING and _credible(clue)
         ):
             doubt *= 1 - _SUPPORT * clue.finding.score
             detectors.add(clue.finding.detector)
@@ -123,7 +123,8 @@ def _lead(clues: Sequence[Clue]) -> Clue:
     credible = [clue for clue in credible if clue.start >= likely.start - _RIGHT_BEFORE_US]
     first = credible[0]
     if not _is_line(first):
-        beside = [clue for clue in credible if clue.source == first.source and clue.start - first.start <= NEAR_US]
+        doubt = max(NEAR_US, min(first.end - first.start, _SHIFT_US) // 4)
+        beside = [clue for clue in credible if clue.source == first.source and clue.start - first.start <= doubt]
         if not any(map(_is_line, beside)):
             # These onsets are estimates, so the clearest leads. What went missing was mostly displaced by the rest.
             return max(

@@ -23,6 +23,7 @@ _LEAST_SCORE = 0.25  # below this, built-in signals alone make no incident
 _LEAST_STANDALONE = 0.05  # below this, a finding only says that its source is a job's log
 _RECENT_SECONDS = 86_400  # wide enough for stamps read in the wrong zone
 _GROWING_SECONDS = 5
+_PART_RECORDS = 1 << 20
 
 
 class Investigation:
@@ -67,7 +68,8 @@ class Investigation:
         new = range(max(self._seen, held.start), held.stop)
         self._seen = held.stop
         if new:
-            self._markers.update(new)
+            for start in range(0, len(new), _PART_RECORDS):
+                self._markers.update(new[start : start + _PART_RECORDS])
             self._latest = max(self._latest, int(self.log.columns(new).time.max()))
             self._last_arrival = self._wall_clock()
             self._first_arrival = self._first_arrival or self._last_arrival

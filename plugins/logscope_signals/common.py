@@ -1,6 +1,7 @@
 """What the signals share: a clock that never runs backwards, grouping, and reporting only what changed."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
@@ -19,7 +20,8 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 
-class Signal:
+class Signal(ABC):
+    part_records = 1 << 18
     statistical = True
     """Says little about a build log, where every line is new: the engine leaves those to the failure-line model."""
 
@@ -29,6 +31,19 @@ class Signal:
         self._started = False
         self._messages: dict[int, str] = {}
         self._standing: dict[Hashable, dict[Hashable, Finding]] = {}
+
+    def detect(self, view: LogView) -> list[Finding]:
+        """Takes a long log in parts, as a tail would, so that memory does not grow with it."""
+        latest: dict[Hashable, Finding] = {}
+        for start in range(0, max(1, len(view.new)), self.part_records):
+            part = replace(view, new=view.new[start : start + self.part_records])
+            if part.new.stop < view.new.stop:
+                part = replace(part, now=0)  # the present is still to come
+            latest |= {finding.key: finding for finding in self.take(part)}
+        return list(latest.values())
+
+    @abstractmethod
+    def take(self, view: LogView) -> Iterator[Finding]: ...
 
     def times(self, view: LogView, columns: Columns) -> Ints:
         """When each new record was written. Without stamps, a record counts as a second."""

@@ -49,7 +49,7 @@ class Novelty(Signal):
         self._streams: dict[int, _Stream] = {}
         self._newcomers: dict[int, _Newcomer] = {}
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if not view.new:
             return
         columns = view.columns
@@ -124,7 +124,8 @@ class Novelty(Signal):
         episode = history.stretches(newcomer.stream_started)[0]
         words = alarm(view.log.templates.text(event // LEVELS))
         base = 0.5 if level >= Level.WARNING else 0.3 + 0.1 * words if level != Level.DEBUG else 0.2
-        score = newcomer.surprise * (base + (0.78 - base) * ramp(episode.count, 2, 80))
+        most = 0.78 if level >= Level.WARNING or words else 0.62  # a release brings calm new messages too
+        score = newcomer.surprise * (base + (most - base) * ramp(episode.count, 2, 80))
         if episode.count < history.count / 2 and history.count < 3 * history.episode_count:
             score /= 2  # a rare message that comes now and then
         if (span := episode.end - episode.start) > MINUTE:

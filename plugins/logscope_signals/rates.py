@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope.api import Finding, Level, LogView, counted, quote
+from logscope.api import Baseline, Finding, Level, LogView, counted, quote
 from logscope_signals.common import LEVELS, SECOND, Ints, Signal, maturity, ramp, stream_name
 from logscope_signals.culprits import culprit
 from logscope_signals.shifts import MEMORY, Shift, find_shifts
 from logscope_signals.tally import BUCKETS, Tally
+from logscope_signals.words import is_request
 
 # A subject is an event, a stream, or the warnings and errors of a stream, numbered `index * 3 + kind`.
 _EVENT, _STREAM, _TROUBLE = range(3)
@@ -29,9 +30,9 @@ class Rates(Signal):
         self._settled = 0
         self._pending = 0
         self._judged_at = 0
-        self._described: dict[tuple[int, int, int, int, int], Finding | None] = {}
+        self._described: dict[tuple[int, ...], Finding | None] = {}
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if view.new:
             columns = view.columns
             timed = self.timed
@@ -68,12 +69,50 @@ class Rates(Signal):
         described = {}
         for shift in sorted(shifts, key=lambda shift: -shift.evidence)[:_MAX_SHIFTS]:
             subject = int(subjects[shift.row])
-            same = subject, tally.record_at(shift.start), tally.record_at(shift.stop), shift.seen, shift.peers
+            same = (
+                subject,
+                tally.record_at(shift.start),
+                tally.record_at(shift.stop),
+                shift.seen,
+                round(shift.expected),
+                shift.peers,
+            )
             if same not in self._described:
                 self._described[same] = self._describe(view, tally, subject, shift, counts[shift.row])
             described[same] = self._described[same]
         self._described = described
+        if view.baseline and not tally.moved:
+            steady = (kinds == _EVENT) & ~np.isin(subjects, [same[0] for same in described])
+            raised = self._above_baseline(view, view.baseline, tally, subjects[steady], counts[steady])
+            yield from self.revise("baseline", raised)
         yield from self.revise(None, (each for each in described.values() if each and each.record >= self._settled))
+
+    def _above_baseline(
+        self, view: LogView, baseline: Baseline, tally: Tally, subjects: Ints, counts: Ints
+    ) -> Iterator[Finding]:
+        """A rate that is high from the first line has no past to differ from, but may differ from the baseline."""
+        seen, known = counts.sum(axis=1), baseline.counts(view.log.templates, subjects // 3)
+        length = max(self.latest - tally.origin, SECOND)
+        scale = (tally.totals.sum() - seen + 1) / (baseline.records - known + 1)
+        if self.timed and baseline.seconds:
+            scale = np.maximum(scale, length / (baseline.seconds * SECOND))
+        usual = known * scale
+        for row in np.flatnonzero((known > 0) & (seen >= 50) & (seen >= 5 * (usual + scale)))[:_MAX_SHIFTS]:
+            subject = int(subjects[row])
+            ids = _records(view, subject, tally.first_record, tally.first_record + _EDGE)
+            if len(ids):
+                name = quote(view.log.templates.text(subject // 3 // LEVELS))
+                pace, expected, rate = self.pace(seen[row], length, usual[row])
+                yield Finding(
+                    int(ids[0]),
+                    0.35 + 0.25 * ramp(seen[row] / usual[row], 5, 50),
+                    f"{name}: {pace} in the baseline",
+                    title=f"more than in the baseline: {name}",
+                    expected=expected,
+                    seen=rate,
+                    supporting=True,  # it began before the log did, so it marks no onset
+                    key=("baseline", subject),
+                )
 
     def _describe(self, view: LogView, tally: Tally, subject: int, shift: Shift, counts: Ints) -> Finding | None:
         index, kind = divmod(subject, 3)
@@ -117,7 +156,9 @@ class Rates(Signal):
         score = _score(shift, kind, level) * _established(counts[: shift.start], rising)
         if level <= Level.INFO and self.timed:
             score *= maturity(began - tally.origin - int(np.argmax(counts > 0)) * tally.width)
-        if rising and level <= Level.WARNING and (found := culprit(view.log, during, before, kind == _EVENT)):
+        if kind == _TROUBLE or (not rising and kind == _EVENT and is_request(view.log.templates.text(index // LEVELS))):
+            score = min(score, 0.48)  # another finding, of one template or of the status mix, will say it better
+        elif rising and level <= Level.WARNING and (found := culprit(view.log, during, before, kind == _EVENT)):
             reason, title, score = f"{reason}; {found[1]}", f"{title}, mostly {found[0]}", min(score + 0.15, 0.75)
         return Finding(
             record,

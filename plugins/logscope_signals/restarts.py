@@ -39,7 +39,7 @@ class Restarts(Signal):
         self._is_start = np.zeros(0, np.int64)
         self._loops: dict[tuple[int, int], _Loop] = {}
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if not view.new or not view.log.has_time:
             return
         columns = view.columns

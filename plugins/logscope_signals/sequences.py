@@ -12,7 +12,7 @@ from logscope_signals.session_keys import find_key
 
 _SEARCH_AT = (300, 2000, 20_000)  # look for an id when the log is this long, until one is found
 _SEARCH_SAMPLE = 2000
-_BUDGET, _LIVE_BUDGET = 30_000, 5000
+_FIRST_BUDGET, _LEAST_BUDGET = 30_000, 5000  # records whose text one call reads
 _BLOCK = 2000
 _MAX_OPEN_RECORDS = 100_000
 _MAX_PATHS = 2000
@@ -48,14 +48,14 @@ class Sequences(Signal):
         self._closed_at = 0
         self._keyed = False
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if view.new:
             self.times(view, view.columns)
         if not view.session and not self._pattern and not self._search(view):
             return
         now = max(view.now, self.latest) if view.following else self.latest
         unread = range(max(self._read_to, view.log.ids.start), view.new.stop)
-        if view.following and now - self._closed_at < 2 * SECOND and len(unread) < _LIVE_BUDGET // 2:
+        if view.following and now - self._closed_at < 2 * SECOND and len(unread) < _LEAST_BUDGET // 2:
             return
         if not unread and self._open.is_empty():
             return
@@ -85,7 +85,7 @@ class Sequences(Signal):
 
     def _stretches(self, view: LogView, unread: range) -> Iterator[range]:
         """All of a short log. Of a long one the start, then the places where the steps' counts lose their balance."""
-        budget = _LIVE_BUDGET if view.following and self._read_to else _BUDGET
+        budget = max(_LEAST_BUDGET, len(unread) // 20) if self._read_to else _FIRST_BUDGET
         if view.session or len(unread) <= budget + budget // 3:
             yield from (unread[start : start + 100_000] for start in range(0, len(unread), 100_000))
             return

@@ -29,7 +29,7 @@ class Severity(Signal):
         self._histories: dict[int, History] = {}
         self._kinds = dict.fromkeys(_NOUNS, 0)
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if not view.new:
             return
         columns = view.columns
@@ -81,7 +81,7 @@ class Severity(Signal):
             reason = f"{self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
             if established and not view.baseline and episode.count * 2 > history.count > 20:
                 reason = f"{self._seen(level, episode)}, {percent(share)} of the log from its start"
-            record, time = episode.onset() if history.episode_count > 1 else episode.opening[0]
+            record, time = episode.onset() if history.episode_count > 1 or request else episode.opening[0]
             yield Finding(
                 record,
                 score,

@@ -48,7 +48,7 @@ class Silence(Signal):
         self._beating: dict[int, _Pulse] = {}
         self._irregular = np.zeros(0, np.int64)
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if not view.log.has_time:
             return
         if view.new:

@@ -14,7 +14,7 @@ from logscope.api import Columns, Finding, LogView, amount, durations, lasting, 
 from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, stream_name
 from logscope_signals.runs import Hit, Run, Runs
 
-_BUDGET, _LIVE_BUDGET = 40_000, 3000  # records whose text one call reads
+_FIRST_BUDGET, _LEAST_BUDGET = 30_000, 3000  # records whose text one call reads
 _BLOCK = 64  # neighbours come in one read
 _PROBES = 3  # an event is read on only if one of its first few records holds a value
 _MAX_SERIES = 2000
@@ -80,7 +80,7 @@ class Values(Signal):
         self._statuses: dict[int, _Series] = {}
         self._slow: list[tuple[int, Finding]] = []
 
-    def detect(self, view: LogView) -> Iterator[Finding]:
+    def take(self, view: LogView) -> Iterator[Finding]:
         if not view.new:
             return
         columns = view.columns
@@ -110,7 +110,7 @@ class Values(Signal):
 
     def _sample(self, view: LogView, columns: Columns) -> Ints:
         """The rows to read: those of events that hold values, thinned evenly where there are too many."""
-        budget = _LIVE_BUDGET if view.following and len(view.new) < 10 * _BUDGET and view.new.start else _BUDGET
+        budget = max(_LEAST_BUDGET, len(view.new) // 40) if view.new.start else _FIRST_BUDGET
         self._misses = misses = grown(self._misses, int(columns.event.max()) + 1)
         undecided = np.flatnonzero(((misses >= 0) & (misses < _PROBES))[columns.event])
         firsts = [undecided[rows[: _PROBES - misses[event]]] for event, rows in groups(columns.event[undecided])]

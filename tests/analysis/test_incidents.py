@@ -37,7 +37,7 @@ class Tail:
     def __init__(self, path, clock):
         self.path, self.clock = path, clock
         path.touch()
-        self.loader = open_log([path], Settings(timezone="UTC"), follow=True)
+        self.loader = open_log([path], Settings(timezone="UTC", spool_mb=1), follow=True)
         self.investigation = Investigation(
             self.loader.log, logscope_detectors(), wall_clock=lambda: self.clock.now.timestamp()
         )
@@ -135,6 +135,21 @@ def test_tail_updates_an_open_incident_in_place_and_closes_it(tail):
     assert (opened.severity, grown.severity) == ("medium", "high")
     [closed] = tail.write(clock.lines(*WORK, times=100))
     assert (closed.id, closed.open, closed.recovered) == (opened.id, False, True)
+
+
+def test_incident_keeps_its_evidence_when_its_lines_age_out(tail):
+    [before] = tail.write(tail.clock.lines(*WORK, times=500) + tail.clock.lines("ERROR cannot reach the store"))
+    while not tail.loader.log.aged_out > before.record:
+        tail.write(tail.clock.lines(*WORK, times=5000))
+    [after] = tail.write(tail.clock.lines(*WORK))
+    assert (after.id, after.line, after.evidence) == (before.id, 1001, before.evidence)
+
+
+def test_steady_warnings_do_not_claim_a_later_failure():
+    clock = Clock()
+    lines = clock.lines(*WORK, "WARN client is slow", times=3000, every=0.001)
+    top = incidents_of(lines + clock.lines("FATAL array lost", times=5, every=0.001))[0]
+    assert top.line == 9001
 
 
 def test_tail_reports_silence_while_nothing_arrives(tail):

@@ -50,6 +50,13 @@ def test_more_traffic_overall_is_no_burst_of_any_template():
     assert [each.whole_source for each in run_detector(Rates(), traffic(*BACKGROUND, *rush))] == [True]
 
 
+def test_rate_that_is_high_from_the_start_shows_against_a_baseline():
+    lines = traffic(*BACKGROUND, ("INFO cache miss", 0, 3600, 1.0))
+    assert run_detector(Rates(), lines) == []
+    [finding] = run_detector(Rates(), lines, baseline=traffic(*BACKGROUND, ("INFO cache miss", 0, 3600, 0.05)))
+    assert finding.title == 'more than in the baseline: "cache miss"'
+
+
 def test_user_behind_a_spike_is_named():
     lines = traffic(*BACKGROUND, ("INFO login by {user}", 0, 3600, 0.3), ("INFO login by u777", 2400, 2520, 3.0))
     assert any(each.title == 'burst of "login by u<N>", mostly u777' for each in run_detector(Rates(), lines))
