@@ -49,8 +49,13 @@ class Pattern:
         return cls(start + pl.escape_regex(value) + end)
 
     def matches(self, log: Log, ids: IdArray) -> Mask:
-        found = [clean(texts).str.contains(self.regex).to_numpy() for _, texts in log.text_batches(ids)]
-        return np.concatenate([np.zeros(0, bool), *found])
+        found = [np.zeros(0, bool)]
+        for batch, texts in log.text_batches(ids):
+            found.append(clean(texts).str.contains(self.regex).to_numpy(writable=True))
+            if not self.regex.isascii() or '"' in self.regex:  # JSON may hold `café` as `caf\u00e9`
+                escaped = texts.str.contains(r'\\[u"]').to_numpy() & ~found[-1]
+                found[-1][escaped] = log.messages(batch[escaped]).str.contains(self.regex).fill_null(False).to_numpy()
+        return np.concatenate(found)
 
     def spans(self, texts: list[str]) -> list[list[tuple[int, int]]]:
         """Where the pattern lies in each text, in characters."""

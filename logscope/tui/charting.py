@@ -140,9 +140,7 @@ class Charting(Part):
                 volume = Volume.empty(log, axis, ids.start).extended(ids.stop)
             axis = volume.axis
             tracks = [Track(name, axis.totals(log, subset)) for name, subset in subsets.items() if subset is not None]
-            tracks += [
-                score_track(each.name, log, axis, *each.timeline()) for each in detectors if hasattr(each, "timeline")
-            ]
+            tracks += [score_track(each, log, axis) for each in detectors if hasattr(each, "timeline")]
             return replace(volume, tracks=tuple(tracks))
 
         def done(volume: Volume) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from logscope.parsing.cleaning import clean_text
 from logscope.reports.plain import printable
+from logscope.store.columns import Columns
 from logscope.store.log import Log
 from logscope.store.search import IdArray, Pattern
 
@@ -19,10 +20,11 @@ Spans = Sequence[tuple[int, int]]
 _KEPT = 1500
 LONGEST_LINE = 10_000  # characters drawn; the rest can still be searched, copied and saved
 _PAIR = re.compile(r"""^\d+\.\d+\.\d+\.\d+(?= )|(?<!\S)([\w.]+)=(?:"[^"]*"|[^\s"]+)""")  # or a client's address
+_ASIDE = re.compile(r'( "[^"]{12})[^"]{8,}"')  # a user agent or referrer, which would push the rest out of sight
 _HEADER_KEYS = {"time", "timestamp", "ts", "t", "level", "lvl", "l", "severity", "log.level", "v", "stream"}
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     text: str
     message: str
@@ -33,7 +35,8 @@ class Entry:
     stream: int
     source: int
     line: int
-    length: int
+    state: tuple[int, ...]
+    """The columns that the loader may yet revise."""
     cells: tuple[str, ...]
     """The values of the fields chosen as columns."""
     matches: tuple[Pattern | None, Spans, Spans] = (None, (), ())
@@ -65,7 +68,7 @@ class Entry:
         else:
             before, found, after = line.partition(message)
             pairs = [pair[0] for pair in _PAIR.finditer(before) if not restates(pair[1] or "", "", message)]
-            pairs = [*pairs, after.removeprefix('"').strip()] if found else []
+            pairs = [*pairs, _ASIDE.sub(r'\1…"', after.removeprefix('"').replace(' "-"', "")).strip()] if found else []
         return printable("".join(f"  {pair}" for pair in pairs if pair))
 
 
@@ -102,16 +105,16 @@ class Entries:
         return self._kept.get(record)
 
     def lacking(self, ids: IdArray) -> IdArray:
-        """Those not yet read, or that have gained lines since."""
-        lengths = zip(ids.tolist(), self.log.columns(ids).length.tolist(), strict=True)
-        return ids[[(entry := self.get(record)) is None or entry.length != length for record, length in lengths]]
+        """Those not yet read, or that have changed since."""
+        states = zip(ids.tolist(), _states(self.log.columns(ids)), strict=True)
+        return ids[[(entry := self.get(record)) is None or entry.state != state for record, state in states]]
 
     def keep(self, entries: dict[int, Entry]) -> None:
         for record in [*entries, *islice(self._kept, max(len(self._kept) + len(entries) - _KEPT, 0))]:
             self._kept.pop(record, None)
         self._kept |= entries
 
-    def drop_grown(self) -> None:
+    def drop_changed(self) -> None:
         for record in self.lacking(np.fromiter(self._kept, np.int64)).tolist():
             del self._kept[record]
 
@@ -120,6 +123,7 @@ class Entries:
             return {}
         log, names, columns = self.log, self.field_names, self.log.columns(ids)
         fields = log.fields(ids, names).to_dicts() if names else [{}] * len(ids)
+        states = _states(columns)
         rows = zip(ids.tolist(), log.texts(ids), log.messages(ids), fields, strict=True)
         entries = {
             record: Entry(
@@ -132,13 +136,18 @@ class Entries:
                 stream=int(columns.stream[row]),
                 source=int(columns.source[row]),
                 line=int(columns.line[row]),
-                length=int(columns.length[row]),
+                state=states[row],
                 cells=tuple("" if value is None else clipped(str(value)) for value in map(values.get, names)),
             )
             for row, (record, text, message, values) in enumerate(rows)
         }
         find_matches(list(entries.values()), pattern)
         return entries
+
+
+def _states(columns: Columns) -> list[tuple[int, ...]]:
+    revisable = (columns.length, columns.time, columns.flags, columns.level, columns.template)
+    return list(zip(*(column.tolist() for column in revisable), strict=True))
 
 
 def find_matches(entries: list[Entry], pattern: Pattern | None) -> None:

@@ -85,9 +85,7 @@ class Filtering(Part):
 
     def _submit(self, text: str) -> None:
         if text.strip():
-            new = parse_filter(text, self.desk.look.zone)
-            check_fields(self.desk.log, [new])
-            self.add(new)
+            self.add(parse_filter(text, self.desk.look.zone))
         else:
             self._replace(())
 
@@ -113,7 +111,7 @@ class Filtering(Part):
         log, ids = snapshot.log, snapshot.ids if snapshot.order is None else snapshot.order
         self.jobs.cancel("filter")
         self.jobs.cancel("listing")
-        if not filters and log is self.desk.log and (asked or not self.desk.following):
+        if not filters and log is self.desk.log and (asked or (isinstance(ids, range) and not self.desk.following)):
             self._show(Listing(log, ids), asked)
             return
         if self._matches is None or self._matches[0] != filters or self._matches[1].log is not log:
@@ -125,6 +123,7 @@ class Filtering(Part):
             """The rows that will come into sight are read here too, off the keyboard's thread."""
             listing = _narrowed(Listing(log, ids), matches, context, tick) if filters else Listing(log, ids)
             if not len(listing):
+                check_fields(log, filters if asked else ())
                 return listing, {}
             near = listing.around(int(listing.ids[-1]) if following else min(cursor, log.ids.stop - 1), reach)
             return listing, entries.read(entries.lacking(near), pattern)

@@ -10,7 +10,7 @@ from logscope.analysis.findings import Incident, Reason
 from logscope.analysis.wording import counted
 from logscope.reports.plain import printable
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import abridged, bar, duration, figure, fit, paragraph, rule, spread
+from logscope.tui.drawing import BLOCKS, abridged, bar, duration, fit, paragraph, rule, spread
 from logscope.tui.engine import Phase
 from logscope.tui.entries import clipped
 from logscope.tui.list_page import ListPage
@@ -38,7 +38,9 @@ def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tu
         reasons = _reasons(chosen, desk, width, palette, wrap=False)[: max(room - (len(incidents) > 1 and room > 3), 0)]
     others = max(room - len(reasons), 0)
     first = max(min(index - others // 2, len(incidents) - others - 1), 0)
-    lines: list[tuple[Text, Incident | None]] = [(rule(title, width, palette), None)]
+    lines: list[tuple[Text, Incident | None]] = [
+        (_with_legend(rule(title, width, palette), chosen, width, palette), None)
+    ]
     for incident in incidents[first : first + others + 1]:
         lines.append((Text.assemble(" ", _headline(incident, desk, width - 1, palette, incident is chosen)), incident))
         lines += [(line, incident) for line in reasons if incident is chosen]
@@ -74,7 +76,8 @@ class IncidentsPage(ListPage):
 
     def draw_more(self, width: int, height: int) -> list[Text]:
         incident, palette = self.desk.incidents[self.index], self.palette
-        lines = [self.section(printable(f"{incident.source}:{incident.line}"), width)]
+        place = self.section(printable(f"{incident.source}:{incident.line}"), width)
+        lines = [_with_legend(place, incident, width, palette)]
         lines += [
             *paragraph(incident.title, width, palette.strong),
             *_reasons(incident, self.desk, width, palette, wrap=True),
@@ -124,13 +127,13 @@ def _reasons(incident: Incident, desk: Desk, width: int, palette: Palette, *, wr
     name_width = min(max((len(reason.detector) for reason in reasons), default=0), _NAME_WIDTH) + 1
     lines = []
     for reason in reasons:
-        chart = _chart(reason, palette, roomy=width >= 130)
+        chart = _chart(reason, palette, roomy=width >= 110)
         lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
         room = width - lead.cell_len - chart.cell_len
         parts = (
-            paragraph(reason.text, room, palette.plain, 0)
+            paragraph(reason.text, room, palette.soft, 0)
             if wrap
-            else [Text(abridged(_briefly(reason.text, desk), room))]
+            else [Text(abridged(_briefly(reason.text, desk), room), palette.soft)]
         )
         lines.append(spread(lead + parts[0], chart, width))
         lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
@@ -149,12 +152,15 @@ def _chart(reason: Reason, palette: Palette, *, roomy: bool) -> Text:
     if reason.expected is None or reason.seen is None:
         return Text()
     peak = max(abs(reason.expected), abs(reason.seen)) or 1
-    pairs = (("usual", reason.expected, palette.good), ("seen", reason.seen, palette.error))
-    chart = Text(" ")
-    for name, value, style in pairs:
-        if roomy:
-            chart.append(f" {name} ", palette.muted).append(bar(abs(value) / peak, 5, style, palette))
-            chart.append(f" {figure(value):<5}", palette.soft)
-        else:
-            chart.append("▁▂▃▄▅▆▇"[round(6 * abs(value) / peak)], style)
-    return chart.append(" ")
+    usual, seen = abs(reason.expected) / peak, abs(reason.seen) / peak
+    if roomy:
+        return Text.assemble(" ", bar(usual, 5, palette.good, palette), " ", bar(seen, 5, palette.error, palette), " ")
+    return Text.assemble(
+        " ", (BLOCKS[1 + round(6 * usual)], palette.good), (BLOCKS[1 + round(6 * seen)], palette.error), " "
+    )
+
+
+def _with_legend(heading: Text, incident: Incident, width: int, palette: Palette) -> Text:
+    if all(reason.expected is None or reason.seen is None for reason in incident.reasons) or width < 40:
+        return heading
+    return heading[: width - 13] + Text.assemble((" usual ", palette.good), ("seen", palette.error))

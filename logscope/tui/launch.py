@@ -21,6 +21,7 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
     piped = all(_is_pipe(path) for path in paths)
     with take_terminal() as terminal:
         terminal.glimpse([] if settings.since or settings.until or settings.filter else paths, at_end=follow)
+        os.environ.setdefault("TEXTUAL_FPS", "120")  # a key waits for the next frame
         gc.disable()  # imports make no garbage worth looking for
 
         from logscope.opening import open_log
@@ -33,8 +34,8 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         gc.freeze()
         gc.enable()
         sys.setswitchinterval(_SWITCH_SECONDS)
-        terminal.handed_over = True
         app.run()
+        terminal.left_screen = True
     stopped = engine.stop()
     missed = [notice.text for notice in loader.log.notices if notice.unreadable]
     for text in [*missed, *filter(None, [app.return_value])]:

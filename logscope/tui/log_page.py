@@ -56,7 +56,7 @@ class LogPage(Page):
     def take(self, snapshot: Snapshot) -> None:
         before, self.desk.snapshot = self.desk.snapshot, snapshot
         if snapshot.extent != before.extent:
-            self.pane.rows.entries.drop_grown()
+            self.pane.rows.entries.drop_changed()
             self.filtering.keep_up()
         if fresh := [notice for notice in snapshot.notices if notice not in before.notices]:
             self.say(fresh[-1].text, self.palette.warning)
@@ -70,7 +70,9 @@ class LogPage(Page):
             self.searching.keep_up()
 
     def cancel(self) -> None:
-        if self.filtering.cancel() | self.viewer.jobs.cancel("seek") | self.viewer.jobs.cancel("share"):
+        if stopped_search := self.viewer.jobs.cancel("seek"):
+            self.searching.clear()
+        if stopped_search | self.filtering.cancel() | self.viewer.jobs.cancel("share"):
             self.say("Cancelled.")
         elif self.desk.selection:
             self.marking.clear_selection()
@@ -86,7 +88,7 @@ class LogPage(Page):
         narrowing = draw_narrowing(desk, width, palette)
         panel_height = min(height // 3, 12) if self.showing.panel and height >= 12 else 0
         panel = draw_panel(desk, width, panel_height, palette) if panel_height else []
-        if desk.incidents and len(desk.incidents) > 1:  # a steady height, so that the log does not jump
+        if len(desk.incidents) > 1:  # a steady height, so that the log does not jump
             panel += [(Text(), None)] * (min(panel_height, self.triage.tallest_panel(len(panel))) - len(panel))
         self._timeline_ys = range(1, 1 + len(chart) + 2 * bool(chart))
         top = self._timeline_ys.stop + len(narrowing)

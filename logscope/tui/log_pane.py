@@ -84,7 +84,7 @@ class LogPane:
         lead = "›" if spot == self.viewport.cursor else "┃" if is_selected else "·" if is_context else " "
         mark, note = self._mark(spot)
         badges = self._badges(spot, entry, run.stop - run.start)
-        key = (spot, entry.length, self.shift, lead, flag, flag_style, shade, is_context, mark, note, badges)
+        key = (spot, entry, self.shift, lead, flag, flag_style, shade, is_context, mark, note, badges)
         if key not in self._drawn:
             body = self.rows.parts(spot.record, spot.line)[spot.part]
             right = Text.assemble((f" ✎ {note}"[: width // 3] if note else "", palette.mark), (badges, palette.key))

@@ -30,7 +30,7 @@ class Rows:
         self._desk, self._palette, self._width = desk, palette, width
         self._made_for = self._circumstances(palette, width)
         self.entries = entries
-        self._parts: LRUCache[tuple[int, int, int], list[Text]] = LRUCache(1000)
+        self._parts: LRUCache[tuple[Entry, int], list[Text]] = LRUCache(1000)
         log = desk.log
         self._names = short_names(log.streams) if len(log.streams) > 1 else []
         self._name_width = min(max(map(cell_len, self._names), default=0), 20 if width >= _ROOMY_WIDTH else 10)
@@ -77,7 +77,7 @@ class Rows:
     def parts(self, record: int, line: int) -> list[Text]:
         """A line's text, as one part or wrapped into several."""
         entry = self.entry(record)
-        key = (record, entry.length, line)
+        key = (entry, line)
         if key not in self._parts:
             text = self._body(entry, line)
             self._parts[key] = wrapped(text, self.body_width) if self._desk.look.wrap else [text]

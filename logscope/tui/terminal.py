@@ -22,8 +22,8 @@ class Terminal:
         self.screen = screen
         self.data_fd = data_fd
         """What was standard input."""
-        self.handed_over = False
-        """Set once Textual runs, which then leaves the alternate screen itself."""
+        self.left_screen = False
+        """Set once Textual has run, since it leaves the alternate screen itself."""
 
     def glimpse(self, paths: Sequence[str], *, at_end: bool) -> None:
         """Shows a file's own lines during the half second that the viewer takes to load."""
@@ -57,7 +57,7 @@ def take_terminal() -> Iterator[Terminal]:
             screen.write(_ENTER)
             yield terminal
         finally:
-            if not terminal.handed_over:
+            if not terminal.left_screen:
                 screen.write(_LEAVE)
 
 

@@ -19,7 +19,7 @@ class Triage(Part):
     def __init__(self, page: "LogPage") -> None:
         super().__init__(page)
         self._report: Report | None = None
-        self._announced: set[int] = set()
+        self._announced: set[tuple[int, str]] = set()
         self._visited: int | None = None
         self._landed = False
         self._tallest_panel = 0
@@ -32,8 +32,12 @@ class Triage(Part):
             return
         first, self._report = self._report is None, snapshot.report
         self.page.showing.refold(reconsider=False)
-        fresh = [each for each in desk.incidents if each.severity != "low" and each.id not in self._announced]
-        self._announced.update(each.id for each in fresh)
+        fresh = [
+            each
+            for each in desk.incidents
+            if each.severity != "low" and (each.id, each.severity) not in self._announced
+        ]
+        self._announced.update((each.id, severity) for each in fresh for severity in (each.severity, "medium"))
         if snapshot.phase is Phase.DONE and not self.viewer.tail and not self._landed:
             self._landed = True
             if desk.incidents and not desk.moved and not desk.filters:

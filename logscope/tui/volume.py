@@ -88,11 +88,14 @@ class Volume:
         return Volume(self.log, self.axis, range(self.ids.start, stop), self.counts + table[:, 1:-1], overflows)
 
 
-def score_track(name: str, log: Log, axis: Axis, ids: IdArray, scores: NDArray[Any]) -> Track:
+def score_track(detector: Any, log: Log, axis: Axis) -> Track:
     """A model's highest score in each column."""
-    size = min(len(ids), len(scores))
-    held = ids[:size] >= log.ids.start
     peaks = np.zeros(axis.width + 2)
-    columns = axis.columns(coordinates(log, log.columns(ids[:size][held]))).clip(-1, axis.width) + 1
-    np.maximum.at(peaks, columns, scores[:size][held].astype(float))
-    return Track(name, peaks[1:-1], is_score=True)
+    try:
+        ids, scores = detector.timeline()
+        held = np.flatnonzero(ids[: len(scores)] >= log.ids.start)
+        columns = axis.columns(coordinates(log, log.columns(ids[held]))).clip(-1, axis.width) + 1
+        np.maximum.at(peaks, columns, np.nan_to_num(scores[held].astype(float)))
+    except Exception:  # a plugin fails alone
+        return Track(f"✗ {detector.name}", peaks[1:-1])
+    return Track(detector.name, peaks[1:-1], is_score=True)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 
 from logscope.config import Settings
@@ -8,6 +10,12 @@ from logscope.testing import make_log
 
 def test_spans_are_in_characters():
     assert Pattern.parse("to+k").spans(["注文 Took 🟢 took", "none"]) == [[(3, 7), (10, 14)], []]
+
+
+def test_a_json_message_is_found_as_it_is_shown():
+    log = make_log(json.dumps({"msg": message}) for message in ('no "café" here', "cafe"))
+    for text in ("café", 'no "caf'):
+        assert Pattern.parse(text).matches(log, np.arange(2)).tolist() == [True, False]
 
 
 def test_a_pattern_that_would_backtrack_for_ever_answers():
