@@ -16,23 +16,23 @@ CASED = {
         | ^CMake\sError | ^configure:\serror | ^!\s[A-Z]\w+\s\w+ | ^(?:PHP\s)?(?:Parse|Fatal)\serror: | ^Error\sin\s
         | ^\S+\.go:\d+:\d+:\s | ^--\s\[E\d+\] | ^--\s[A-Z\s]{{6,}}\s-{{8}} | undefined\sreference\sto | Undefined\ssymbols
         | multiple\sdefinition\sof | cannot\sfind\ssymbol | ^Error\sfound: | ^(?:/\S+/)?ld(?:\.\w+)?:\s(?:error|cannot|lib)
-        | \bNo\srule\sto\smake\starget | ^Type\serror: | ^Module\snot\sfound:""",
+        | \bNo\srule\sto\smake\starget | ^E\d+:\s | ^Error\sdetected\swhile | ^Type\serror: | ^Module\snot\sfound:""",
     "located": rf"^\(?{_PLACE} | ^-->\s | ^\(?{_FILE}\)?:\s | ^In\s\S+\sline\s\d | \b(?:at|on)\sline\s\d | ^[Ll]ine\s\d+:",
     "lint": rf"""
         {_PLACE}[\d:]*\s(?:[A-Z]{{1,4}}\d+\b|[CWEF]:\s) | ^\d+:\d+\s+(?:error|✖) | ^[A-Z]{{1,4}}\d+\s(?:\[\*\]\s)?[A-Z`]
         | {_PLACE}.*\s(?:\([a-z_-]+\)|\[[A-Za-z/_-]+\])$ | ^\d+\s\|\sERROR\s+\| | \bSC\d+\b | ^Diff\sin\s | \bMD\d+/
         | (?i:would\s(?:be\s)?reformat|not\s(?:properly\s|correctly\s)?(?:formatted|sorted)|incorrectly\ssorted
-        |(?:style|formatting)\s(?:issues|violations?)|needs?\s(?:re)?formatting|trailing\swhitespace)""",
+        |violation:|(?:style|formatting)\s(?:issues|violations?)|needs?\s(?:re)?formatting|trailing\swhitespace)""",
     "test_failed": r"""
         ^-+\sFAIL:\s | ^(?:FAIL|ERROR):\s+\S+(?:\s\(.*\))?$ | ^FAIL(?:ED)?:?\s+\S | \sFAIL(?:ED)?(?:\s+[\[(].*[\])])?$
         | ^not\sok\b | ^[✗✕✘×✖⨯❌●]\s*[A-Za-z] | <<<\s(?:FAILURE|ERROR)! | \[\s*(?:FAIL|FAILED|Fail|FAILURE)\s*\]
         | \*\*\*\s?(?:FAILED|Failed|Exception|Timeout) | ^Failed\s\S+\s\[ | ^Test\s[Cc]ase\s.*\sfailed | \bDubious,\s
         | ^\#\s+Failed\stest | \.{4}Failed$ | \.\.\.\s(?:ERROR|fail(?:ed)?)$ | \*failed\* | ^Test\s\S+\sfailed
-        | ^(?:rspec|cucumber)\s\S+:\d | \s\s(?:ERROR|TIMEOUT)$ | \(FAILED\s-\s\d | \bfailed\son\sline\b""",
+        | ^\[-\]\s.*\dm?s | ^(?:Failure|Error)\s(?:→|->) | ^Found\serrors\sin\s | ^\[✖\]\s | ^(?:rspec|cucumber)\s\S+:\d | \s\s(?:ERROR|TIMEOUT)$ | \(FAILED\s-\s\d | \bfailed\son\sline\b""",
     "test_report": r"""
         ^_{2,}\s.+\s_{2,}$ | ^\d+\)\s+\S | ^(?:Failure|Error):$ | ^----\s\S+\sstdout\s---- | ^●\s.*› | ^•\s\[?(?:Fail|FAIL)
         | ^Failure/Error: | ^Error\sTrace: | ^[─-]+\s(?:\d\.\s)?(?:Failure|Error)\b | :\d+:\sFailure$ | ^Error\sMessage:
-        | ^=+DIFF=+$ | ^Test\sFailed\sat | ^(?:FAIL|ERROR)\sin\s\(""",
+        | ^=+DIFF=+$ | ^Test\sFailed\sat | ^Test\s\S+\s(?:condition|backtrace): | ^⎯+\sFailed | ^(?:FAIL|ERROR)\sin\s\(""",
     "exception": r"""
         ^(?:Caused\sby:\s|Uncaught\s|Unhandled\s\w+[.:]\s|\*\*\s\()?[\w.$:\\]*[a-zA-Z](?:Error|Exception|Failure|Fault)
         (?:\s\[\w+\])?(?:[:)]|$|\sat\s) | ^\*\*\s\(\w+\) | \(\w[\w:]*(?:Error|Exception)\)$ | \{'EXIT', | ^Reason:\s""",
@@ -51,7 +51,7 @@ CASED = {
     "step": r"""
         ^\$\s\S | ^(?:\#\#\[group\]|::group::)Run\s | ^\[Pipeline\]\s(?:sh|bat|\{\s\() | ^\[[^\]]+\]\s\$\s | ^\#!/bin/\w+\s-e
         | ^\#\#\[section\]Starting: | ^Running\scommand\s""",
-    "command": r"^\++\s?[\w./\['] | ^\[command\] | ^Step\s\d+/\d+\s: | ^\[[\w\s-]*\d+/\d+\]\sRUN\s",
+    "command": r"^\++\s?[\w./\['] | ^\[command\] | ^echo\s | ^Step\s\d+/\d+\s: | ^\[[\w\s-]*\d+/\d+\]\sRUN\s",
     "stage": r"""
         ^>\sTask\s: | ^---\s\S+:\S+\s.*---$ | ^>\s\S+@\d | ^=+\stest\ssession\sstarts | ^===\s(?:RUN|CONT|PAUSE) | ^Running\s
         | ^(?:Entering|Leaving)\sdirectory | ^g?make(?:\[\d\])?:\s(?:Entering|Leaving) | ^(?:==>|~~~|>>>)\s""",
@@ -87,7 +87,7 @@ FOLDED = {
         | certificate\s(?:verify|has\sexpired) | name\sresolution | returned\serror:\s\d | hung\sup | \bdenied:""",
     "timeout": r"""
         \btimed\s?out\b | \btimeout\s(?:of|after|exceeded|expired|reached|waiting) | deadline\sexceeded | timeoutexception
-        | no\soutput\shas\sbeen\sreceived | too\slong\swith\sno\soutput | exceeded\s(?:the\s)?(?:max|time) | took\slonger\sthan""",
+        | no\soutput\shas\sbeen\sreceived | too\slong\swith\sno\soutput | exceeded\s(?:the\s)?(?:max|time|limit) | took\slonger\sthan""",
     "negative": r"""
         \b(?:cannot|can't|can\snot|could\snot|couldn't|unable\sto|failed\sto|invalid|illegal|unexpected(?:ly)?|unsupported
         |incompatible|incorrect|malformed|wrong|bad|duplicated?|violat\w+|corrupt\w*|exceeds?|insufficient|outdated
@@ -113,7 +113,8 @@ FOLDED = {
         | \belifecycle\b | ^failed\sat\sthe\s | command\s(?:.*\s)?failed(?::|\.|$|\swith) | ^result:\sfail | there\sare\stest\sfailures
         | did\snot\scomplete\ssuccessfully | evaluation\sfailed | ^errors\swhile\srunning | tests\sunsuccessful | ^>\stask\s\S+\sfailed
         | \bbuild\sfailed$ | ^execution\sfailed\sfor\stask | ^:\S+\sfailed$ | \baborted!$ | there\swere\sfailing\stests
-        | failed\sto\srun\scustom\sbuild | testsfailedexception | subprocess-exited-with-error | ^configuring\sincomplete""",
+        | commands?\sfailed$ | '\serrored\safter | ^aborted\sdue\sto | task\s\S+\sfailed\. | script\s.*returned\swith
+        | tests?\sfailed\swith\s | failed\sto\srun\scustom\sbuild | testsfailedexception | subprocess-exited-with-error | ^configuring\sincomplete""",
     "boilerplate": r"""
         ^(?:re-?run|run)\s.*with\s | ^to\ssee\sthe\sfull | for\smore\s(?:information|details) | \[help\s\d\]\shttp | ^->\s\[help
         | complete\slog\sof\sthis\srun | probably\snot\sa\sproblem | ^\*\s(?:try:|get\smore\shelp) | after\scorrecting\sthe
@@ -123,6 +124,7 @@ FOLDED = {
     "tolerated": r"""
         \b(?:retry(?:ing)?|trying\sagain|ignor(?:ed|ing)|skipping|falling\sback|continuing|optional|non-?fatal|flaky)\b
         | expected\sfail | \bxfail | \#\s(?:todo|skip)\b | \|\|\s(?:true|:) | allowed\sto\sfail | \bpending\b | known\sbreakage""",
+    "expected_failure": r"^xfail\b | \sxfail(?:$|\s+[\[(]) | \#\stodo\b | ^\*\*\*\s.*\(ignored\)$ | error\s1\s\(ignored\)$",
     "progress": r"""
         ^(?:go:\s)?(?:download(?:ing|ed)|fetch(?:ing|ed)|install(?:ing|ed)|compil(?:ing|ed)|building|collecting|resolving|using
         |unpacking|preparing|setting\sup|selecting|processing|checking|cloning|receiving|remote:|extracting|copying|creating
@@ -138,14 +140,14 @@ RUNNER = {
         | ^(?:error:\s)?job\sfailed | ^(?:error:\s)?process\scompleted\swith\sexit\scode\s1 | ^exited\swith\scode\s(?:exit\sstatus\s)?1
         | ^(?:bash|cmd\.exe|powershell|script)\s(?:exited|failed)\swith\s(?:exit\s)?code | the\scommand\sexited\swith\sstatus\s1
         | ^error:\sscript\sreturned\sexit\scode | ^build\sstep\s.*marked\sbuild\sas | ^command\sexited\swith\scode\s-?1
-        | ^the\sjob\s.*(?:exceeded\sthe\smaximum|has\sbeen\sterminated) | ^(?:error:\s)?the\soperation\swas\scanceled
+        | ^no\soutput\shas\sbeen\sreceived | ^the\s(?:job|log\slength)\s.*(?:exceeded\sthe\smaximum|has\sbeen\sterminated) | ^(?:error:\s)?the\soperation\swas\scanceled
         | ^too\slong\swith\sno\soutput | phase\scomplete:\s\w+\sstate:\sfailed | ^the\sprocess\s.*failed\swith\sexit\scode""",
     "step_exited_0": r"^the\scommand\s.*\sexited\swith\s0\.$",
     "job_passed": r"""
         ^done\.\syour\sbuild\sexited\swith\s0 | ^finished:\ssuccess$ | ^job\ssucceeded$ | ^circleci\sreceived\sexit\scode\s0""",
     "cleanup": r"""
-        ^post\sjob\scleanup | ^cleaning\sup\s(?:orphan|project|file\sbased) | ^(?:uploading|archiving)\sartifacts
-        | ^running\safter[_\s]script | ^store\sbuild\scache | \(declarative:\spost\sactions\) | ^recording\stest\sresults
+        ^post\sjob\scleanup | ^cleaning\sup\s(?:orphan|project|file\sbased) | ^uploading\sartifacts\sfor\s
+        | ^running\safter[_\s]script | ^store\sbuild\scache | \(declarative:\spost\sactions\) | skipped\sdue\sto\searlier\sfailure
         | ^\#\#\[section\]starting:\s(?:finalize\sjob|post-job) | ^~~~\srunning\s\w+\s(?:post-command|pre-exit)""",
 }
 

@@ -21,8 +21,8 @@ Values = NDArray[np.floating]
 
 _SPECIFIC = ("compile_error", "lint", "test_failed", "test_report", "exception", "trace_start", "crash")
 _TROUBLE = ("assertion", "missing", "refused", "timeout", "error_lead", "heading")
-_VAGUE = ("error_word", "fail_word", "negative", "exception_name", "located", "diff")
-_LAST_WORDS = 2
+_VAGUE = ("error_word", "fail_word", "negative", "exception_name", "located", "diff", "http_error", "signalled")
+_LAST_WORDS = 5
 _NEVER = 1_000_000  # the distance to a line that does not exist
 
 
@@ -44,21 +44,36 @@ class Groups:
         self.routine = self.any("passed", "progress", "step", "command", "stage", "step_passed", "step_exited_0")
         self.soft = self.any("warning", "warning_tag", "tolerated")
         speaks = ~(self.routine | self.ended | self.any("frame", "boilerplate", "warning_tag") | self.known)
+        rows = np.arange(len(lines))
+        # Output belongs to the test whose outcome comes next, and an expected failure's is no cause.
+        expected = _ahead(self.marks["expected_failure"], rows - 1)
+        speaks &= expected >= np.minimum(_ahead(self.any("passed", "test_failed") | self.ended, rows - 1), 25) + 1
         self.specific = self.any(*_SPECIFIC) & speaks & ~self.any("warning", "tally_failed")
         self.strong = self.specific | (self.any(*_TROUBLE, "error_tag") & speaks & ~self.soft)
         self.vague = self.any(*_VAGUE) & speaks & ~self.soft
         self.closing = self.ended | (self.marks["tally_failed"] & ~self.routine)
+        details = self.any("assertion", "exception", "trace_start", "frame", "located", "diff")
+        headers = self.specific & self.any("test_failed", "test_report")
+        self.detailed = headers & (_ahead(details, rows) <= np.minimum(_ahead(headers, rows), 5))
         self.end, self.outside = self._failing_step()
+        # A test's one-line result gives way to the report on it that follows.
+        reported = _ahead(self.detailed & ~self.outside, rows)
+        only_result = headers & ~self.detailed & ~details & (reported > 2) & (reported < len(rows))
+        self.specific &= ~only_result
+        self.strong &= ~only_result
 
     def _failing_step(self) -> tuple[int, Flags]:
         """The row at which the job failed, and the rows that its runner's own words rule out as the cause."""
         rows = np.arange(len(self.ended))
         exits = np.flatnonzero(self.marks["job_failed"])
         if not len(exits):
-            return int(np.flatnonzero(self.ended).max(initial=-1) % (len(rows) + 1)), np.zeros(len(rows), bool)
-        end = int(exits[0])
-        if end >= len(rows) - _LAST_WORDS:  # a verdict on the whole job follows its clean-up
-            end = int(np.flatnonzero(self.marks["cleanup"] & (rows < end)).min(initial=end))
+            exits = np.flatnonzero(self.marks["annotation"])[-1:]
+        tidying = int(np.flatnonzero(self.marks["cleanup"]).min(initial=len(rows)))
+        if not len(exits):
+            ended = np.flatnonzero(self.ended[:tidying])
+            return int(ended[-1]) if len(ended) else tidying, np.zeros(len(rows), bool)
+        # A verdict on the whole job follows its clean-up.
+        end = min(int(exits[0]), tidying) if exits[0] >= len(rows) - _LAST_WORDS else int(exits[0])
         start = np.flatnonzero(self.any("step", "step_exited_0")[:end]).max(initial=0)
         return end, (rows < start) | (rows > end)
 
@@ -152,6 +167,13 @@ def _position(groups: Groups, rows: Rows) -> Iterator[Values | Flags]:
         yield flags[rows] & inside[rows] & (before == 0)
         yield _scaled(before)
         yield ~flags[rows] & (flags & inside).any()
+    for flags in (groups.detailed, *(marks[name] & groups.specific for name in ("crash", "compile_error"))):
+        yield flags[rows]
+        yield flags[rows] & inside[rows] & (_count(flags & inside, rows * 0, rows) == 0)
+        yield (_count(flags, rows - 5, rows + 3) == 0) & (flags & inside).any()
+    to_pass, to_failure = _ahead(marks["passed"], rows), _ahead(marks["test_failed"] | groups.closing, rows)
+    yield (to_pass < to_failure) & ~marks["test_failed"][rows]
+    yield groups.specific[rows] & inside[rows] & (_count(groups.specific, rows + 8, ends) == 0)
     # Trouble that the build worked on long after is seldom what stopped it.
     yield _scaled(_count(marks["progress"], rows + 1, ends))
     yield _nearness(np.where(rows <= end, end - rows, _NEVER), 4)

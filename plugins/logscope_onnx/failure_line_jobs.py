@@ -18,7 +18,7 @@ _AROUND = 6
 _HINTS = [
     *("error", "err!", "fail", "fatal", "exception", "panic", "traceback", "assert", "not ok", "fault", "kill"),
     *("abort", "denied", "refused", "timed out", "timeout", "cannot", "could not", "unable", "not found", "no such"),
-    *("undefined", "✗", "✕", "✖", "●", "exit", "succe", "finished:", "clean", "$ ", "]run ", "passed in"),
+    *("undefined", "✗", "✕", "✖", "●", "exit", "succe", "finished:", "clean", "$ ", "]run ", "endgroup", "passed in"),
 ]
 _RUNNER_SIGNS = r"""
     ^(?:travis_(?:fold|time):|section_start:\d|\#\#\[(?:group|section|error|command)\]|::(?:group|error)\b|\[Pipeline\]\s

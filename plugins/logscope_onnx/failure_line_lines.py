@@ -8,10 +8,15 @@ from logscope.api import clean
 from logscope_onnx.failure_line_classes import CASED, CLASSES, FOLDED, RUNNER
 
 _END_CHARACTERS = 200  # what marks a diagnostic lies at one end of its line
-TAGS = ("error_tag", "warning_tag", "info_tag", "red")
+_SCRIPT_LINES = 200
+TAGS = ("error_tag", "warning_tag", "info_tag", "red", "signalled", "http_error", "annotation")
 MARKS = (*CLASSES, *TAGS)
 
 _RED = r"\x1b\[(?:[0-9;]*;)?(?:31|91|41|38;5;(?:1|9|160|196))(?:;[0-9]+)*m"
+_SIGNALLED = r"(?i:exit|error).{0,20}\b1(?:24|3[479]|43)\b"  # the status after a time-out, a crash or a kill
+_HTTP_ERROR = (
+    r"(?:^|[\s(])(?:40[0134]|410|429|50[0234])\)?:?\s+(?:https?:|[A-Z][a-z])|(?i:http|status|code)\S*\s[45]\d\d\b"
+)
 _CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?"
 _PREFIX = rf"""
     ^(?:bk;t=\d+\x07)?(?:[^\t]{{1,80}}\t[^\t]{{1,120}}\t\d{{4}}-\S+Z\s?)?          # job and step, from `gh run view`
@@ -46,20 +51,28 @@ def describe(lines: pl.DataFrame) -> pl.DataFrame:
     """Of rows with a `line` number and `raw` text, those that say something, with their `text`, `shape` and MARKS."""
     text, shape = pl.col("text"), pl.col("shape")
     ends = shape.str.head(_END_CHARACTERS) + " " + shape.str.tail(_END_CHARACTERS)
+    # GitHub Actions lists a step's script, error messages and all, before it runs it.
+    opens = pl.when(text.str.starts_with("##[")).then(text.str.starts_with("##[group]Run "))
+    in_script = opens.forward_fill(_SCRIPT_LINES).fill_null(False) & opens.is_null()
     frame = (
         lines.with_columns(text=visible(lines["raw"]))
+        .with_columns(script=in_script)
         .filter(~text.str.contains(fast(_BOOKKEEPING)))
         .with_columns(
             text.str.strip_chars(),
             shape=text.str.replace(fast(_TAG), "").str.strip_chars(),
             indent=text.str.len_bytes() - text.str.strip_chars_start().str.len_bytes(),
+            signalled=text.str.contains(fast(_SIGNALLED)),
+            http_error=text.str.contains(fast(_HTTP_ERROR)),
+            annotation=text.str.starts_with("##[error]"),
             red=pl.col("raw").str.contains(_RED),
             **{tag: text.str.contains(fast(rf"^\s*(?:{pattern})")) for tag, pattern in _TAG_PATTERNS.items()},
         )
         .with_columns(pl.when(shape.str.len_chars() > 2 * _END_CHARACTERS).then(ends).otherwise(shape).alias("shape"))
         .with_columns(shape.str.replace_all("[0-9]*[1-9][0-9]*", "1").str.replace_all("00+", "0"))
     )
-    return frame.join(_classify(frame["shape"].unique()), on="shape", how="left", maintain_order="left")
+    frame = frame.join(_classify(frame["shape"].unique()), on="shape", how="left", maintain_order="left")
+    return frame.with_columns(pl.col(MARKS) & ~pl.col("script")).with_columns(pl.col("command") | pl.col("script"))
 
 
 def _classify(shapes: pl.Series) -> pl.DataFrame:

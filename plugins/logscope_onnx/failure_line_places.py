@@ -1,5 +1,6 @@
 """From scored lines to a few distinct places, each with the reason to look there."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ PLACES = 3
 _ONE_GLANCE = 3  # lines this close share their evidence
 _SAME_PLACE = 6
 _NEARBY = 20
+_LONGEST_TRACE = 120
+_ALIKE = 0.3  # a second place near the first, or like it, is less likely to add anything
 _NAMES = {
     "crash": "crash or exhausted resource",
     "compile_error": "compiler error",
@@ -53,6 +56,7 @@ def best_places(lines: pl.DataFrame, rows: Rows, logits: Values) -> Iterator[Pla
     belief /= belief.sum()
     numbers = lines["line"].to_numpy()[rows]
     shapes = lines["shape"].gather(rows).hash().to_numpy()
+    kinds = lines[rows].select(*_NAMES).hash_rows().to_numpy()
     apart = np.abs(numbers[:, None] - numbers)
     around = (apart <= _ONE_GLANCE) @ belief
     merit = np.sqrt(belief * around)
@@ -60,9 +64,20 @@ def best_places(lines: pl.DataFrame, rows: Rows, logits: Values) -> Iterator[Pla
         if not merit.any():
             return
         best = int(merit.argmax())
-        yield Place(int(rows[best]), float(around[best]))
-        merit[(apart[best] <= _NEARBY) | (shapes == shapes[best])] *= 0.3
+        yield Place(_telling_line(lines, int(rows[best])), float(around[best]))
+        for alike in (apart[best] <= _NEARBY, shapes == shapes[best], kinds == kinds[best]):
+            merit[alike] *= _ALIKE
         merit[apart[best] <= _SAME_PLACE] = 0
+
+
+def _telling_line(lines: pl.DataFrame, row: int) -> int:
+    """A Python traceback says what happened on its last line, and a bare heading on the next."""
+    following = lines[row + 1 : row + _LONGEST_TRACE]
+    if lines["shape"][row].startswith("Traceback (most recent"):
+        ends = (following["exception"] & ~following["frame"]).arg_true()
+        return row + 1 + int(ends[0]) if len(ends) else row
+    is_heading = lines["heading"][row] and len(following) and not following["job_failed"][0]
+    return row + 1 if is_heading and re.search("[A-Za-z]", following["shape"][0]) else row
 
 
 def explain(lines: pl.DataFrame, groups: Groups, row: int, verdict: Verdict | None, *, has_baseline: bool) -> str:

@@ -23,8 +23,7 @@ def find_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
     marks = groups.marks
     passed = _last(marks["job_passed"])
     # GitHub Actions and Azure Pipelines give no verdict: they annotate a failure, and otherwise just tidy up.
-    annotated = lines["text"].str.starts_with("##[error]").to_numpy()
-    for failures in (marks["job_failed"], annotated):
+    for failures in (marks["job_failed"], marks["annotation"]):
         if len(rows := np.flatnonzero(failures[passed + 1 :])):
             return Verdict(True, passed + 1 + int(rows[0]), True)
     if passed >= 0:

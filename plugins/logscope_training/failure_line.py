@@ -17,14 +17,14 @@ from logscope.api.models import Job, ModelContents
 from logscope_onnx.failure_line import GRAPH, NAME
 from logscope_onnx.failure_line_features import FEATURES_VERSION
 from logscope_onnx.failure_line_jobs import Kind, read_lines
-from logscope_onnx.failure_line_lines import describe
 from logscope_onnx.runtime import Graph
 from logscope_training import SUMMARIES
-from logscope_training.failure_line_examples import Example, example, generated, variants
+from logscope_training.failure_line_examples import Example, describe_all, example, generated, variants
 from logscope_training.failure_line_network import fit
 
-_DEFAULTS = {"generated": 1200, "epochs": 4}
+_DEFAULTS = {"generated": 1600, "epochs": 4}
 _CASES_PER_PROJECT = 10  # more cases of one project are mostly repeats, so they share the weight of this many
+_CASES_AT_ONCE = 50
 _EXPORT_TOLERANCE = 1e-3
 
 
@@ -47,16 +47,20 @@ class FailureLineTrainer:
         sizes = Counter(case.project for case in cases)
         examples: list[Example] = []
         services = 0
-        for number, case in enumerate(cases, 1):
-            if number % 50 == 1:
-                job.progress(f"reading case {number} of {len(cases)}")
-            for lines, is_job in _logs(case):
-                services += not is_job and lines["cause"].any()
+        for start in range(0, len(cases), _CASES_AT_ONCE):
+            job.progress(f"Reading case {start + 1} of {len(cases)}")
+            logs = [(case, *log) for case in cases[start : start + _CASES_AT_ONCE] for log in _logs(case)]
+            for (case, raw, is_job), lines in zip(logs, describe_all([raw for _, raw, _ in logs]), strict=True):
+                if lines["cause"].any() != raw["failed"].any():  # a failure whose labelled lines are blank is no pass
+                    continue
+                services += not is_job and raw["failed"].any()
                 forms = list(variants(lines, rng))
-                weight = min(1, _CASES_PER_PROJECT / sizes[case.project]) / len(forms)
+                weight = min(1, _CASES_PER_PROJECT / sizes[case.project]) / max(len(forms), 1)
                 examples += [each for form in forms for each in example(form, weight)]
         examples += [each for lines in generated(options["generated"], rng) for each in example(lines, 1)]
-        job.progress(f"fitting to {len(examples):,} logs, generated and altered ones included")
+        if not examples:
+            raise LogscopeError("No case has a labelled line that holds any text.")
+        job.progress(f"Fitting to {len(examples):,} logs, generated and altered ones included")
         ranker = fit(examples, epochs=options["epochs"], seed=job.seed)
         graph = ranker.to_onnx()
         features = np.concatenate([each.features for each in examples[:20]])
@@ -100,7 +104,7 @@ def _case(truth: Path) -> Case:
 
 
 def _logs(case: Case) -> Iterator[tuple[pl.DataFrame, bool]]:
-    """The described lines of a case's failing log and of its healthy one, each with whether it is a job's."""
+    """The lines of a case's failing log and of its healthy one, each with whether it is a job's."""
     for path, causes in ((case.folder / "fail.log", case.lines), (case.folder / "baseline.log", [])):
         if not path.is_file():
             if causes:
@@ -114,10 +118,8 @@ def _logs(case: Case) -> Iterator[tuple[pl.DataFrame, bool]]:
                 continue
             kind = Kind()
             kind.observe(log, log.columns(), whole=True)
-            lines = describe(read_lines(log, log.columns().ids, None))
-        lines = lines.with_columns(cause=pl.col("line").is_in(causes))
-        if len(lines) and lines["cause"].any() == bool(causes):  # a failure with no labelled text is not a pass
-            yield lines, kind.is_job
+            lines = read_lines(log, log.columns().ids, None)
+        yield lines.with_columns(cause=pl.col("line").is_in(causes), failed=bool(causes)), kind.is_job
 
 
 def _card(cases: Sequence[Case], projects: int, manifest: dict[str, int]) -> str:

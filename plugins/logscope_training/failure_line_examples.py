@@ -1,7 +1,7 @@
 """Training examples: labelled logs as they are, the same as other CI systems might show them, and generated ones."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +35,11 @@ def example(lines: pl.DataFrame, weight: float) -> Iterator[Example]:
 
 def variants(lines: pl.DataFrame, rng: random.Random) -> Iterator[pl.DataFrame]:
     """The log itself; then without colour or its runner's verdicts; then its end alone, without commands either."""
+    if lines.is_empty():
+        return
     yield lines
     cause = pl.col("cause")
-    bare = lines.with_columns(red=False).filter(
+    bare = lines.with_columns(red=False, annotation=False).filter(
         cause | ~pl.any_horizontal("job_failed", "job_passed", "cleanup", "step_exited_0")
     )
     yield bare
@@ -48,10 +50,18 @@ def variants(lines: pl.DataFrame, rng: random.Random) -> Iterator[pl.DataFrame]:
     )
 
 
-def generated(count: int, rng: random.Random) -> Iterator[pl.DataFrame]:
+def generated(count: int, rng: random.Random) -> list[pl.DataFrame]:
     """Described lines of generated logs, of which one in four is healthy."""
-    logs = [build_log(rng, fails=number % 4 > 0) for number in range(count)]
     raw = pl.col("raw")
-    lines = pl.DataFrame({"raw": logs}, {"raw": pl.List(pl.String)}).with_row_index("log").explode("raw")
-    lines = lines.with_row_index("line").with_columns(raw.str.strip_prefix(CAUSE), cause=raw.str.starts_with(CAUSE))
-    yield from describe(lines.with_columns(known=False)).partition_by("log")
+    logs = [pl.DataFrame({"raw": build_log(rng, fails=number % 4 > 0)}) for number in range(count)]
+    marked = {"raw": raw.str.strip_prefix(CAUSE), "cause": raw.str.starts_with(CAUSE), "known": False}
+    return describe_all([log.with_row_index("line").with_columns(**marked) for log in logs])
+
+
+def describe_all(logs: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Describes logs in one pass, since compiling the patterns costs more than matching a small log does."""
+    if not logs:
+        return []
+    lines = describe(pl.concat([log.with_columns(log=number) for number, log in enumerate(logs)], rechunk=True))
+    by_log = lines.partition_by("log", as_dict=True)
+    return [by_log.get((number,), lines.clear()) for number in range(len(logs))]

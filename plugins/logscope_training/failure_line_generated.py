@@ -37,10 +37,11 @@ class Runner:
     step_failed: str = ""
     passed: str = ""
     failed: str = ""
+    timed_out: str = ""
 
 
 _ACTIONS_END = "Post job cleanup.\n[command]/usr/bin/git version\ngit version 2.<n>.0\nCleaning up orphan processes"
-_GITLAB_END = "Uploading artifacts...\nWARNING: <w>.xml: no matching files\nERROR: No files to upload\n"
+_GITLAB_END = "Uploading artifacts for the job\nWARNING: <w>.xml: no matching files\nERROR: No files to upload\n"
 _AZURE_END = "##[section]Finishing: <W>\n##[section]Starting: Finalize Job\n##[section]Finishing: Finalize Job"
 _JENKINS_END = "[Pipeline] { (Declarative: Post Actions)\nRecording test results\n[Pipeline] End of Pipeline\n"
 RUNNERS = (
@@ -53,12 +54,14 @@ RUNNERS = (
         step_failed='The command "{}" exited with 1.',
         passed="Done. Your build exited with 0.",
         failed="Done. Your build exited with 1.",
+        timed_out=f"{CAUSE}No output has been received in the last 10m0s.\nThe build has been terminated",
     ),
     Runner(
         "##[group]Run {}\nshell: /usr/bin/bash -e\n##[endgroup]",
         step_failed="##[error]Process completed with exit code 1.",
         passed=_ACTIONS_END,
         failed=_ACTIONS_END,
+        timed_out=f"{CAUSE}##[error]The job has exceeded the maximum execution time of 30 minutes.",
     ),
     Runner("$ {}", passed=_GITLAB_END + "Job succeeded", failed=_GITLAB_END + "ERROR: Job failed: exit code 1"),
     Runner(
@@ -71,6 +74,7 @@ RUNNERS = (
         step_failed="Exited with code exit status 1",
         passed="CircleCI received exit code 0",
         failed="CircleCI received exit code 1",
+        timed_out=f"{CAUSE}Too long with no output (exceeded 10m0s): context deadline exceeded",
     ),
     Runner(
         "##[section]Starting: <W>\nScript contents:\n{}",
@@ -94,20 +98,20 @@ class _Tool:
 
 
 @cache
-def _catalogue() -> tuple[list[_Tool], list[list[str]]]:
+def _catalogue() -> tuple[list[_Tool], dict[str, list[list[str]]]]:
     text = resources.files(__package__).joinpath("failure_line_toolchains.txt").read_text(encoding="utf-8")
     tools: list[_Tool] = []
-    noise = []
+    shared: dict[str, list[list[str]]] = {"noise": [], "echo": []}
     for section in re.split(r"(?m)^@(?=\w)", text)[1:]:
         head, *lines = section.splitlines()
         kind, _, command = head.partition(" ")
         if kind == "tool":
             tools.append(_Tool(command))
-        elif kind == "noise":
-            noise.append(lines)
+        elif kind in shared:
+            shared[kind].append(lines)
         else:
             tools[-1].blocks.setdefault(kind, []).append(lines)
-    return tools, noise
+    return tools, shared
 
 
 def build_log(rng: random.Random, *, fails: bool) -> list[str]:
@@ -121,24 +125,34 @@ def build_log(rng: random.Random, *, fails: bool) -> list[str]:
         failing = fails and number == len(steps)
         lines += _filled(rng, runner.step.format(tool.command).splitlines())
         lines += _work(rng, tool)
-        for line in _filled(rng, rng.choice(tool.blocks["fail" if failing else "pass"])):
-            lines += _work(rng, tool) if line == _MORE_WORK else [line]
+        if failing and runner.timed_out and rng.random() < 0.1:
+            return [*lines, *runner.timed_out.splitlines()]
+        if fails and not failing and runner.step and rng.random() < 0.15:  # a failure that the script allows
+            lines += [line.removeprefix(CAUSE) for line in _outcome(rng, tool, "fail")]
+        else:
+            lines += _outcome(rng, tool, "fail" if failing else "pass")
+        if failing and rng.random() < 0.3:
+            lines += [*(_work(rng, tool) if rng.random() < 0.5 else ()), *_shared(rng, "echo")]
         ending = runner.step_failed if failing else runner.step_passed
         lines += _filled(rng, ending.format(tool.command).splitlines())
     if fails and runner.failed and rng.random() < 0.3:
-        lines += noise(rng)  # steps that run after a failure often complain too
+        lines += _shared(rng, "noise")  # steps that run after a failure often complain too
     return lines + _filled(rng, (runner.failed if fails else runner.passed).splitlines())
 
 
-def noise(rng: random.Random) -> list[str]:
-    """A few alarming but harmless lines."""
-    return _filled(rng, rng.choice(_catalogue()[1]))
+def _shared(rng: random.Random, kind: str) -> list[str]:
+    return _filled(rng, rng.choice(_catalogue()[1][kind]))
+
+
+def _outcome(rng: random.Random, tool: _Tool, kind: str) -> Iterator[str]:
+    for line in _filled(rng, rng.choice(tool.blocks[kind])):
+        yield from _work(rng, tool) if line == _MORE_WORK else [line]
 
 
 def _work(rng: random.Random, tool: _Tool) -> Iterator[str]:
     for _ in range(rng.choice((1, 1, 2, 4))):
         if rng.random() < 0.35:
-            yield from noise(rng)
+            yield from _shared(rng, "noise")
         yield from _filled(rng, rng.choices(tool.blocks["work"][0], k=rng.choice((2, 5, 15, 50))))
 
 

@@ -1,16 +1,22 @@
 """A small ensemble that ranks a log's candidate lines against each other, and against "nothing failed"."""
 
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import torch
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from logscope_training.failure_line_examples import Example
 
-MEMBERS = 6
-WIDTH = 32
+MEMBERS = 4
+WIDTH = 16
 BATCH = 32
+# A few dozen projects are soon learnt by heart, hence so much dropout and decay.
+_DROPOUT = 0.4
+_DECAY = 2.0
+_RATE = 0.01
+_PADDING = -2
 _ABSENT = -1e4  # a logit that softmax turns into 0
 
 
@@ -53,37 +59,42 @@ class Ranker(torch.nn.Module):
         return bytes(model.SerializeToString())
 
 
-def fit(examples: Sequence[Example], *, epochs: int, seed: int, drop=0.15, decay=0.3, start=0.5, rate=0.01) -> Ranker:
+def fit(examples: Sequence[Example], *, epochs: int, seed: int) -> Ranker:
     torch.manual_seed(seed)
     features = _padded([example.features for example in examples], 0)
-    depth = _padded([example.depth for example in examples], -2)
-    weights = torch.tensor([example.weight for example in examples])
-    weights /= weights.mean()
+    depth = _padded([example.depth for example in examples], _PADDING)
+    weights = torch.tensor([float(example.weight) for example in examples])
     ranker = Ranker(features.shape[-1])
-    optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=decay)
+    # The bias sets the bar for "nothing failed", so it moves freely.
+    bias = {"params": [ranker.linear.bias], "weight_decay": 0, "lr": 5 * _RATE}
+    others = {"params": [parameter for parameter in ranker.parameters() if parameter is not ranker.linear.bias]}
+    optimiser = torch.optim.AdamW([bias, others], lr=_RATE, weight_decay=_DECAY)
     batches = [batch for _ in range(epochs) for batch in torch.randperm(len(examples)).split(BATCH)]
-    for step, batch in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = rate * (1 - step / len(batches))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
+    for batch in batches:
         # A feature is dropped for a whole log, as when a toolchain's wording is unknown to a class.
-        kept = (torch.rand(len(batch), 1, features.shape[-1]) > drop) / (1 - drop)
-        loss = _loss(ranker(features[batch] * kept), depth[batch], start) * weights[batch, None]
+        kept = (torch.rand(len(batch), 1, features.shape[-1]) > _DROPOUT) / (1 - _DROPOUT)
+        loss = _loss(ranker(features[batch] * kept), depth[batch]) * weights[batch, None]
         optimiser.zero_grad()
         loss.mean().backward()  # type: ignore[no-untyped-call]
         optimiser.step()
+        schedule.step()
     return ranker
 
 
-def _loss(logits: torch.Tensor, depth: torch.Tensor, start) -> torch.Tensor:
-    """Per log and member: the surprise at any labelled line, plus that at the opening lines of a labelled passage."""
+def _loss(logits: torch.Tensor, depth: torch.Tensor) -> torch.Tensor:
+    """Per log and member. It rewards belief in any labelled line, and most in those that open a labelled passage.
+
+    It is bounded, since a log often has several fair answers of which only one was labelled.
+    """
     depth = depth[..., None]
-    everything = logits.masked_fill(depth == -2, _ABSENT).logsumexp(1)
-    total = torch.logaddexp(everything, torch.zeros(()))
+    total = torch.logaddexp(logits.masked_fill(depth == _PADDING, _ABSENT).logsumexp(1), torch.zeros(()))
     labelled = logits.masked_fill(depth < 0, _ABSENT)
     opening = labelled - 0.5 * depth.clamp(0, 10)
-    found = (1 - start) * labelled.logsumexp(1) + start * opening.logsumexp(1)
-    return total - torch.where((depth >= 0).any(1), found, 0)
+    found = torch.where((depth >= 0).any(1), (labelled.logsumexp(1) + opening.logsumexp(1)) / 2, 0)
+    return 1 - torch.exp((found - total) / 2)
 
 
-def _padded(arrays: Sequence[np.ndarray], value: int) -> torch.Tensor:
+def _padded(arrays: Sequence[NDArray[Any]], value: int) -> torch.Tensor:
     tensors = [torch.from_numpy(array) for array in arrays]
     return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=value)
