@@ -1,6 +1,6 @@
 """Measures every method through logscope's own commands, and rewrites the tables in docs/results.md.
 
-    python benchmarks/reproduce.py DATA [--jobs N] [--seeds N] [--only REGEX]
+    python benchmarks/reproduce.py DATA [--jobs N] [--seeds N] [--sample N] [--only REGEX]
 
 DATA holds Loghub's event tables, as docs/results.md describes. Each result is kept in the work folder as soon as it
 is measured, so an interrupted run goes on where it stopped. Delete the folder to measure afresh.
@@ -52,9 +52,9 @@ def measure(task: Task, data: Data, result: Path, jobs: int) -> bool:
                 print(f"{task.name} failed: {done.stderr[-600:]}", file=sys.stderr, flush=True)
                 return False
     seconds, report = time.perf_counter() - began, json.loads(done.stdout)
-    stored = {"seconds": seconds, "machine": f"{machine()}, {jobs} at a time", "report": report}
+    stored = {"seconds": seconds, "machine": machine(), "report": report}
     write_atomically(result, json.dumps(stored).encode())
-    f1 = report["results"][0]["f1"] if task.fold else report["f1"]
+    f1 = report["results"][0]["f1"] if task.mode else report["f1"]
     print(f"{task.name}: F1 {f1:.3f} in {seconds:.0f} s", flush=True)
     return True
 
@@ -64,13 +64,14 @@ def main() -> int:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--jobs", type=int, default=1, help="how many commands to run at a time")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--sample", type=int, help="windows an epoch for the sequence methods, not their 200,000")
     parser.add_argument("--only", type=re.compile, default="", help="measure only results whose names match")
     parser.add_argument("--work", type=Path, default=ROOT / "build/reproduce")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/results.md")
     given = parser.parse_args()
 
     data = Data(given.data, given.work / "logs")
-    files = {task: given.work / "results" / f"{task.name}.json" for task in tasks(given.seeds)}
+    files = {task: given.work / "results" / f"{task.name}.json" for task in tasks(given.seeds, given.sample)}
     waiting = [task for task, file in files.items() if given.only.search(task.name) and not file.exists()]
     print(f"{len(waiting)} of {len(files)} results to measure", flush=True)
     try:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-FOLDS = "ABCDE"
 SERVICES_A_SEED = 4
 
+_SAMPLED = ("cnn", "lstm", "autoencoder", "transformer", "spclassifier")
 _EVENTS = "--template-field event"
 _SESSIONS = f"{_EVENTS} --session session"
 
@@ -30,14 +30,16 @@ class Task:
 
     row: Row
     seed: int
-    fold: str
+    sample: int | None
+    """Windows an epoch, where that is fewer than the method would take."""
+    mode: str
     commands: tuple[str, ...]
 
     @property
     def name(self) -> str:
         row = self.row
         words = [row.table, *row.method.replace("=", "_").split(), row.train.format(""), row.test.format("")]
-        words += ["labelled" * row.labelled, self.fold, str(self.seed)]
+        words += ["labelled" * row.labelled, self.mode, f"sample_{self.sample}" * bool(self.sample), str(self.seed)]
         return ".".join(word.strip("-") for word in words if word)
 
 
@@ -46,6 +48,7 @@ def _halves(method: str, published: str, train: str, *, labelled: bool = False, 
 
 
 _LOGBERT = "logbert --set mask=0.65"
+_SHARP_LDA = "lda-autoencoder --set prior=0.01 --set noise=0.003 --set rate=0.003"  # chosen on the training half
 _NORMAL_HALF = {"auto": ".933", "lda-autoencoder": ".933", "count-autoencoder": "", "autoencoder-forest": ""}
 
 # For BGL, the published F1 of folds A to E and their mean: with validation, then without.
@@ -61,7 +64,7 @@ ROWS = [
     Row("bgl", "logsy"),
     *(
         Row("release", method, "", "service-{}-first", "service-{}-next", labelled=True)
-        for method in ("auto", "auto --window 10/1", "cnn", "lstm", "lstm --features words")
+        for method in ("auto", "auto --window 10/1", "cnn", "lstm --features words")
     ),
     *(
         Row("half", method, published, "hdfs-half_normal", "hdfs-held", seeded=method != "auto")
@@ -72,6 +75,7 @@ ROWS = [
         for method, published in _NORMAL_HALF.items()
         if method != "auto"
     ),
+    Row("half", _SHARP_LDA, ".933", "hdfs-half", "hdfs-held", labelled=True),
     Row("sample", "auto", ".964-.988", "hdfs-sample-{}", "hdfs-held"),
     Row("sample", _LOGBERT, ".823", "hdfs-sample-{}", "hdfs-held_long"),
     Row("sample", _LOGBERT, ".823", "hdfs-sample_labelled-{}", "hdfs-held_long", labelled=True),
@@ -91,30 +95,36 @@ ROWS = [
 ]
 
 
-def tasks(seeds: int) -> Iterator[Task]:
+def tasks(seeds: int, sample: int | None) -> Iterator[Task]:
     """Seed by seed, so that a run cut short still fills every row."""
     for seed in range(seeds):
         for row in ROWS:
+            sampled = sample if row.method.split()[0] in _SAMPLED else None
             if row.table == "release":
                 services = range(seed * SERVICES_A_SEED, (seed + 1) * SERVICES_A_SEED)
-                yield from (_train_and_test(row, service, "", "first-column") for service in services)
+                yield from (_train_and_test(row, service, sampled, "", "first-column") for service in services)
             elif seed and not row.seeded:
                 continue
             elif row.table == "bgl":
-                yield from (_study(row, seed, fold) for fold in FOLDS)
+                yield _study(row, seed, sampled, "validation")
+                # The SPClassifier makes one pass and has a fixed threshold, so test data would have nothing to pick.
+                if row.published and row.method != "spclassifier":
+                    yield _study(row, seed, sampled, "optimistic")
             else:
-                yield _train_and_test(row, seed, _SESSIONS, "label")
+                yield _train_and_test(row, seed, None, _SESSIONS, "label")
 
 
-def _study(row: Row, seed: int, fold: str) -> Task:
-    # The SPClassifier makes one pass and has a fixed threshold, so test data would have nothing to pick.
-    mode = "both" if row.published and row.method != "spclassifier" else "validation"
-    command = f"evaluate @bgl {_EVENTS} --labels label --method {row.method} --folds {fold} --mode {mode} --seed {seed}"
-    return Task(row, seed, fold, (f"{command} --format json",))
+def _method(row: Row, seed: int, sample: int | None) -> str:
+    return f"--method {row.method} --seed {seed}" + f" --set sample={sample}" * bool(sample)
 
 
-def _train_and_test(row: Row, seed: int, reading: str, labels: str) -> Task:
+def _study(row: Row, seed: int, sample: int | None, mode: str) -> Task:
+    study = f"evaluate @bgl {_EVENTS} --labels label {_method(row, seed, sample)} --folds study --mode {mode}"
+    return Task(row, seed, sample, mode, (f"{study} --format json",))
+
+
+def _train_and_test(row: Row, seed: int, sample: int | None, reading: str, labels: str) -> Task:
     given = f"--labels {labels}" * row.labelled
-    train = f"train @{row.train.format(seed)} {reading} {given} --method {row.method} --seed {seed} -o MODEL"
+    train = f"train @{row.train.format(seed)} {reading} {given} {_method(row, seed, sample)} -o MODEL"
     test = f"evaluate MODEL @{row.test.format(seed)} {reading} --labels {labels} --format json"
-    return Task(row, seed, "", (train, test))
+    return Task(row, seed, sample, "", (train, test))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from reproduce_protocols import FOLDS, ROWS, Row, Task
+from reproduce_protocols import ROWS, Row, Task
 
 Results = Mapping[Task, Mapping[str, Any]]
 Table = Iterator[Sequence[str]]
@@ -14,21 +14,26 @@ _MARKED = re.compile(r"(<!-- table (?P<name>[\w-]+) -->\n).*?(<!-- end -->)", re
 
 
 def rewrite(page: str, results: Results) -> str:
-    """Replaces each marked table. One is left as it is until every row of it has been measured."""
+    """Replaces each marked table with the rows that have been measured. One that has none is left as it is."""
 
     def replace(match: re.Match[str]) -> str:
         table, _, part = match["name"].partition("-")
-        rows = {row: {task: results[task] for task in results if task.row == row} for row in ROWS if row.table == table}
-        wanted = len(FOLDS) if table == "bgl" else 1
-        if any(len({task.fold for task in measured}) < wanted for measured in rows.values()):
+        mode = "" if table != "bgl" else part if part == "optimistic" else "validation"
+        found = {task: results[task] for task in results if (task.row.table, task.mode) == (table, mode)}
+        if not found:
             return match[0]
-        heading, *body = _BGL_TABLES[part](rows) if table == "bgl" else _scores(rows)
+        rows = {row: runs for row in ROWS if (runs := {task: found[task] for task in found if task.row == row})}
+        heading, *body = _BGL_TABLES[part](rows) if mode else _scores(rows)
         lines = [f"| {' | '.join(cells)} |\n" for cells in (heading, ["---"] * len(heading), *body)]
-        machines = sorted({result["machine"] for measured in rows.values() for result in measured.values()})
-        note = f"\nTimed on {'; '.join(machines)}.\n" if "Seconds" in heading else ""
-        return f"{match[1]}{''.join(lines)}{note}{match[3]}"
+        return f"{match[1]}{''.join(lines)}{_conditions(found) if 'Seconds' in heading else ''}{match[3]}"
 
     return _MARKED.sub(replace, page)
+
+
+def _conditions(found: Results) -> str:
+    machines = "; ".join(sorted({result["machine"] for result in found.values()}))
+    sample = max(task.sample or 0 for task in found)
+    return f"\nTimed on {machines}." + f" Sequence methods drew {sample:,} windows an epoch." * bool(sample) + "\n"
 
 
 def _figure(values: Sequence[float]) -> str:
@@ -64,37 +69,38 @@ def _trained_on(row: Row) -> str:
     return "labels" if row.labelled else "unlabelled mix" if row.train == "hdfs-early" else "normal"
 
 
-def _by_fold(measured: Results, mode: str) -> list[list[Mapping[str, Any]]]:
-    """For each fold, each seed's result."""
-    reports = [[result["report"] for task, result in measured.items() if task.fold == fold] for fold in FOLDS]
-    return [[each for report in seeds for each in report["results"] if each["mode"] == mode] for seeds in reports]
+def _studies(measured: Results) -> list[Mapping[str, Any]]:
+    """Each seed's result."""
+    return [result["report"]["results"][0] for result in measured.values()]
 
 
-def _folds(rows: Mapping[Row, Results], mode: str) -> Table:
-    yield "Method", *FOLDS, "Mean", "Runs", "Seconds"
+def _first_report(rows: Mapping[Row, Results]) -> Mapping[str, Any]:
+    """For what is the same whatever the method."""
+    return next(iter(next(iter(rows.values())).values()))["report"]
+
+
+def _folds(rows: Mapping[Row, Results]) -> Table:
+    facts = _first_report(rows)["folds"]
+    validated = _first_report(rows)["results"][0]["mode"] == "validation"
+    yield "Method", *(fold["name"] for fold in facts), "Mean", "Seeds", "Seconds"
     for row, measured in rows.items():
-        folds = _by_fold(measured, mode)
-        if all(folds):
-            f1s = [[seed["f1"] for seed in seeds] for seeds in folds]
-            mean = _figure([fmean(map(fmean, f1s))])
-            seconds = [seed["runs"][0]["seconds"] for seeds in folds for seed in seeds]
-            yield f"`{row.method}`", *map(_figure, f1s), f"**{mean}**", str(len(seconds)), f"{fmean(seconds):.0f}"
-            if row.published:
-                yield "published", *row.published.split("/")[mode == "optimistic"].split(), "", ""
-    if mode == "validation":
-        f1s = [fold["rules"]["unseen template"]["f1"] for fold in _facts(rows)]
-        yield "unseen-template rule", *(_figure([f1]) for f1 in (*f1s, fmean(f1s))), "", ""
-
-
-def _facts(rows: Mapping[Row, Results]) -> list[Mapping[str, Any]]:
-    """They are the same whatever the method."""
-    by_fold = {task.fold: result["report"]["folds"][0] for task, result in next(iter(rows.values())).items()}
-    return [by_fold[fold] for fold in FOLDS]
+        seeds = _studies(measured)
+        f1s = [
+            [run["test"]["overall"]["f1"] for seed in seeds for run in seed["runs"] if run["fold"] == fold["name"]]
+            for fold in facts
+        ]
+        mean = f"**{_figure([seed['f1'] for seed in seeds])}**"
+        yield f"`{row.method}`", *(_figure(f1) if f1 else "-" for f1 in f1s), mean, str(len(seeds)), _seconds(measured)
+        if row.published:
+            yield "published", *row.published.split("/")[not validated].split(), "", ""
+    if validated:
+        rule = [fold["rules"]["unseen template"]["f1"] for fold in facts]
+        yield "unseen-template rule", *(_figure([f1]) for f1 in (*rule, fmean(rule))), "", ""
 
 
 def _unknown(rows: Mapping[Row, Results]) -> Table:
-    facts = _facts(rows)
-    yield "Test/validation", *FOLDS
+    facts = _first_report(rows)["folds"]
+    yield "Test/validation", *(fold["name"] for fold in facts)
     for name in facts[0]["unknown_in_test"]:
         counts = (f"{fold['unknown_in_test'][name]:,}/{fold['unknown_in_validation'][name]:,}" for fold in facts)
         yield f"Unknown {name.replace('_', ' ')}", *counts
@@ -102,7 +108,7 @@ def _unknown(rows: Mapping[Row, Results]) -> Table:
 
 
 def _census(rows: Mapping[Row, Results]) -> Table:
-    census = next(iter(next(iter(rows.values())).values()))["report"]["census"]
+    census = _first_report(rows)["census"]
     yield "Commonest patterns", "Share of windows", "Templates in them"
     for each in census["coverage"]:
         yield f"{each['patterns']:,}", f"{each['share']:.1%}", str(each["templates"])
@@ -110,21 +116,18 @@ def _census(rows: Mapping[Row, Results]) -> Table:
 
 
 def _templates(rows: Mapping[Row, Results]) -> Table:
-    """Fold A's commonest anomalous templates, by number alone: their text is Loghub's."""
-    runs = {
-        row: [seed["runs"][0]["test"]["templates"] for seed in _by_fold(measured, "validation")[0]]
-        for row, measured in rows.items()
-    }
-    commonest = next(iter(runs.values()))[0][:4]
+    """Fold A's commonest anomalous templates, by their size alone: their text is Loghub's."""
+    commonest = _first_report(rows)["results"][0]["runs"][0]["test"]["templates"][:4]
     yield "Method", *(f"{each['records']:,} records, {'seen' if each['seen'] else 'unseen'}" for each in commonest)
-    for row, seeds in runs.items():
-        recalls = [{each["template"]: each["recall"] for each in templates} for templates in seeds]
-        yield f"`{row.method}`", *(_figure([seed[each["template"]] for seed in recalls]) for each in commonest)
+    for row, measured in rows.items():
+        templates = [each for seed in _studies(measured) for each in seed["runs"][0]["test"]["templates"]]
+        recalls = ([each["recall"] for each in templates if each["template"] == one["template"]] for one in commonest)
+        yield f"`{row.method}`", *map(_figure, recalls)
 
 
 _BGL_TABLES = {
-    "validation": lambda rows: _folds(rows, "validation"),
-    "optimistic": lambda rows: _folds(rows, "optimistic"),
+    "validation": _folds,
+    "optimistic": _folds,
     "templates": _templates,
     "unknown": _unknown,
     "census": _census,

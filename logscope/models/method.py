@@ -18,6 +18,7 @@ from logscope.models.vocabulary import Vocabulary, log_events
 from logscope.store.windows import WindowRule, Windows, cut_windows
 
 MIN_WINDOWS = 20
+_MEASURED_WINDOWS = 30_000
 _ENOUGH_ANOMALIES = 50
 _DEFAULT_WINDOWS = {"sequence": (10, 1), "next": (11, 1), "whole": (20, 10), "counts": (20, 10)}
 
@@ -85,7 +86,7 @@ class Method:
     def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
         """Fits on windows of `job.log`, cut by `rule(job)`. `validation` picks the epoch and the threshold.
 
-        With `curves`, each epoch's training F1 is measured too.
+        With `curves`, each epoch's F1 on `training_sample` is measured too.
         """
         options = self.options(job)
         usable = self._usable(job, train)
@@ -97,7 +98,7 @@ class Method:
             return Split(job, vocabulary, reading, windows, _labels(job, windows))
 
         taught = split(usable)
-        measured = None if not curves else taught if len(usable) == len(train) else split(train)
+        measured = split(training_sample(train)) if curves else None
         held = split(validation) if validation else None
         curve: list[Epoch] = []
 
@@ -170,7 +171,12 @@ class Method:
 
 def held_out(count: int) -> NDArray[np.bool_]:
     """Every fifth of 50 stretches, so that validation sees all hours and its windows seldom overlap training's."""
-    return np.arange(count) * min(count, 50) // count % 5 == 2
+    return np.equal(np.arange(count) * min(count, 50) // count % 5, 2)
+
+
+def training_sample(train: Windows) -> Windows:
+    """Evenly spaced windows on which to measure training F1. Scoring them all would cost more than an epoch."""
+    return train.take(slice(None, None, -(-len(train) // _MEASURED_WINDOWS)))
 
 
 def window_method(trainer: Trainer) -> Method | None:

@@ -10,7 +10,7 @@ from logscope.errors import LogscopeError
 from logscope.models.evaluation import Evaluation, Tally, evaluate
 from logscope.models.labels import Labels
 from logscope.models.lesson import Epoch
-from logscope.models.method import Method
+from logscope.models.method import Method, training_sample
 from logscope.models.pieces import pattern_numbers
 from logscope.models.study_folds import Census, Fold, FoldFacts, describe_fold, take_census
 from logscope.models.training import Job
@@ -146,7 +146,8 @@ def _run(method: Method, job: Job, labels: Labels, fold: Fold, windows: Windows,
     train, validation, test = fold.split(job.log, windows)
     learned = method.learn(job, train, test if mode == OPTIMISTIC else validation, curves=True)
     measured = evaluate(job.log, labels, test, learned.scores(job.log, test), learned.threshold, learned.vocabulary)
-    train_f1 = Tally.of(learned.scores(job.log, train) > learned.threshold, labels.of(train)).f1
+    sample = training_sample(train)
+    train_f1 = Tally.of(learned.scores(job.log, sample) > learned.threshold, labels.of(sample)).f1
     return Run(fold.name, job.seed, time.perf_counter() - began, learned.choice, train_f1, learned.curve, measured)
 
 

@@ -31,7 +31,7 @@ _STREAM_RULES = (_STRETCHES, WindowRule("count", 10, 5), WindowRule("count", 4, 
 _NEW_SHARE = 0.002
 _KEY_SAMPLE = 5_000
 _KEYED_SHARE = 0.8
-_DRIFT = 0.25  # random samples of a few thousand sessions stay under 0.1
+_DRIFT = 0.15  # over and above what chance gives
 _PATTERNS_AN_EVENT = 2
 
 
