@@ -174,9 +174,9 @@ class Bench:
             yield Row("tail, idle, without a terminal", "under 2% of a core", f"{idle:.1%}", idle < 0.02)
 
     def soak(self) -> Iterator[Row]:
-        rate, seconds = self.lines // 20, 12 if self.args.quick else 60
+        rate, seconds = self.lines // 20, 12 if self.args.quick else 120
         writer = tail_load.Writer(self.input("plain", self.lines // 10), self.scratch / "long.log", rate)
-        spool_mb = max(1, rate * 190 * seconds // 6 // MB)  # full after a sixth of the run
+        spool_mb = max(1, rate * 190 * seconds // 12 // MB)  # full after a twelfth of the run
         with tailing("--timezone", "UTC", writer.path, LOGSCOPE_SPOOL_MB=str(spool_mb)) as tail:
             samples = tail_load.memory_over_time(tail, writer, seconds)
         third = len(samples) // 3

@@ -11,6 +11,7 @@ from logscope.cli.options import Command, with_settings
 from logscope.config import Settings
 from logscope.errors import LogscopeError
 
+_MODELS = ("shop-cnn", "shop-spclassifier")
 _LEAD_SECONDS = 3  # from the start of a live demo to the deploy; the fault follows 18 seconds later
 
 
@@ -47,10 +48,13 @@ def command(settings: Settings, live: bool, output: Path | None, seed: int) -> N
 
 def _for_demo(settings: Settings) -> Settings:
     """Keeps the user's plugins and detectors, and drops what describes their own logs, such as a baseline."""
+    from logscope.models.folder import shipped_models
+
+    shipped = () if settings.detector else tuple(str(shipped_models()[name]) for name in _MODELS)
     return Settings(
         timezone="UTC",
         plugin=settings.plugin,
-        model=settings.model,
+        model=(*shipped, *settings.model),
         detector=settings.detector,
         no_detector=settings.no_detector,
         detectors=settings.detectors,

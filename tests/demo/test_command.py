@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -21,7 +22,8 @@ def run(*arguments, **environment):
 def test_without_a_terminal_it_prints_the_cause_and_leaves_nothing_behind(tmp_path):
     result = run("demo", TMPDIR=str(tmp_path), LOGSCOPE_SINCE="1m", LOGSCOPE_BASELINE="my-own.log")
     assert (result.returncode, result.stderr) == (0, "")
-    assert "migration" in result.stdout and "inventory.log" in result.stdout
+    assert re.search(r"1\.  HIGH .*migration", result.stdout)
+    assert "shop-cnn" in result.stdout and "shop-spclassifier" in result.stdout
     assert not list(tmp_path.iterdir())
 
 
