@@ -10,17 +10,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+from logscope.cli.demo import _for_demo
 from logscope.config import Settings
 from logscope.demo import outage
 from logscope.opening import open_log
 from logscope.tui.app import Investigator
 from logscope.tui.engine import Engine, Phase
 
-SIZE = (132, 34)
+SIZE = (132, 38)
 
 
 async def screenshot(paths: list[Path]) -> str:
-    settings = Settings(timezone="UTC", theme="dark")
+    settings = _for_demo(Settings(theme="dark"))
     engine = Engine(open_log(paths, settings), settings, live=False)
     app = Investigator(engine, settings, tail=False)
     async with app.run_test(size=SIZE) as pilot:

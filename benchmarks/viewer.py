@@ -23,7 +23,7 @@ from processes import LOGSCOPE, Failed, background
 from tail_load import STAMP, Writer
 
 ROWS, COLUMNS = 40, 160
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 300
 ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07|\(B)")
 
 

@@ -48,7 +48,7 @@ def load_marks(log: Log, notices: list[Notice] | None = None) -> list[Mark]:
             first, last = (_find(log, places, _Anchor(**stored[end])) for end in ("first", "last"))
             if first is not None and last is not None:
                 marks.append(Mark(min(first, last), max(first, last), str(stored["note"])))
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, RecursionError, LogscopeError) as error:
             if notices is not None:
                 notices.append(Notice(f"Skipped the mark in {path}: {error}."))
     return sorted(marks, key=lambda mark: (mark.first, mark.last))
@@ -85,9 +85,11 @@ def _path(first: _Anchor, last: _Anchor) -> Path:
 
 
 def _anchor(log: Log, record: int) -> _Anchor:
-    ids = range(record, record + 1)
+    ids = np.array([record])
     columns = log.columns(ids)
     first_line = log.texts(ids)[0].partition("\n")[0]  # the rest may still be growing
+    if record not in log.ids:
+        raise LogscopeError("That record has aged out of the log.")
     digest = _digest(f"{columns.offset[0]} {first_line.rstrip()}")
     return _Anchor(_place(log, int(columns.source[0])), int(columns.line[0]), digest)
 

@@ -88,6 +88,20 @@ class Matches:
             passed[inside] = self._block(number)[rows[inside]]
         return passed
 
+    def sweep(self, ids: range | IdArray, progress: Callable[[float], None]) -> Mask:
+        """`passes` for a whole log. Over a range that has been tested before, it costs one copy."""
+        passed, done = np.zeros(len(ids), bool), 0
+        while done < len(ids):
+            progress(done / len(ids))
+            if isinstance(ids, range):
+                number, row = divmod(ids[done], BLOCK_RECORDS)
+                part = self._block(number)[row : row + len(ids) - done]
+            else:
+                part = self.passes(ids[done : done + BLOCK_RECORDS])
+            passed[done : done + len(part)] = part
+            done += len(part)
+        return passed
+
     def _block(self, number: int) -> Mask:
         with self._lock:
             held, start = self.log.ids, number * BLOCK_RECORDS

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import numpy as np
+
 from logscope.analysis.findings import Incident
 from logscope.parsing.zones import to_datetime, zone_named
-from logscope.store.columns import Columns
 from logscope.store.filters import Filter
 from logscope.store.log import Log
 from logscope.store.notes import Mark
@@ -80,7 +81,7 @@ class Desk:
         return self.listing.ids[positions.start : positions.stop] if positions else self.listing.ids
 
     def time_of(self, record: int) -> int:
-        return int(self._columns(record).time[0])
+        return int(self.log.columns(np.array([record])).time[0])
 
     def moment(self, microseconds: int) -> datetime:
         return to_datetime(microseconds).astimezone(zone_named(self.look.zone))
@@ -95,8 +96,4 @@ class Desk:
         """A record's time, or its line in a log that has none."""
         if self.log.has_time:
             return self.clock(self.time_of(record))
-        return f"line {self._columns(record).line[0]:,}"
-
-    def _columns(self, record: int) -> Columns:
-        record = max(int(record), self.log.ids.start)
-        return self.log.columns(range(record, record + 1))
+        return f"line {self.log.columns(np.array([record])).line[0]:,}"

@@ -161,11 +161,7 @@ class Filtering(Part):
 
 
 def _narrowed(whole: Listing, matches: Matches, context: int, tick: Tick) -> Listing:
-    passed, done = np.zeros(len(whole), bool), 0
-    for batch in whole.batches():
-        tick(done / len(whole))
-        passed[done : done + len(batch)] = matches.passes(batch)
-        done += len(batch)
+    passed = matches.sweep(whole.ids, tick)
     shown = np.flatnonzero(widen(passed, context))
     return Listing(whole.log, whole.at(shown), passed[shown] if context else None)
 

@@ -94,11 +94,7 @@ class Searching(Part):
         matches = self._matches
 
         def work(tick: Tick) -> IdArray:
-            found = [np.zeros(0, np.int64)]
-            for ids in listing.batches():
-                tick(0)
-                found.append(ids[matches.passes(ids)])
-            return np.sort(np.concatenate(found), kind="stable")
+            return np.sort(listing.at(np.flatnonzero(matches.sweep(listing.ids, tick))), kind="stable")
 
         def done(found: IdArray) -> None:
             self.found, self._counted = found, listing

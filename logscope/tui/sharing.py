@@ -38,10 +38,12 @@ class Sharing(Part):
         log, ids = self.desk.log, self.desk.chosen_ids()
 
         def save(path: Path, tick: Tick) -> str:
-            saved = 0
+            saved, oldest = 0, ids.start if isinstance(ids, range) else ids.min(initial=log.ids.stop)
             with replacing(path) as file:
                 for batch, texts in log.text_batches(ids):
                     tick(saved / len(ids))
+                    if not saved and oldest < log.ids.start:
+                        raise LogscopeError("The first of those records have aged out. Choose again.")
                     file.write((texts.str.join("\n").item() + "\n").encode())
                     saved += len(batch)
             return f"Saved {counted(saved, 'record')} to {path}."

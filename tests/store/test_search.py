@@ -25,7 +25,9 @@ def test_a_pattern_that_would_backtrack_for_ever_answers():
 def test_matches_agree_across_blocks_and_in_any_order():
     log = make_log("needle" if n % 1000 == 7 else "hay" for n in range(BLOCK_RECORDS + 2000))
     ids = np.arange(len(log))[::-1]
-    assert ids[Matches(log, Pattern.parse("needle").matches).passes(ids)].tolist() == ids[ids % 1000 == 7].tolist()
+    matches = Matches(log, Pattern.parse("needle").matches)
+    for wanted in (ids, range(5, len(log) - 5)):
+        assert matches.sweep(wanted, lambda _: None).tolist() == [n % 1000 == 7 for n in wanted]
 
 
 def test_a_record_that_gains_lines_is_tested_again(tmp_path):
