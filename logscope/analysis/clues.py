@@ -48,7 +48,7 @@ def locate(log: Log, findings: Sequence[Finding], earlier: Sequence[Clue | None]
         source, top = columns.source[row], int(columns.line[row])
         bottom = top + int(columns.lines[row]) - 1
         line = top if finding.line is None else min(max(finding.line, top), bottom)
-        start = finding.start if finding.start is not None and log.has_time else times[first_row]
+        start = finding.start if finding.start is not None and log.has_time else times[row]
         same_first, same_last = columns.source[first_row] == source, columns.source[last_row] == source
         yield Clue(
             finding,

@@ -77,7 +77,7 @@ class History:
     def stretches(self, origin: int) -> list[Episode]:
         """Its episodes; or one for them all, if they lie close together compared with the time before them."""
         first, last = self.episodes[0], self.episodes[-1]
-        if first is last or 2 * (last.end - self.first_seen) > self.first_seen - origin:
+        if first is last or last.end - self.first_seen > min((self.first_seen - origin) // 2, 30 * MINUTE):
             return self.episodes
         flags = reduce(or_, (episode.flags for episode in self.episodes))
         return [replace(first, last=last.last, end=last.end, count=self.count, flags=flags, opening=first.opening[:1])]

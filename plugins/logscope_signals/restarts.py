@@ -12,7 +12,7 @@ from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp,
 _SAME_START = SECOND // 2  # workers announce themselves together
 _LONGEST_LIFE = 15 * MINUTE
 _LEAST_STARTS = 3
-# Among a log's first lines, a much weaker hint is enough.
+# Among a log's first lines, a short one with a much weaker hint will do.
 _OPENING_RECORDS = 5
 _BEGINNING = re.compile(r"start(ing|ed|up)|boot|initiali[sz]|launch|version|load(ing|ed) config", re.IGNORECASE)
 
@@ -48,7 +48,7 @@ class Restarts(Signal):
         self._is_start = grown(self._is_start, int(columns.template.max()) + 1, -1)
         for template in np.flatnonzero(np.bincount(columns.template[self._is_start[columns.template] < 0])).tolist():
             text = view.log.templates.text(template)
-            opens_log = template in opening and _BEGINNING.search(text[:200])
+            opens_log = template in opening and len(text.split()) <= 8 and _BEGINNING.search(text[:200])
             self._is_start[template] = bool(opens_log) or marker_kind(text) == "start"
         starts = np.flatnonzero((self._is_start[columns.template] > 0) & (columns.level <= Level.WARNING))
         for key, rows in groups(columns.stream[starts].astype(np.int64) << 32 | columns.template[starts]):

@@ -67,7 +67,7 @@ class Severity(Signal):
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
             elif view.baseline or not established:
-                rarity = max(1 / (1 + 0.2 * (len(episodes) - 1)), 0.95 * burst)
+                rarity = max(1 / (1 + 0.2 * (len(episodes) - 1)), 0.95 * burst, 0.95 * (episode is episodes[0]))
             elif _is_long(episode, episode):
                 rarity = max(0.2 + 0.5 * ramp(share, 0.03, 0.5), 0.8 * burst)
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate

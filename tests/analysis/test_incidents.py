@@ -101,6 +101,12 @@ def test_standalone_findings_keep_their_own_line_and_score_and_silence_the_signa
     assert [(each.line, each.score) for each in found] == [(3, 0.9), (2, 0.3)]
 
 
+def test_window_that_opens_early_does_not_displace_the_first_line():
+    says = Says(Finding(10, 0.5, "cause"), Finding(15, 0.9, "model", first=5, last=20))
+    [incident] = incidents_of(Clock().lines(*WORK, times=20), says)
+    assert (incident.line, incident.first_line, incident.last_line) == (11, 6, 21)
+
+
 def test_line_inside_a_record_is_where_the_incident_lands():
     lines = [*Clock().lines("ERROR pay failed"), "x.Boom: no", "\tat x.A.run(A.java:9)", "Caused by: x.Io"]
     [incident] = incidents_of(lines, Says(Finding(0, 0.9, "r", line=4)))
