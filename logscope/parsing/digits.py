@@ -63,8 +63,10 @@ class Digits:
             hundreds = values.cast(pl.Int32, strict=False).fill_null(0).to_numpy() // 100
             failed[rows] = hundreds == 5
             implied[rows] = np.select([hundreds == 5, hundreds == 4], [Level.ERROR, Level.WARNING], implied[rows])
-        rows = np.flatnonzero(self._shapes["outcome"] == Reading.PATTERN)
-        if len(rows) and len(rows := rows[self._at(rows).str.contains(ANY_FAILURE).to_numpy()]):
+        for reading, suspicious in ((Reading.AFTER_REQUEST, '" [45]'), (Reading.PATTERN, ANY_FAILURE)):
+            rows = np.flatnonzero(self._shapes["outcome"] == reading)
+            if not len(rows) or not len(rows := rows[self._at(rows).str.contains(suspicious).to_numpy()]):
+                continue
             patterns = {"server": SERVER_ERROR, "client": CLIENT_ERROR, "counted": COUNTED_FAILURE}
             tests = {name: pl.col("line").str.contains(pattern) for name, pattern in patterns.items()}
             server, client, counted = (c.to_numpy() for c in self._at(rows).to_frame("line").select(**tests))

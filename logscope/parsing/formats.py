@@ -32,6 +32,8 @@ class RegexFormat:
 
     name: str
     pattern: str
+    tail: str = ""
+    """An optional ending, matched only when one of its fields is wanted."""
 
     def check(self) -> None:
         """Raises LogscopeError if the pattern is no use."""
@@ -47,7 +49,9 @@ class RegexFormat:
         return lines.str.contains(self.pattern)
 
     def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:
-        wanted = [name for name in group_names(self.pattern) if names is None or name in names]
+        in_tail = any(names is None or name in names for name in group_names(self.tail))
+        pattern = self.pattern + self.tail if in_tail else self.pattern
+        wanted = [name for name in group_names(pattern) if names is None or name in names]
         if not wanted:
             return pl.DataFrame(height=len(lines))
-        return lines.str.extract_groups(keep_groups(self.pattern, wanted)).struct.unnest().select(wanted)
+        return lines.str.extract_groups(keep_groups(pattern, wanted)).struct.unnest().select(wanted)

@@ -91,7 +91,8 @@ def split_at_stamp(lines: pl.Series) -> pl.DataFrame:
     )
     found = _around(lines, FIRST_CALENDAR).select(pl.when(own).then(pl.all()).name.keep())
     leads = lines.str.contains(ascii_only(rf"^(?:<\d+>|\[)?{COUNTED}"))
-    if (counted := leads | (found["time"].is_null() & lines.str.contains(FIRST_COUNTED))).any():
+    unstamped = lines.set(found["time"].is_not_null(), None)
+    if (counted := leads | unstamped.str.contains(FIRST_COUNTED).fill_null(False)).any():
         other = _around(lines, FIRST_COUNTED).select(pl.when(_has(prefix, _MACHINE_WORDS)).then(pl.all()).name.keep())
         found = pl.DataFrame([other[name].zip_with(counted, found[name]) for name in found.columns])
     return found.select(
@@ -110,7 +111,8 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
     # WARNING:root:message, and Android's `1702 2105 D Tag: message`
     logger_after_colon = (_stamp.is_null() & _has(header, "^[A-Z]+:$")) | _has(header, r"\d [VDIWEF] $|[VDIWEF]/$")
     return (
-        parts.with_columns(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
+        parts.lazy()
+        .with_columns(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
         .with_columns(header=pl.coalesce(pl.when(~_has(header, _SENTENCE)).then(header), leading))
         .with_columns(
             level=pl.coalesce(level, _first_group(header.str.tail(24), _LAST_LEVEL)),
@@ -128,4 +130,5 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
                 pl.when(header != message).then(message.str.strip_prefix(header)), message, _rest
             ).str.strip_chars(),
         )
+        .collect()
     )

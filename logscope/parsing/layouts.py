@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from logscope.errors import Notice
 from logscope.parsing.cleaning import clean
 from logscope.parsing.joining import quoted_spans
+from logscope.parsing.lines import first_lines
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.records import Flag
 from logscope.parsing.shapes import Shapes
@@ -32,7 +33,7 @@ class Layout:
     def heads(self, texts: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
         """Each record's first logical line, cleaned and unwrapped."""
         texts = clean(texts)
-        heads = self._bare(texts.str.extract("^[^\n]*", 0), flags)
+        heads = self._bare(first_lines(texts), flags)
         if len(rows := np.flatnonzero(flags & Flag.JOINED.value)):
             heads = heads.scatter(rows, [self._joined(texts[row], flags[row]) for row in rows.tolist()])
         return heads

@@ -24,6 +24,12 @@ def split_lines(data: bytes) -> pl.Series:
     return pl.read_lines(b"\n" + data.decode(errors="replace").encode()).to_series()[1:]
 
 
+def first_lines(texts: pl.Series) -> pl.Series:
+    if texts.str.contains("\n", literal=True).any():
+        return texts.str.splitn("\n", 2).struct.field("field_0").alias(texts.name)
+    return texts
+
+
 def _blank_out(block: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
     """Writes 1 where a number or an id starts, and 0 over the rest of it. An id is 8 or more of `0-9a-fA-F-`."""
     varying = (block - 48) < 10

@@ -15,8 +15,9 @@ from logscope.parsing.levels import OUTCOME_IN_DIGITS, implied_level, stated_lev
 from logscope.parsing.lines import Lines, shapes_of
 from logscope.parsing.masking import LONGEST_MESSAGE, mask
 from logscope.parsing.numbering import MISSING, Numbering
+from logscope.parsing.patterns import ascii_only
 from logscope.parsing.splitting import INFERRED, Splitter
-from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.stamps import COUNTED, FIRST_CALENDAR, FIRST_COUNTED
 from logscope.parsing.templates import Templates
 from logscope.parsing.wrappers import MAY_BE_WRAPPED
 
@@ -34,6 +35,7 @@ class Reading(IntEnum):
     PATTERN = 3
     BY_FORMAT = 4
     BY_SPLITTING = 5
+    AFTER_REQUEST = 6
 
 
 _SHAPE = np.dtype(
@@ -116,10 +118,14 @@ class Shapes:
         by_parsing = (
             pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
         )
-        is_only = line.str.count_matches(time.fill_null("\n"), literal=True) == 1
+        # In JSON another key may hold the same stamp in this example, and a different one in the next line.
+        has_twin = pl.when(whole).then(line).str.splitn(time, 3).struct.field("field_2").is_not_null()
+        counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
+        request = line.str.contains('HTTP/[0-9.]+" [0-9]')
 
-        def is_first(pattern: str) -> pl.Expr:
-            return (is_only | ~declared) & line.str.extract(pattern, 0).str.ends_with(time)
+        def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
+            first = pl.when(declared & among).then(line).str.extract(pattern, 0)
+            return among & (~declared | (~has_twin & first.str.ends_with(time)))
 
         described = (
             parts.with_columns(line=lines)
@@ -135,14 +141,14 @@ class Shapes:
                 indented=body.str.contains("^(?:[ \t]|#011)"),
                 level=stated_level(level),
                 time=pl.when(time.is_null()).then(Reading.NONE)
-                .when(is_first(FIRST_CALENDAR)).then(Reading.FIRST_CALENDAR)
-                .when(is_first(FIRST_COUNTED)).then(Reading.FIRST_COUNTED)
+                .when(is_first(FIRST_CALENDAR, ~counted)).then(Reading.FIRST_CALENDAR)
+                .when(is_first(FIRST_COUNTED, counted)).then(Reading.FIRST_COUNTED)
                 .otherwise(by_parsing),
                 stamp_place=_place_of(time, line),
                 numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
-                outcome=pl.when(pl.col("status").str.contains("^[0-9]+$") & ~line.str.contains('HTTP/[0-9.]+" [0-9]'))
-                .then(by_parsing)
-                .when(line.str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
+                outcome=pl.when(request).then(Reading.AFTER_REQUEST)
+                .when(pl.col("status").str.contains("^[0-9]+$")).then(by_parsing)
+                .when(pl.when(~request).then(line).str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
                 .otherwise(Reading.NONE),
                 may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
                 opens=line.str.contains(OPENS_LONG_LINE),

@@ -10,6 +10,7 @@ from logscope.errors import Notice
 from logscope.parsing.formats import Format
 from logscope.parsing.headers import split_at_stamp, split_header
 from logscope.parsing.levels import STATUS_CODE, stated_level
+from logscope.parsing.lines import first_lines
 from logscope.parsing.structured import Json, Logfmt, frame_of, json_fields, pair_fields
 from logscope.parsing.tables import Table
 
@@ -82,12 +83,11 @@ class Splitter:
         """`PARTS` as text, `format`, `body` (all after the outer header) and `inner` (the message's own format)."""
         chosen = self.choose(lines, new=new)
         outer = self.parse(lines, chosen, PARTS).select(PARTS)
-        body = outer["message"].fill_null(lines).str.extract("^[^\n]*", 0) if (chosen != INFERRED).any() else lines
+        body = first_lines(outer["message"].fill_null(lines)) if (chosen != INFERRED).any() else lines
         parts = outer.with_columns(message=body, body=body, format=chosen)
         # What a declared format carries may have a header of its own, as a program's output does behind syslog.
-        open_rows = np.flatnonzero(
-            ~self.is_structured(chosen) & (outer["level"].str.starts_with("<").fill_null(True)).to_numpy()
-        )
+        may_nest = outer["level"].str.starts_with("<").fill_null(True) & outer["status"].is_null()
+        open_rows = np.flatnonzero(~self.is_structured(chosen) & may_nest.to_numpy())
         if len(open_rows):
             stamped = split_at_stamp(body.gather(open_rows))
             found = split_header(stamped).with_columns(body=stamped["rest"])
@@ -105,7 +105,7 @@ class Splitter:
             parts = parts.with_columns(
                 time=pl.col("time").fill_null(carried["time"]),
                 level=pl.when(stated_level(pl.lit(carried["level"])) > 0).then(carried["level"]).otherwise(_level),
-                message=carried["message"].str.extract("^[^\n]*", 0).fill_null(parts["message"]),
+                message=first_lines(carried["message"]).fill_null(parts["message"]),
                 status=pl.col("status").fill_null(carried["status"]),
             )
         return parts.with_columns(_message.str.strip_chars(), inner=inner)

@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 @hookimpl
 def logscope_formats() -> "list[Format]":
     from logscope.api import RegexFormat
-    from logscope_formats.patterns import PATTERNS
+    from logscope_formats.patterns import PATTERNS, TAILS
 
-    return [RegexFormat(name, pattern) for name, pattern in PATTERNS.items()]
+    return [RegexFormat(name, pattern, TAILS.get(name, "")) for name, pattern in PATTERNS.items()]

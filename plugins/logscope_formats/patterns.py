@@ -16,8 +16,6 @@ PATTERNS = {
         rf'^(?:(?P<vhost>[^ ]+:{_NUMBER}) )?(?P<client>[^ \["]+(?:, [^ \["]+)*) {_WORD} (?P<user>[^\["]+) '
         rf'\[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^"]+?)'
         rf'(?: +(?P<protocol>HTTP/[0-9.]+))?|{_QUOTED})" (?P<status>{_NUMBER})) (?P<bytes>{_NUMBER}|-)'
-        rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
-        r"(?: (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
     ),
     "haproxy": (
         rf"^(?:{_SYSLOG_HEAD})?(?P<client>{_WORD}):(?P<port>{_NUMBER}) \[(?P<time>[0-9]+/[A-Za-z]+/[^\]]+)\] "
@@ -57,5 +55,11 @@ PATTERNS = {
     ),
     "glog": (
         rf"^(?P<level>[IWEF])(?P<time>[0-9]+ [0-9]+:[0-9:.]+) +(?P<thread>{_NUMBER}) (?P<caller>[^ \]]+)\] ?{_MESSAGE}"
+    ),
+}
+TAILS = {
+    "access": (
+        rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
+        r"(?: (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
     ),
 }
