@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.analysis.findings import Finding
-from logscope.analysis.model_feed import SessionFeed, SlidingFeed
+from logscope.analysis.model_feed import MAX_OPEN_SESSIONS, SessionFeed, SlidingFeed
 from logscope.analysis.view import LogView
 from logscope.errors import LogscopeError
 from logscope.models.explaining import Explainer, Explanation, quoted
@@ -60,7 +60,7 @@ class ModelDetector:
             held = merged >= view.log.ids.start
             track[-2:] = [(merged[held], np.concatenate([old_values, new_values])[held])]
         self._track = track
-        return 0.3 + (values - 0.5) * np.float32(1.1)
+        return np.asarray(0.3 + 1.1 * (values - 0.5), np.float32)
 
     def strongest(self, view: LogView, scores: Scores) -> list[int]:
         """Which of these flagged places to report, in order."""
@@ -108,8 +108,6 @@ class WindowDetector(ModelDetector):
         return windows, pieces.per_window(pieces.score(self._score))
 
     def detect(self, view: LogView) -> Iterator[Finding]:
-        if not view.new and self.rule.kind == "count" and view.following:
-            return
         windows = self._feed.take(view)
         if not len(windows):
             if self.rule.kind == "session" and view.new and not view.following and not self._records:
@@ -150,6 +148,8 @@ class WindowDetector(ModelDetector):
             )
             if key:
                 self._flagged_sessions[key] = finding
+                if len(self._flagged_sessions) > MAX_OPEN_SESSIONS:
+                    del self._flagged_sessions[next(iter(self._flagged_sessions))]
             yield finding if key else self._continued(finding)
         yield from self._withdrawn(view, windows, scores)
 

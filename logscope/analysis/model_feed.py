@@ -33,13 +33,15 @@ class SlidingFeed:
     def take(self, view: LogView) -> Windows:
         rule = self._rule
         ids = range(max(self._first, view.log.ids.start), view.new.stop)
-        if not ids or (rule.kind == "time" and not view.log.has_time and view.following):
+        reached = ids.stop if rule.kind == "count" else view.now
+        waiting = self._opening is not None and self._opening + rule.size > reached
+        if not ids or (view.following and (waiting or (rule.kind == "time" and not view.log.has_time))):
             return Windows(_NONE, _NONE, _NONE)
         places = positions(view.log, rule, ids)
-        origin = int(places[0]) if self._opening is None else self._opening
-        openings = window_openings(places, rule, origin, ended=not view.following)
+        if self._opening is None or self._first < ids.start:  # at first, or if what was awaited has aged out
+            self._opening, self._first = int(places[0]), ids.start
+        openings = window_openings(places, rule, self._opening, ended=not view.following)
         if view.following:
-            reached = ids.stop if rule.kind == "count" else max(view.now, int(places[-1]))
             openings = openings[openings + rule.size <= reached]
         if len(openings):
             self._opening = int(openings[-1]) + rule.step

@@ -156,4 +156,4 @@ def _drivers(scores: NDArray[Any], surprise: Scores) -> Indexes:
     relief = np.maximum(scores[-1] - scores[:-1], 0) / max(abs(float(scores[-1])), 1e-12)
     weight = np.minimum(relief, 1) + surprise / max(float(surprise.max()), 1e-12)
     order = np.argsort(-weight, kind="stable")[:_NAMED]
-    return order[weight[order] >= 0.7 * weight.max()]
+    return np.asarray(order[weight[order] >= 0.7 * weight.max()])

@@ -37,7 +37,7 @@ class LabelTable:
     path: Path
     kind: Kind
     rows: pl.DataFrame
-    """Text columns `first`, `last` and `source`, and `anomalous`. A session's key is in `first`."""
+    """`first`, `last`, `source` and `anomalous`. Lines are numbers and times are text. A session's key is `first`."""
 
 
 def is_anomalous(labels: pl.Series) -> NDArray[np.bool_]:
@@ -61,20 +61,24 @@ def read_table(path: Path, *, by_session: bool) -> LabelTable:
         index = next((roles[name] for name in names if name in roles), None)
         return pl.Series([None] * len(rows) if index is None else [row[index] for row in rows], dtype=pl.String)
 
+    if "label" not in roles:
+        spare = (cell for row in rows for place, cell in enumerate(row) if place not in roles.values())
+        if normal := next((cell for cell in spare if cell.lower() in _NORMAL[2:]), None):
+            raise LogscopeError(f"A column of {path} holds {normal!r}. If it gives each row's label, head it `label`.")
     first = column("line", "session", "start")
     last = first if "session" in roles else column("last_line", "line", "end", "start")
     anomalous = is_anomalous(column("label")) if "label" in roles else np.ones(len(rows), bool)
     table = pl.DataFrame({"first": first, "last": last, "source": column("source"), "anomalous": anomalous})
     if "session" in roles:
         return LabelTable(path, "session", table)
-    numbers = table.select(pl.col("first", "last").cast(pl.Int32, strict=False))
+    numbers = table.select(pl.col("first", "last").str.strip_suffix(".0").cast(pl.Int32, strict=False))
     sound = (numbers["first"].is_between(1, numbers["last"])).fill_null(False)
     if "line" not in roles and not (numbers["first"] < _EPOCH_LIKE).any():
         return LabelTable(path, "time", table)
     if not sound.all():
         bad = table.filter(~sound).row(0)
         raise LogscopeError(f"{path} has {bad[0]!r} to {bad[1]!r} for a range of lines. Lines count up from 1.")
-    return LabelTable(path, "line", table)
+    return LabelTable(path, "line", table.with_columns(numbers))
 
 
 def _cells(path: Path) -> list[list[str]]:
@@ -92,7 +96,7 @@ def _cells(path: Path) -> list[list[str]]:
         rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=delimiter)]
     except csv.Error as error:
         raise LogscopeError(f"Cannot read the labels {path}: {error}.") from error
-    return [row for row in rows if any(row) and not row[0].startswith("#")]
+    return [row for row in rows if any(row) and not row[0].startswith("# ")]
 
 
 def _roles(row: list[str], by_session: bool) -> dict[str, int]:

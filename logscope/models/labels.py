@@ -73,7 +73,7 @@ def _from_table(log: Log, table: LabelTable, session: str | None) -> Labels:
         if table.kind == "time":
             records[chosen] |= _within(columns.time[chosen], *_times(log, table, rows))
         else:
-            first, last = (rows[end].cast(pl.Int64).to_numpy() for end in ("first", "last"))
+            first, last = (rows[end].to_numpy() for end in ("first", "last"))
             lines = columns.line[chosen].astype(np.int64)
             records[chosen] |= _within(lines, first, last + 1, columns.lines[chosen])
     if table.rows["anomalous"].any() and not records.any():

@@ -28,7 +28,7 @@ class Samples:
         counts = np.bincount(pieces.inverse * 2 + labels).astype(np.float64)
         kinds = np.flatnonzero(counts)
         samples = cls(kinds // 2, counts[kinds], kinds % 2 == 1)
-        longest = (pieces.stops - pieces.starts)[pieces.distinct].argmax(keepdims=True)
+        longest = (pieces.stops - pieces.starts)[pieces.distinct].argmax(0, keepdims=True)
         samples = samples.thinned(MAX_TRAINING_CELLS // pieces.rows(longest).size, seed)
         return cls(pieces.rows(samples.rows), samples.counts, samples.labels)
 
@@ -37,7 +37,7 @@ class Samples:
 
     @property
     def total(self) -> int:
-        return round(self.counts.sum())
+        return round(float(self.counts.sum()))
 
     def take(self, chosen: Indexes | NDArray[np.bool_]) -> "Samples":
         return Samples(self.rows[chosen], self.counts[chosen], self.labels[chosen])

@@ -105,7 +105,7 @@ def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes,
         return windows.starts, windows.stops, np.arange(len(windows)), np.arange(1, len(windows) + 1)
     if reading.length == 1:  # overlapping windows share their pieces
         covered = windows.covered()
-        starts, ranks = np.flatnonzero(covered), np.cumsum(covered)
+        starts, ranks = np.flatnonzero(covered), np.cumsum(covered, dtype=np.int64)
         return starts, starts + 1, ranks[windows.starts] - 1, ranks[windows.stops - 1]
     if reading.kind == "whole":
         counts = -(-lengths // reading.length)

@@ -9,7 +9,7 @@ FALSE_ALARMS = 1e-4
 
 
 def f1_score(flagged: NDArray[np.bool_], labels: NDArray[np.bool_]) -> float:
-    return 2 * np.count_nonzero(flagged & labels) / max(np.count_nonzero(flagged) + np.count_nonzero(labels), 1)
+    return 2 * int((flagged & labels).sum()) / max(int(flagged.sum() + labels.sum()), 1)
 
 
 def best_f1_threshold(scores: Scores, labels: NDArray[np.bool_]) -> float:

@@ -56,7 +56,7 @@ class Encoded:
 
     @property
     def unknown(self) -> NDArray[np.bool_]:
-        return (self.events == UNKNOWN) | (self.events >= self.size)
+        return np.asarray((self.events == UNKNOWN) | (self.events >= self.size))
 
 
 class Vocabulary:

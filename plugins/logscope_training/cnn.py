@@ -1,5 +1,7 @@
 """The convolutional network with logkey2vec (Lu et al. 2018)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -18,10 +20,19 @@ class Cnn(Classifier):
         self.classes = nn.Linear(3 * filters, 2)
 
     def logits(self, rows: Tensor) -> Tensor:
-        vectors = self.embed(rows).transpose(1, 2)
-        peaks = [convolve(vectors).amax(-1).relu() for convolve in self.convolutions]
+        vectors = self.embed(rows)
+        peaks = [_peaks(convolution, vectors).relu() for convolution in self.convolutions]
         logits: Tensor = self.classes(torch.cat(peaks, -1))
         return logits
+
+
+def _peaks(convolution: Any, vectors: Tensor) -> Tensor:
+    """Each filter's largest response. onnxruntime convolves short rows one by one, so it gets one matrix product."""
+    if not torch.compiler.is_exporting():
+        return torch.amax(convolution(vectors.transpose(1, 2)), -1)
+    height, by_time = convolution.kernel_size[0], vectors.transpose(0, 1)
+    spans = torch.cat([by_time[shift : len(by_time) - height + 1 + shift] for shift in range(height)], -1)
+    return torch.add(torch.amax(spans @ convolution.weight.transpose(1, 2).flatten(1).T, 0), convolution.bias)
 
 
 def fit(lesson: Lesson) -> Fitted:

@@ -26,7 +26,7 @@ def checked(graphs: Mapping[str, bytes], score: Scorer, rows: Rows, *, ranks: bo
     exported = GraphScorer({name: Graph.from_bytes(graph) for name, graph in graphs.items()})
     batches = [rows[-size:] for size in _BATCH_SIZES]
     expected, got = (np.concatenate([scorer(batch) for batch in batches]) for scorer in (score, exported))
-    stray = ~np.isclose(got, expected, rtol=1e-3, atol=1e-5)
+    stray = ~np.isclose(got, expected, rtol=1e-3, atol=min(1e-5, 0.01 * np.abs(expected).max()) + 1e-9)
     if stray.mean() > (_STRAY_SHARE if ranks else 0):
         raise LogscopeError(
             f"The ONNX export scores {got[stray][0]:.6g} where the trained model scores {expected[stray][0]:.6g}, so "

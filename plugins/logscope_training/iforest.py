@@ -30,7 +30,7 @@ def fit(lesson: Lesson) -> Fitted:
 def _mean_path(size: NDArray[Any]) -> NDArray[np.float64]:
     """How much deeper a tree would have gone, on average, to isolate one of the rows left in a leaf."""
     harmonic = np.log(np.maximum(size - 1, 1)) + np.euler_gamma
-    return np.where(size > 2, 2 * harmonic - 2 * (size - 1) / size, size - 1.0)
+    return np.asarray(np.where(size > 2, 2 * harmonic - 2 * (size - 1) / size, size - 1.0))
 
 
 TRAINER = method("iforest", fit, "counts", trees=100, contamination=0.03, sample=50_000)

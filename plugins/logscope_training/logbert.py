@@ -5,6 +5,7 @@ training loss itself. The defaults are a size that trains on a CPU.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -48,14 +49,14 @@ class LogBert(Network):
         real = rows != PADDING
         masked = (turn == torch.arange(self.passes, device=rows.device)[:, None])[:, None] & real
         leads, states = self.states(torch.where(masked, self.mask, rows).flatten(0, 1))
-        logits = self.predict((states.unflatten(0, (self.passes, -1)) * masked[..., None]).sum(0))
+        logits = self.predict((torch.unflatten(states, 0, (self.passes, -1)) * masked[..., None]).sum(0))
         true = logits.gather(2, rows[..., None])
         if self.ranks:
             missed = ((logits[..., FIRST_EVENT:] > true).sum(-1) >= self.options["top"]) | (rows == UNKNOWN)
             return (missed & real).sum(-1) / real.sum(-1)  # type: ignore[no-any-return]
         sizes = masked.sum(-1)
         losses = ((logits.logsumexp(-1) - true[..., 0]) * masked).sum(-1) / sizes.clamp(min=1)
-        losses = losses + _CENTRE_WEIGHT * squared_error(leads, self.centre).unflatten(0, (self.passes, -1))
+        losses = losses + _CENTRE_WEIGHT * squared_error(leads, self.centre).view(self.passes, -1)
         return (losses * (sizes > 0)).sum(0) / (sizes > 0).sum(0)  # type: ignore[no-any-return]
 
     def loss(self, rows: Tensor, labels: Tensor) -> Tensor:
@@ -66,11 +67,13 @@ class LogBert(Network):
         swapped = torch.where(fate < 0.9, torch.randint_like(rows, FIRST_EVENT, self.lead), rows)
         lead, states = self.states(torch.where(chosen, torch.where(fate < 0.8, self.mask, swapped), rows))
         errors = nn.functional.cross_entropy(self.predict(states).transpose(1, 2), rows, reduction="none")
-        return (errors * chosen).sum(1) / chosen.sum(1) + _CENTRE_WEIGHT * squared_error(lead, self.centre)
+        missed: Tensor = (errors * chosen).sum(1) / chosen.sum(1)
+        return missed + _CENTRE_WEIGHT * squared_error(lead, self.centre)
 
     def start_epoch(self, batches: Iterator[tuple[Tensor, Tensor, Tensor]]) -> None:
-        sums = [(weights @ self.states(_trimmed(rows))[0], weights.sum()) for rows, _, weights in batches]
-        self.centre.copy_(sum(total for total, _ in sums) / sum(weight for _, weight in sums))
+        leads = ((self.states(_trimmed(rows))[0], weights) for rows, _, weights in batches)
+        states, weights = map(torch.cat, zip(*leads, strict=True))
+        self.centre.copy_(weights @ states / weights.sum())
 
     def rate(self, step: int, rate: float) -> float:
         warmup = self.options["warmup"]
@@ -87,6 +90,14 @@ def fit(lesson: Lesson) -> Fitted:
     return fit_network(lesson, lambda: LogBert(lesson))
 
 
-_NETWORK = {"width": 64, "heads": 4, "feed_forward": 128, "layers": 2}
-_TRAINING = {"rate": 0.001, "warmup": 0, "batch": 32, "epochs": 200, "patience": 10, "steps": 32, "sample": 5_000}
+_NETWORK: dict[str, Any] = {"width": 64, "heads": 4, "feed_forward": 128, "layers": 2}
+_TRAINING: dict[str, Any] = {
+    "rate": 0.001,
+    "warmup": 0,
+    "batch": 32,
+    "epochs": 200,
+    "patience": 10,
+    "steps": 32,
+    "sample": 5_000,
+}
 TRAINER = method("logbert", fit, "whole", rule="misses", mask=0.15, top=6, **_NETWORK, **_TRAINING)

@@ -2,6 +2,7 @@
 pushes other systems' away. The score is the squared distance from the origin."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -55,7 +56,7 @@ def fit(lesson: Lesson) -> Fitted:
     return fit_network(replace(lesson, train=both), lambda: Logsy(lesson))
 
 
-_DEFAULTS = DENSE_DEFAULTS | {
+_DEFAULTS: dict[str, Any] = DENSE_DEFAULTS | {
     "rate": 0.003,
     "epochs": 25,
     "steps": 32,

@@ -116,7 +116,7 @@ def fit(lesson: Lesson) -> Fitted:
     if leaves_out and held and job.labels is None:  # this threshold needs no windows held out
         samples = _pooled(samples, held)
     kept = samples.thinned(MAX_PATTERNS, job.seed)
-    model = Patterns(kept.rows, kept.counts, _learn_costs(kept.rows), samples.rows.any(axis=0))
+    model = Patterns(kept.rows, kept.counts, _learn_costs(kept.rows), samples.rows.sum(axis=0) > 0)
     export = Export("patterns", arrays={field.name: getattr(model, field.name) for field in fields(model)})
     if lesson.options["tolerant"]:
         return Fitted(model.changed_share, lambda rows: export, _MOSTLY)
