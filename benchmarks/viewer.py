@@ -60,7 +60,11 @@ class Terminal:
 
     def _read(self, seconds: float) -> bool:
         if ready := bool(select.select([self._descriptor], [], [], max(seconds, 0))[0]):
-            self._drawn += os.read(self._descriptor, 1 << 20)
+            self._drawn += (data := os.read(self._descriptor, 1 << 20))
+            if b"\x1b[c" in data:  # lnav waits to be told what kind of terminal this is
+                os.write(self._descriptor, b"\x1b[?62;22c")
+            if b"\x1b[6n" in data:
+                os.write(self._descriptor, b"\x1b[1;1R")
         return ready
 
 
@@ -140,7 +144,7 @@ def report_search(path: Path, lnav: Path | None) -> None:
             terminal.type("/")
             terminal.pause(1)
             pressed = terminal.type("flywheel array\r")
-            theirs = terminal.wait_for("completed in") - pressed
+            theirs = terminal.wait_for(r"\d ?seconds") - pressed
         print(f"  lnav: {theirs:.2f} s, {theirs / ours:.1f} times as long (target 1)")
 
 

@@ -91,7 +91,7 @@ class ListPage(Page):
 
     def on_click(self, event: events.Click) -> None:
         row = event.screen_y - self._first_y
-        if 0 <= row < min(self._room, self.count() - self._top):
+        if not isinstance(self, TextPage) and 0 <= row < min(self._room, self.count() - self._top):
             self.index = self._top + row
             if event.chain > 1:
                 self.perform(self.choose)

@@ -1,7 +1,7 @@
 """Counts records into the timeline's columns, by time or, where there is none, by position."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -68,7 +68,7 @@ class Volume:
     counts: NDArray[np.int64]
     """A row each for errors, warnings and the rest."""
     overflows: bool = False
-    tracks: tuple[Track, ...] = field(default=())
+    tracks: tuple[Track, ...] = ()
 
     @classmethod
     def empty(cls, log: Log, axis: Axis, start: int) -> "Volume":

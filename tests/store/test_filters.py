@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from logscope.config import Settings
 from logscope.errors import LogscopeError
+from logscope.opening import open_log
 from logscope.store.filters import event_filter, parse_filter, select, value_filter, widen
 from logscope.testing import make_log
 
@@ -74,6 +76,19 @@ def test_one_template_is_told_apart_by_level():
     log = make_log(["2025-03-04T10:00:00Z INFO sync ended", "2025-03-04T10:00:01Z ERROR sync ended"])
     assert select(log, [event_filter(log.columns().event[1])]).tolist() == [1]
     assert select(log, [parse_filter(f"template={log.columns().template[0]}")]).tolist() == [0, 1]
+
+
+def test_a_hidden_template_stays_hidden_when_its_text_widens(tmp_path):
+    path = tmp_path / "a.log"
+    path.write_text("copied the table named alpha\nidle\n")
+    loader = open_log([path], Settings(), follow=True)
+    hidden = event_filter(loader.load().columns().event[0], hide=True)
+    with path.open("a") as file:
+        file.writelines(f"copied the table named {name}\n" for name in ("beta", "gamma", "delta", "omega", "alpha"))
+    while len(loader.load()) < 7:
+        loader.wait(0.05)
+    assert not {0, 6} & set(select(loader.log, [hidden])) and 1 in select(loader.log, [hidden])
+    loader.close()
 
 
 @pytest.mark.parametrize(
