@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.api import Columns, Finding, LogscopeError, LogView, quote
+from logscope.api import Finding, LogscopeError, LogView
 from logscope_onnx.failure_line_features import FEATURES_VERSION, Groups, candidates
 from logscope_onnx.failure_line_jobs import Kind, has_hint, read_lines, thinned
 from logscope_onnx.failure_line_lines import describe
-from logscope_onnx.failure_line_places import PLACES, best_places, cite, explain
+from logscope_onnx.failure_line_places import PLACES, best_places, cite, explain, title
 from logscope_onnx.failure_line_verdict import Verdict, find_verdict
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 NAME = "failure-line"
 GRAPH = "ranker"
 _UNLISTED = 0.01  # claims the source as a job, so that signals meant for services leave it alone
+_LEAST_SCORE = 0.3
 _KNOWN_PENALTY = 2.5  # on the logit: a line that the baseline has too is about 12 times less likely the cause
 _MAX_WAITING = 2000
 
@@ -66,11 +67,11 @@ class FailureLineDetector:
     def detect(self, view: LogView) -> Iterator[Finding]:
         has_ended, self._was_following = self._was_following and not view.following, view.following
         changed = set()
-        for number, columns in _by_source(view):
+        for number, ids in _by_source(view):
             source = self._sources[number]
-            source.kind.observe(view.log, columns, whole=not view.following)
+            source.kind.observe(view.log, ids, whole=not view.following)
             if source.kind.is_job or self._scores_services:
-                if _take_in(source, view, number, columns.ids):
+                if _take_in(source, view, number, ids):
                     changed.add(number)
             elif source.last_line:  # it began like a build, and went on to be a service
                 self._sources[number] = _Source(source.kind)
@@ -105,18 +106,20 @@ class FailureLineDetector:
         chosen = candidates(lines, groups)
         logits = self._graph.run(chosen.features)[0][:, 0] - _KNOWN_PENALTY * groups.known[chosen.rows]
         score = _score(verdict, float(np.logaddexp.reduce(logits)), following=view.following)
-        for rank, place in enumerate(best_places(lines, chosen.rows, logits)):
+        places = list(best_places(lines, chosen.rows, logits)) if score >= _LEAST_SCORE else []
+        if not places:
+            yield quiet
+        for rank, place in enumerate(places):
             if rank:
                 score = min(0.9 * score, 0.15 + 0.6 * place.share, 0.45)  # one failure is one high incident
-            if score < 0.1:
-                yield from [] if rank else [quiet]
-                return
+            cited = verdict if not rank else None
+            reason = explain(lines, groups, place.row, has_baseline=view.baseline is not None)
             yield Finding(
                 lines["record"][place.row],
                 score,
-                explain(lines, groups, place.row, verdict, has_baseline=view.baseline is not None),
+                f"{reason}; {cite(lines, cited.row)}" if cited and cited.row != place.row else reason,
                 line=lines["line"][place.row],
-                title=quote(lines["text"][place.row]),
+                title=title(lines, groups, place.row),
                 key=(number, rank),
                 standalone=is_job,
             )
@@ -130,16 +133,11 @@ def _score(verdict: Verdict | None, logit: float, *, following: bool) -> float:
     return (0.92 if verdict.is_final else 0.82) + 0.07 * belief
 
 
-def _by_source(view: LogView) -> Iterator[tuple[int, Columns]]:
+def _by_source(view: LogView) -> Iterator[tuple[int, NDArray[np.int64]]]:
     columns = view.columns
-    if len(view.log.sources) == 1:
-        yield from [(0, columns)] if len(columns) else []
-        return
-    order = np.argsort(columns.source.astype(np.min_scalar_type(len(view.log.sources))), kind="stable")
-    counts = np.bincount(columns.source)
-    for number, rows in enumerate(np.split(order, np.cumsum(counts)[:-1])):
-        if len(rows):
-            yield number, view.log.columns(columns.ids[rows])
+    order = np.argsort(columns.source.astype(np.min_scalar_type(len(view.log.sources))), kind="stable")  # a radix sort
+    by_source = np.split(columns.ids[order], np.cumsum(np.bincount(columns.source))[:-1])
+    return ((number, ids) for number, ids in enumerate(by_source) if len(ids))
 
 
 def _take_in(source: _Source, view: LogView, number: int, ids: NDArray[np.int64]) -> bool:

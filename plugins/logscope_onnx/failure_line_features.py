@@ -48,7 +48,8 @@ class Groups:
         # Output belongs to the test whose outcome comes next, and an expected failure's is no cause.
         expected = _ahead(self.marks["expected_failure"], rows - 1)
         speaks &= expected >= np.minimum(_ahead(self.any("passed", "test_failed") | self.ended, rows - 1), 25) + 1
-        self.specific = self.any(*_SPECIFIC) & speaks & ~self.any("warning", "tally_failed")
+        thrown = self.marks["error_lead"] & (_ahead(self.marks["frame"], rows) <= 3)
+        self.specific = (self.any(*_SPECIFIC) | thrown) & speaks & ~self.any("warning", "tally_failed")
         self.strong = self.specific | (self.any(*_TROUBLE, "error_tag") & speaks & ~self.soft)
         self.vague = self.any(*_VAGUE) & speaks & ~self.soft
         self.closing = self.ended | (self.marks["tally_failed"] & ~self.routine)
@@ -225,17 +226,17 @@ def _echoes(groups: Groups, shapes: pl.Series, rows: Rows) -> Iterator[Values | 
 def _count(flags: Flags, starts: Rows, stops: Rows) -> Rows:
     """How many rows are flagged from each start up to, but not including, its stop."""
     flagged = np.flatnonzero(flags)
-    return np.maximum(np.searchsorted(flagged, stops) - np.searchsorted(flagged, starts), 0)
+    return np.asarray(np.searchsorted(flagged, stops) - np.searchsorted(flagged, starts)).clip(min=0)
 
 
 def _ahead(flags: Flags, rows: Rows) -> Rows:
     flagged = np.append(np.flatnonzero(flags), len(flags) + _NEVER)
-    return flagged[np.searchsorted(flagged, rows, side="right")] - rows
+    return np.asarray(flagged[np.searchsorted(flagged, rows, side="right")] - rows)
 
 
 def _behind(flags: Flags, rows: Rows) -> Rows:
     flagged = np.append(-_NEVER, np.flatnonzero(flags))
-    return rows - flagged[np.searchsorted(flagged, rows) - 1]
+    return np.asarray(rows - flagged[np.searchsorted(flagged, rows) - 1])
 
 
 def _nearness(distance: Rows, half_at: int) -> Values:

@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.api import Baseline, Columns, Flag, Level, Log
+from logscope.api import Baseline, Flag, Level, Log
 from logscope_onnx.failure_line_lines import fast, visible
 
 MAX_LINES = 24_000
 """Of a longer job, its end is read, and before that only the surroundings of suspicious words."""
 _MAX_CHARACTERS = 8192
 _SAMPLE = 150  # records read from each end of a source to see what kind it is
-_SETTLED = 2000  # records after which a stamped source is no longer watched for signs of a build
+_SETTLED = 2000  # records without a sign of a build, after which a source is taken for a service
+_SUMMARY_LINES = 50
 _AROUND = 6
 _HINTS = [
     *("error", "err!", "fail", "fatal", "exception", "panic", "traceback", "assert", "not ok", "fault", "kill"),
@@ -21,57 +22,72 @@ _HINTS = [
     *("undefined", "✗", "✕", "✖", "●", "exit", "succe", "finished:", "clean", "$ ", "]run ", "endgroup", "passed in"),
 ]
 _RUNNER_SIGNS = r"""
-    ^(?:travis_(?:fold|time):|section_start:\d|\#\#\[(?:group|section|error|command)\]|::(?:group|error)\b|\[Pipeline\]\s
+    ^(?:\#\#\[(?:group|section|error|command)\]|::(?:group|error)\b|\[Pipeline\]\s
     |Started\sby\s(?:user|timer|an\sSCM|upstream|GitHub|GitLab|remote)|Finished:\s(?:SUCCESS|FAILURE|UNSTABLE|ABORTED)
     |Running\swith\sgitlab-runner|Job\ssucceeded$|ERROR:\sJob\sfailed|Done\.\sYour\sbuild\sexited|Worker\sinformation
     |The\scommand\s".*"\s(?:failed\sand\s)?exited\swith|CircleCI\sreceived|Exited\swith\scode\sexit|\#!/bin/\w+\s-eo
     |Current\srunner\sversion|(?:Error:\s)?Process\scompleted\swith\sexit|~~~\s(?:Preparing|Running)|\#\#teamcity\[
-    |Phase\scomplete:\s|(?:\[INFO\]\s)?BUILD\s(?:SUCCESS|FAIL)|=+\s\d+\s(?:passed|failed|error).*\sin\s\d)"""
+    |Phase\scomplete:\s)"""
+_FOLDS = r"travis_(?:fold|time):(?:start|end):|section_start:[0-9]{9}"
+_SUMMARY = r"^(?:(?:\[INFO\]\s)?BUILD\s(?:SUCCESS|FAIL)|=+\s\d+\s(?:passed|failed|error).*\sin\s\d)"
 _TOOL_SIGNS = r"""
     ^\s*(?:g?make(?:\[\d+\])?:\s|ninja:\s|npm\s(?:ERR!|error)|=+\stest\ssession\sstarts|Ran\s\d+\stests?\sin|>\sTask\s:
-    |(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|\(cached\)|\[build)|---\s(?:FAIL|PASS):|test\sresult:\s|Test\sSuites:|\d+\s(?:passing|failing)
-    |\d+\s(?:examples|runs|tests),\s\d+\s|\[INFO\]\sScanning\sfor|(?:Compiling|Checking)\s\S+\sv\d|error(?:\[E\d+\]|\sCommand)
-    |\S+(?::\d+:|\(\d+,\d+\):)\s(?:fatal\s)?(?:error|warning)\b|Step\s\d+/\d+\s:|\[internal\]\sload|Cloning\sinto\s|Collecting\s\S+$
-    |\[\s*\d+(?:%|/\d+)\]\s(?:Building|Linking)|checking\s(?:for|whether)\s|Build\s(?:FAILED|succeeded)|PHPUnit\s\d
-    |\[(?:info|error|success)\]\s(?:Total\stime|(?i:compiling)\s\d)|\*\*\s\w+\s(?:FAILED|SUCCEEDED)|INFO:\sAnalyzed\s)"""
+    |(?:ok|FAIL)\s+\S+\s+(?:[\d.]+s|\(cached\)|\[build)|---\s(?:FAIL|PASS):|test\sresult:\s|Test\sSuites:
+    |\d+\s(?:passing|failing)|\d+\s(?:examples|runs|tests),\s\d+\s|\[INFO\]\sScanning\sfor|(?:Compiling|Checking)\s\S+\sv\d
+    |error(?:\[E\d+\]|\sCommand)|\S+(?::\d+:|\(\d+,\d+\):)\s(?:fatal\s)?(?:error|warning)\b|Step\s\d+/\d+\s:
+    |\[internal\]\sload|Cloning\sinto\s|Collecting\s\S+$|\[\s*\d+(?:%|/\d+)\]\s(?:Building|Linking)|TAP\sversion|\++\s[a-z./]
+    |checking\s(?:for|whether)\s|Build\s(?:FAILED|succeeded)|PHPUnit\s\d|\*\*\s\w+\s(?:FAILED|SUCCEEDED)
+    |\[(?:info|error|success)\]\s(?:Total\stime|(?i:compiling)\s\d)|INFO:\sAnalyzed\s|ERROR:\sfailed\sto\ssolve)"""
 
 
 @dataclass
 class Kind:
-    """What one source has shown itself to be so far."""
+    """What one source has shown itself to be so far, judged from the records at each end of what arrives."""
 
     records: int = 0
+    sampled: int = 0
     stamped: int = 0
     levelled: int = 0
     stamped_and_levelled: int = 0
     has_runner: bool = False
-    has_tool: bool = False
+    ends_in_summary: bool = False
+    tool_heard_at: int | None = None
     is_varied: bool = False
 
     @property
     def is_job(self) -> bool:
-        # A service may well be started by make or npm, so a tool's words count only where few lines are log records.
-        is_plain = self.is_varied and 2 * max(self.stamped, self.levelled) < self.records
-        return self.has_runner or is_plain or (self.has_tool and 2 * self.stamped_and_levelled < self.records)
+        # A service may be built and started by make or npm, so a tool's words count only while few log records follow.
+        has_tool = self.tool_heard_at is not None and self.records - self.tool_heard_at < _SETTLED
+        is_built = has_tool and 2 * self.stamped_and_levelled < self.sampled
+        is_plain = self.is_varied and 2 * max(self.stamped, self.levelled) < self.sampled
+        return self.has_runner or self.ends_in_summary or is_built or is_plain
 
-    def observe(self, log: Log, columns: Columns, *, whole: bool) -> None:
+    def observe(self, log: Log, ids: NDArray[np.int64], *, whole: bool) -> None:
         """Takes in the source's next records. `whole` says that no more will come."""
-        is_settled = self.records > _SETTLED and 2 * self.stamped > self.records and not self.has_tool
-        if self.has_runner or is_settled:
+        is_service = self.records > _SETTLED and 2 * self.stamped > self.sampled and self.tool_heard_at is None
+        if self.has_runner or is_service:
             return
-        stamped = columns.flags & Flag.NO_STAMP.value == 0
-        levelled = (columns.level != Level.NONE.value) & (columns.flags & Flag.INFERRED_LEVEL.value == 0)
-        self.records += len(columns)
+        spread = log.columns(ids[np.linspace(0, len(ids) - 1, min(len(ids), _SETTLED), dtype=np.int64)])
+        stamped = spread.flags & Flag.NO_STAMP.value == 0
+        levelled = (spread.level != Level.NONE.value) & (spread.flags & Flag.INFERRED_LEVEL.value == 0)
+        self.sampled += len(spread)
         self.stamped += int(np.count_nonzero(stamped))
         self.levelled += int(np.count_nonzero(levelled))
         self.stamped_and_levelled += int(np.count_nonzero(stamped & levelled))
-        sample = np.union1d(columns.ids[:_SAMPLE], columns.ids[-_SAMPLE:])
-        raw = read_lines(log, sample, None)["raw"]
-        texts = visible(raw)
-        self.has_runner = texts.str.contains(fast(_RUNNER_SIGNS)).any() or raw.str.contains("^travis_|_start:").any()
-        self.has_tool = self.has_tool or texts.str.contains(fast(_TOOL_SIGNS)).any()
-        if whole and self.records == len(columns) and 2 * self.stamped < self.records:
-            self.is_varied = 5 * len(np.unique(columns.template)) > self.records  # a service repeats itself
+        self.records, earlier = self.records + len(ids), self.records
+        if len(ids) > _SETTLED and (stamped & levelled).all():  # a runner's first and last words have no level
+            return
+        lines = read_lines(log, np.union1d(ids[:_SAMPLE], ids[-_SAMPLE:]), None)
+        texts = visible(lines["raw"])
+        self.has_runner = texts.str.contains(fast(_RUNNER_SIGNS)).any() or lines["raw"].str.contains(_FOLDS).any()
+        summaries = texts.str.contains(fast(_SUMMARY))
+        self.ends_in_summary = summaries.tail(_SUMMARY_LINES).any() or (
+            self.ends_in_summary and len(ids) < _SUMMARY_LINES
+        )
+        if len(heard := lines["record"].filter(texts.str.contains(fast(_TOOL_SIGNS)) | summaries)):
+            self.tool_heard_at = earlier + int(np.searchsorted(ids, heard[-1]))
+        # A service repeats itself.
+        self.is_varied = whole and not earlier and 5 * len(np.unique(spread.template)) > len(spread)
 
 
 def read_lines(log: Log, ids: NDArray[np.int64], baseline: Baseline | None) -> pl.DataFrame:

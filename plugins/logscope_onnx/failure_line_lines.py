@@ -19,15 +19,18 @@ _HTTP_ERROR = (
 )
 _CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?"
 _PREFIX = rf"""
-    ^(?:bk;t=\d+\x07)?(?:[^\t]{{1,80}}\t[^\t]{{1,120}}\t\d{{4}}-\S+Z\s?)?          # job and step, from `gh run view`
+    ^(?:bk;t=\d+\x07)?                                      # Buildkite's stamp
+    (?:[^\t]{{1,80}}\t[^\t]{{1,120}}\t\d{{4}}-\S+Z\s?)?     # job and step, from `gh run view`
     (?:\[Container\]\s)?
     (?:\[?(?:\d{{4}}[-/]\d\d[-/]\d\d[T\s])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?\]?(?:[\sWEi]?:)?(?:\s|$))*
-    (?:\d\d[OE][\s+])?                                                      # GitLab's stream
-    (?:\#\d+\s(?:\d+\.\d+\s)?|[\w.-]+[_-]\d+\s+\|\s|\[Step\s\d+/\d+\]\s|\d+>|[│╷╵]\s?)?  # BuildKit, Compose, TeamCity, MSBuild"""
+    (?:\d\d[OE][\s+])?                                      # GitLab's stream
+    (?:\#\d+\s(?:\d+\.\d+\s)? | [\w.-]+[_-]\d+\s+\|\s       # BuildKit, Compose
+    | \s*\[Step\s\d+/\d+\]\s | \d+> | [│╷╵]\s?)?            # TeamCity, MSBuild, Terraform
+"""
 _AFTER_FOLD = r"^.*travis_fold:start:after_(?:failure|script|success).*"  # a step that the terminal shows no name for
 _BOOKKEEPING = r"""
-    ^(?:travis_(?:fold|time):|section_(?:start|end):|\#\#\[(?:endgroup|debug)\]|::endgroup::|\#\#teamcity\[|\^\^\^\s\+\+\+
-    |\[Pipeline\]\s(?:\}|//)) | ^\s*$"""
+    ^(?:travis_(?:fold|time):|section_(?:start|end):|\#\#\[(?:endgroup|debug)\]|::endgroup::
+    |\#\#teamcity\[|\^\^\^\s\+\+\+|\[Pipeline\]\s(?:\}|//)) | ^\s*$"""
 _TAG_PATTERNS = {
     "error_tag": r"\[\s*(?i:error|fatal)\s*\]|\#\#\[error\]|::error[^:]*::|npm\s(?:ERR!|error)|E\s{3}",
     "warning_tag": r"\[(?i:warn|warning)\]|\#\#\[warning\]|::warning[^:]*::|npm\s(?:WARN|warn)",

@@ -9,7 +9,6 @@ import polars as pl
 
 from logscope.api import quote
 from logscope_onnx.failure_line_features import Groups, Rows, Values
-from logscope_onnx.failure_line_verdict import Verdict
 
 PLACES = 3
 _ONE_GLANCE = 3  # lines this close share their evidence
@@ -17,6 +16,8 @@ _SAME_PLACE = 6
 _NEARBY = 20
 _LONGEST_TRACE = 120
 _ALIKE = 0.3  # a second place near the first, or like it, is less likely to add anything
+_LEAST_SHARE = 0.01  # for a further place whose line holds no word of trouble
+_RULES = re.compile(r"^[-=_*]{4,} | [-=_*]{4,80}$")
 _NAMES = {
     "crash": "crash or exhausted resource",
     "compile_error": "compiler error",
@@ -33,12 +34,13 @@ _NAMES = {
     "error_tag": "error message",
     "heading": "list of failures",
     "diff": "difference",
-    "tally_failed": "count of failures",
     "step_failed": "report of a failed command",
     "job_failed": "report of a failed step",
+    "tally_failed": "count of failures",
     "fail_word": "mention of a failure",
     "error_word": "mention of an error",
     "negative": "complaint",
+    "http_error": "HTTP error",
     "warning": "warning",
 }
 
@@ -60,11 +62,15 @@ def best_places(lines: pl.DataFrame, rows: Rows, logits: Values) -> Iterator[Pla
     apart = np.abs(numbers[:, None] - numbers)
     around = (apart <= _ONE_GLANCE) @ belief
     merit = np.sqrt(belief * around)
-    for _ in range(PLACES):
-        if not merit.any():
-            return
+    is_named = lines[rows].select(pl.any_horizontal(*_NAMES)).to_series().to_numpy()
+    landed: list[int] = []
+    while len(landed) < PLACES and merit.any():
         best = int(merit.argmax())
-        yield Place(_telling_line(lines, int(rows[best])), float(around[best]))
+        row = _telling_line(lines, int(rows[best]))
+        if all(abs(lines["line"][row] - earlier) > _ONE_GLANCE for earlier in landed):
+            landed.append(lines["line"][row])
+            yield Place(row, float(around[best]))
+        merit[(rows >= rows[best]) & (rows <= row) | ~is_named & (around < _LEAST_SHARE)] = 0
         for alike in (apart[best] <= _NEARBY, shapes == shapes[best], kinds == kinds[best]):
             merit[alike] *= _ALIKE
         merit[apart[best] <= _SAME_PLACE] = 0
@@ -80,8 +86,8 @@ def _telling_line(lines: pl.DataFrame, row: int) -> int:
     return row + 1 if is_heading and re.search("[A-Za-z]", following["shape"][0]) else row
 
 
-def explain(lines: pl.DataFrame, groups: Groups, row: int, verdict: Verdict | None, *, has_baseline: bool) -> str:
-    """Why this line, such as: the first compiler error of 3 in the step that failed; line 80 then says "..."."""
+def explain(lines: pl.DataFrame, groups: Groups, row: int, *, has_baseline: bool) -> str:
+    """Why this line, such as: the first compiler error of 3 in the step that failed."""
     in_step = groups.marks["job_failed"].any() and not groups.outside[row]
     where = "in the step that failed" if in_step else "in the log"
     kind = next((name for name in _NAMES if groups.marks[name][row]), None)
@@ -94,10 +100,25 @@ def explain(lines: pl.DataFrame, groups: Groups, row: int, verdict: Verdict | No
         reason = f"{position} {_NAMES[kind]} {where}" + (f" ({len(alike):,} such lines)" if len(alike) > 1 else "")
     if has_baseline:
         reason += ", though the baseline has its like" if groups.known[row] else ", and not in the baseline"
-    if verdict is None:
-        return f"{reason}; the log does not say how the job ended"
-    return reason if verdict.row == row else f"{reason}; {cite(lines, verdict.row)}"
+    return reason
+
+
+def title(lines: pl.DataFrame, groups: Groups, row: int) -> str:
+    """The line's words and, where they only name a test, what went wrong in it."""
+    words = _quoted(lines, row)
+    if groups.detailed[row]:
+        report = slice(row + 1, row + _LONGEST_TRACE)
+        says = groups.any("assertion", "exception", "error_tag")[report] & ~groups.any("frame", "excerpt")[report]
+        over = np.logical_or.accumulate((groups.detailed | groups.closing | groups.routine)[report])
+        if len(found := np.flatnonzero(says & ~over)):
+            return f"{words}: {_quoted(lines, row + 1 + int(found[0]))}"
+    return words
 
 
 def cite(lines: pl.DataFrame, row: int) -> str:
-    return f"line {lines['line'][row]:,} says {quote(lines['text'][row])}"
+    return f"line {lines['line'][row]:,} says {_quoted(lines, row)}"
+
+
+def _quoted(lines: pl.DataFrame, row: int) -> str:
+    text = lines["text"][row]
+    return quote(_RULES.sub("", text) or text)

@@ -7,6 +7,7 @@ import polars as pl
 
 from logscope_onnx.failure_line_features import Flags, Groups
 
+_LAST_WORDS = 3
 _CLOSING_LINES = 30  # what tools print after their verdict: timings, coverage totals, hints
 
 
@@ -33,6 +34,9 @@ def find_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
     ) >= 0:
         return Verdict(False, tidied, True)
     failed, passed = _last(groups.closing & ~groups.known), _last(marks["step_passed"] & ~groups.closing)
+    thrown = _last(groups.specific & groups.any("exception", "trace_start", "crash", "error_lead"))
+    if thrown > max(failed, passed) and np.count_nonzero(~marks["frame"][thrown:]) <= _LAST_WORDS:
+        return Verdict(True, thrown, False)  # it ends in a crash
     last = max(failed, passed)
     went_on = np.count_nonzero(~groups.any("frame", "boilerplate", "error_tag", "test_failed")[last:])
     if last < 0 or went_on > _CLOSING_LINES:

@@ -117,19 +117,20 @@ def _logs(case: Case) -> Iterator[tuple[pl.DataFrame, bool]]:
             if not len(log):
                 continue
             kind = Kind()
-            kind.observe(log, log.columns(), whole=True)
+            kind.observe(log, log.columns().ids, whole=True)
             lines = read_lines(log, log.columns().ids, None)
         yield lines.with_columns(cause=pl.col("line").is_in(causes), failed=bool(causes)), kind.is_job
 
 
 def _card(cases: Sequence[Case], projects: int, manifest: dict[str, int]) -> str:
+    scope = "the logs of services as well as jobs" if manifest["services"] else "jobs, and leaves services alone"
     return f"""# A failure-line model
 
 It ranks the lines of a job's log by how likely each is to say why the job failed. Given as `--model`, it replaces the
 shipped one.
 
 - Learnt from {len(cases):,} labelled failures of {projects:,} projects, and {manifest["generated"]:,} generated logs.
-- It scores {"the logs of services as well as jobs" if manifest["services"] else "jobs, and leaves services to the signals"}.
+- It scores {scope}.
 - It holds weights over general classes of line, and no log text.
 - Training does not measure it. Use `benchmarks/triage.py` from logscope's source, which holds projects out.
 """

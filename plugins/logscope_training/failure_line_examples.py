@@ -54,7 +54,7 @@ def generated(count: int, rng: random.Random) -> list[pl.DataFrame]:
     """Described lines of generated logs, of which one in four is healthy."""
     raw = pl.col("raw")
     logs = [pl.DataFrame({"raw": build_log(rng, fails=number % 4 > 0)}) for number in range(count)]
-    marked = {"raw": raw.str.strip_prefix(CAUSE), "cause": raw.str.starts_with(CAUSE), "known": False}
+    marked = {"raw": raw.str.strip_prefix(CAUSE), "cause": raw.str.starts_with(CAUSE), "known": pl.lit(False)}
     return describe_all([log.with_row_index("line").with_columns(**marked) for log in logs])
 
 

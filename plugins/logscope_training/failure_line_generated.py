@@ -162,7 +162,7 @@ def _filled(rng: random.Random, lines: list[str]) -> list[str]:
     def value(found: re.Match[str]) -> str:
         if found[1] == "n":
             return str(rng.randint(1, 99))
-        word = fixed if found[1] in "fF" else rng.choice(_WORDS)
+        word: str = fixed if found[1] in "fF" else rng.choice(_WORDS)
         return word.capitalize() if found[1].isupper() else word
 
     return [re.sub("<([wWfFn])>", value, line.replace("<say>", rng.choice(_COMPLAINTS))) for line in lines]

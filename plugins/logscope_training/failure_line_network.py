@@ -30,7 +30,7 @@ class Ranker(torch.nn.Module):
         self.output = torch.nn.Parameter(torch.randn(MEMBERS, WIDTH) / WIDTH)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        hidden = torch.relu(self.hidden(features)).unflatten(-1, (MEMBERS, WIDTH))
+        hidden = torch.relu(self.hidden(features)).view(*features.shape[:-1], MEMBERS, WIDTH)
         logits: torch.Tensor = (hidden * self.output).sum(-1) + self.linear(features)
         return logits
 
@@ -66,10 +66,10 @@ def fit(examples: Sequence[Example], *, epochs: int, seed: int) -> Ranker:
     weights = torch.tensor([float(example.weight) for example in examples])
     ranker = Ranker(features.shape[-1])
     # The bias sets the bar for "nothing failed", so it moves freely.
-    bias = {"params": [ranker.linear.bias], "weight_decay": 0, "lr": 5 * _RATE}
+    bias: dict[str, Any] = {"params": [ranker.linear.bias], "weight_decay": 0, "lr": 5 * _RATE}
     others = {"params": [parameter for parameter in ranker.parameters() if parameter is not ranker.linear.bias]}
     optimiser = torch.optim.AdamW([bias, others], lr=_RATE, weight_decay=_DECAY)
-    batches = [batch for _ in range(epochs) for batch in torch.randperm(len(examples)).split(BATCH)]
+    batches = [batch for _ in range(epochs) for batch in torch.split(torch.randperm(len(examples)), BATCH)]
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
     for batch in batches:
         # A feature is dropped for a whole log, as when a toolchain's wording is unknown to a class.
