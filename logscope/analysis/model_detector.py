@@ -17,6 +17,7 @@ from logscope.models.folder import Model
 from logscope.models.pieces import Pieces, Reading, Scorer, Scores
 from logscope.models.thresholds import levels
 from logscope.models.vocabulary import Encoded, Vocabulary, log_events
+from logscope.parsing.levels import LEVEL_NAMES
 from logscope.parsing.templates import MASKING_VERSION
 from logscope.store.log import Log
 from logscope.store.windows import Indexes, WindowRule, Windows, cut_windows
@@ -86,6 +87,9 @@ class WindowDetector(ModelDetector):
         super().__init__(model)
         self.rule = _stored_rule(**model.manifest["window"])
         self.vocabulary = Vocabulary.from_json(model.manifest["vocabulary"])
+        self._levels: dict[str, set[int]] = {}  # a reason names the level where a template has several
+        for text, level in self.vocabulary.events:
+            self._levels.setdefault(text, set()).add(level)
         self._same_masking = model.manifest["vocabulary"]["masking"] == MASKING_VERSION
         self._reading = Reading(**model.manifest["reading"])
         self._score = score
@@ -163,7 +167,9 @@ class WindowDetector(ModelDetector):
 
     def _explain(self, log: Log, windows: Windows, pieces: Pieces, piece: int, window: int) -> Explanation:
         def name(member: int) -> str:
-            return log.templates.text(int(log_events(log, windows.members[member : member + 1])[0]) // 8)
+            template, level = divmod(int(log_events(log, windows.members[member : member + 1])[0]), 8)
+            text = log.templates.text(template)
+            return f"{LEVEL_NAMES[level]}: {text}" if self._levels.get(text, set()) - {level} and level else text
 
         session = None if windows.keys is None else range(windows.starts[window], windows.stops[window])
         return self._explainer.explain(pieces, piece, session, name)

@@ -21,11 +21,15 @@ _NAMED = 3
 _QUOTE_WIDTH = 80
 
 
-def usual_behaviour(encoded: Encoded, normal: Windows, reading: Reading) -> dict[str, NDArray[Any]]:
-    """What a model stores for its explanations: common count rows, or which event follows which and how often."""
+def usual_behaviour(encoded: Encoded, normal: Windows, reading: Reading, passes: Scorer) -> dict[str, NDArray[Any]]:
+    """What a model stores for its explanations: common count rows, or which event follows which and how often.
+
+    Unlabelled data holds faults too, so a count row is usual only if the model `passes` it.
+    """
     if reading.kind == "counts":
         pieces = Pieces(encoded, normal, reading)
-        return {"usual_counts": pieces.rows(np.argsort(-np.bincount(pieces.inverse), kind="stable")[:_PROTOTYPES])}
+        rows = pieces.rows(np.argsort(-np.bincount(pieces.inverse), kind="stable")[:_PROTOTYPES])
+        return {"usual_counts": rows[passes(rows) | (np.arange(len(rows)) == 0)]}
     events = np.where(encoded.unknown, UNKNOWN, encoded.events)
     before = np.roll(events, 1)
     pairs = [(before * encoded.size + events)[normal.covered()]]

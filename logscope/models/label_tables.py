@@ -13,8 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
+from logscope.sources.compression import codec_of, decompress
 
 Kind = Literal["session", "line", "time"]
+
+MAX_TABLE_BYTES = 128 << 20
 
 _NORMAL = ["", "-", "0", "0.0", "false", "no", "normal", "ok", "good", "healthy", "benign", "success"]
 _BANNER_ROWS = 20
@@ -81,11 +84,22 @@ def read_table(path: Path, *, by_session: bool) -> LabelTable:
     return LabelTable(path, "line", table.with_columns(numbers))
 
 
-def _cells(path: Path) -> list[list[str]]:
+def _bytes(path: Path) -> bytes:
+    data = bytearray()
     try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise LogscopeError(f"Cannot read the labels {path}: {error.strerror}.") from error
+        with path.open("rb") as file:
+            codec, blocks = codec_of(file.peek()), iter(file.read1, b"")
+            for block in decompress(blocks, codec) if codec else blocks:
+                data += block
+                if len(data) > MAX_TABLE_BYTES:
+                    raise LogscopeError(f"it is over {MAX_TABLE_BYTES >> 20} MB; list only the anomalies")
+    except (OSError, LogscopeError) as error:
+        raise LogscopeError(f"Cannot read the labels {path}: {getattr(error, 'strerror', error)}.") from error
+    return bytes(data)
+
+
+def _cells(path: Path) -> list[list[str]]:
+    data = _bytes(path)
     encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
     decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
     if decoded is None:

@@ -99,7 +99,9 @@ class Learned:
         }
         if self.validation_f1 is not None:
             facts["Validation F1"] = f"{self.validation_f1:.3f}, on the windows that chose the epoch and threshold"
-        arrays = {**export.arrays, **usual_behaviour(self.taught.pieces.encoded, normal, pieces.reading)}
+        encoded, score = self.taught.pieces.encoded, self.fitted.score
+        usual = usual_behaviour(encoded, normal, pieces.reading, lambda rows: score(rows) <= self.threshold)
+        arrays = {**export.arrays, **usual}
         card = render_card(
             self.method, self.job, self.options, ({"Chosen": self.choice} if self.choice else {}) | facts
         )

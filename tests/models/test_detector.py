@@ -36,6 +36,27 @@ def test_a_session_that_skips_a_step_says_what_is_missing(trained, load, shop):
     assert 'charged card for order ord-<N>" is missing, expected 1' in finding.reason
 
 
+def test_a_fault_in_unlabelled_training_data_is_not_taken_for_what_is_expected(trained, load, shop, tmp_path):
+    lines = without(shop(1).lines, "charged card for order ord-77")
+    (tmp_path / "mostly.log").write_text("\n".join(lines) + "\n")
+
+    [finding] = run_detector(
+        load(trained("--session", SESSION, method="invariants", log=tmp_path / "mostly.log")), lines
+    )
+
+    assert "is missing, expected 1" in finding.reason
+
+
+def test_a_known_template_at_a_new_level_is_named_with_it(trained, load, shop):
+    lines = [
+        line.replace("INFO", "ERROR") if line.endswith("card for order ord-77") else line for line in shop(1).lines
+    ]
+
+    [finding] = run_detector(load(trained(method="invariants")), lines)
+
+    assert '"error: charged card for order ord-<N>" was never seen' in finding.reason
+
+
 def test_a_sequence_model_says_what_it_expected(trained, load, shop, tmp_path):
     log = shop(2, broken=range(10, 300, 20)).write(tmp_path / "faults.log", labelled=True)
     model = trained("--labels", "first-column", "--set", "rows=250", log=log, method="spclassifier")

@@ -1,3 +1,5 @@
+import lzma
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,12 @@ def test_tables_of_sessions(log, tmp_path, text):
     labels = read_labels(log, table(tmp_path, text), SESSION)
 
     assert labels.of(cut_windows(log, WindowRule("session", session=SESSION))).tolist() == [False, True, False]
+
+
+def test_a_table_may_be_compressed(log, tmp_path):
+    (tmp_path / "labels.csv.xz").write_bytes(lzma.compress(b"line\n3\n"))
+
+    assert anomalous(read_labels(log, str(tmp_path / "labels.csv.xz"))) == [2]
 
 
 def test_a_line_inside_a_stack_trace_labels_its_record(read_text, tmp_path):
