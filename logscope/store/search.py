@@ -78,7 +78,7 @@ class Matches:
         self._blocks: dict[int, Mask] = {}
         self._lengths: dict[int, NDArray[np.uint32]] = {}
         """As tested, for the newest blocks, whose records may yet gain lines."""
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
 
     def passes(self, ids: IdArray) -> Mask:
         passed = np.zeros(len(ids), bool)
@@ -89,21 +89,21 @@ class Matches:
         return passed
 
     def sweep(self, ids: range | IdArray, progress: Callable[[float], None]) -> Mask:
-        """`passes` for a whole log. Over a range that has been tested before, it costs one copy."""
-        passed, done = np.zeros(len(ids), bool), 0
-        while done < len(ids):
-            progress(done / len(ids))
+        """`passes` for a whole log. It works from the end, so a thread that seeks forwards shares the work."""
+        passed, left = np.zeros(len(ids), bool), len(ids)
+        while left:
+            progress(1 - left / len(ids))
             if isinstance(ids, range):
-                number, row = divmod(ids[done], BLOCK_RECORDS)
-                part = self._block(number)[row : row + len(ids) - done]
+                number, row = divmod(ids[left - 1], BLOCK_RECORDS)
+                part = self._block(number)[: row + 1][-left:]
             else:
-                part = self.passes(ids[done : done + BLOCK_RECORDS])
-            passed[done : done + len(part)] = part
-            done += len(part)
+                part = self.passes(ids[max(left - BLOCK_RECORDS, 0) : left])
+            passed[left - len(part) : left] = part
+            left -= len(part)
         return passed
 
     def _block(self, number: int) -> Mask:
-        with self._lock:
+        with self._locks.setdefault(number, threading.Lock()):
             held, start = self.log.ids, number * BLOCK_RECORDS
             size = min(BLOCK_RECORDS, held.stop - start)
             if len(known := self._blocks.get(number, np.zeros(0, bool))) == size and number not in self._lengths:
@@ -118,6 +118,7 @@ class Matches:
             known = self._blocks[number] = np.pad(known, (0, size - len(known)))
             if stale.any():
                 known[stale] = self._test(self.log, np.flatnonzero(stale) + start)
-            for old in [old for old in self._blocks if old < held.start // BLOCK_RECORDS]:
-                del self._blocks[old]
+            for old in [old for old in self._blocks.copy() if old < held.start // BLOCK_RECORDS]:
+                for kept in (self._blocks, self._lengths, self._locks):
+                    kept.pop(old, None)
             return known
