@@ -23,3 +23,19 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e '.[dev]'
 	@touch $@ .venv/installed
+
+# Rebuilds the demo's models. CASES=FOLDER, of labelled failed builds, rebuilds the failure-line model too.
+models: .venv/installed-dev
+	rm -rf build/shop
+	$(BIN)/logscope demo -o build/shop --seed 1
+	$(BIN)/logscope train build/shop/outage --labels build/shop/labels.csv --method cnn --set filters=32 -o exported_models/shop-cnn
+	$(BIN)/logscope train build/shop/outage --labels build/shop/labels.csv --method spclassifier -o exported_models/shop-spclassifier
+	$(if $(CASES),$(BIN)/logscope train $(CASES) --method failure-line -o exported_models/failure-line)
+
+reproduce: .venv/installed-dev
+	$(if $(DATA),,$(error Name the data, as docs/results.md describes: make reproduce DATA=FOLDER))
+	$(BIN)/python benchmarks/reproduce.py $(DATA)
+
+benchmark: .venv/installed-dev
+	$(BIN)/python -m compileall -q logscope plugins
+	$(BIN)/python benchmarks/speed.py
