@@ -119,10 +119,11 @@ class Novelty(Signal):
 
     def _judge(self, view: LogView, event: int, newcomer: _Newcomer) -> Iterator[Finding]:
         history, level = newcomer.history, event % LEVELS
-        if not view.baseline and history.always_there(newcomer.stream_started):
-            return
         episode = history.stretches(newcomer.stream_started)[0]
         words = alarm(view.log.templates.text(event // LEVELS))
+        outbreak = words and episode.count >= 10 and 1 < history.episode_count <= 3  # a relapse makes no habit
+        if not view.baseline and history.always_there(newcomer.stream_started) and not outbreak:
+            return
         base = 0.5 if level >= Level.WARNING else 0.3 + 0.1 * words if level != Level.DEBUG else 0.2
         most = 0.78 if level >= Level.WARNING or words else 0.62  # a release brings calm new messages too
         score = newcomer.surprise * (base + (most - base) * ramp(episode.count, 2, 80))

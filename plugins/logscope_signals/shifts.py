@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logscope_signals.common import Floats, Ints
 
@@ -28,7 +29,7 @@ class Shift:
     """How many other stretches look much the same."""
 
 
-def find_shifts(counts: Ints, others: Ints, can_drop: Ints, earliest: int) -> Iterator[Shift]:
+def find_shifts(counts: Ints, others: Ints, can_drop: NDArray[np.bool_], earliest: int) -> Iterator[Shift]:
     """`others` is the traffic that could explain each row. The last bucket may be unfinished, so it shows no drop."""
     size = counts.shape[1]
     own, traffic = _running(counts), _running(others)
@@ -46,7 +47,7 @@ def find_shifts(counts: Ints, others: Ints, can_drop: Ints, earliest: int) -> It
         by_traffic = (past + 1) * busy
         high, low = np.maximum(by_time, by_traffic), np.minimum(by_time, by_traffic)
         bursts = (seen >= _FACTOR * high) & (seen >= 8) & (own[:, starts] > 0)
-        drops = (seen * _FACTOR <= low) & (low >= _EVIDENCE) & (can_drop[:, None] > 0) & (starts + scale < size)
+        drops = (seen * _FACTOR <= low) & (low >= _EVIDENCE) & can_drop[:, None] & (starts + scale < size)
         for rising, flagged, expected in ((True, bursts, high), (False, drops, low)):
             rows, columns = np.nonzero(flagged)
             evidence = _evidence(seen[rows, columns], expected[rows, columns])

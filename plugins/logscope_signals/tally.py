@@ -27,8 +27,7 @@ class Tally:
 
     def add(self, first_record: int, times: Ints, *subjects: Ints) -> Iterator[None]:
         """Counts each record under each of its subjects (-1 for none). Yields before it forgets the older half."""
-        if not self.used or first_record != self.record_at(self.used):
-            self.first_record += first_record - self.record_at(self.used)
+        self.first_record += first_record - self.record_at(self.used)  # records may have aged out unseen
         done = 0
         while done < len(times):
             fits = int(np.searchsorted(times, self.origin + BUCKETS * self.width))
