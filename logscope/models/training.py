@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from logscope.store.log import Log
     from logscope.store.windows import WindowRule
 
-_TRAIN_EXTRA = {"torch", "sklearn", "scipy", "onnx", "onnxscript", "skl2onnx"}
+_TRAIN_EXTRA = {"torch", "sklearn", "scipy", "onnx", "onnxscript"}
 
 
 @dataclass(frozen=True)
