@@ -12,9 +12,9 @@ from logscope.errors import LogscopeError
 from logscope.parsing.levels import LEVEL_NAMES
 from logscope.reports.plain import printable
 from logscope.store.filters import event_filter
-from logscope.store.search import IdArray
 from logscope.tui.drawing import LEVEL_LABELS, bar, figure, paragraph, template_text
 from logscope.tui.list_page import ListPage
+from logscope.tui.listing import Listing
 from logscope.tui.template_counts import records_of
 
 if TYPE_CHECKING:
@@ -30,12 +30,14 @@ class ComparePage(ListPage):
         super().__init__(viewer)
         desk, self._log = self.desk, self.desk.log
         self._comparison: Comparison | None = None
-        self._among = desk.listing.ids
-        self._ids: range | IdArray = desk.chosen_ids()
+        self._among, self._positions = desk.listing, desk.selected_positions() or range(len(desk.listing))
         self._subject = "The selection" if desk.selection else "The log"
         if not desk.selection and (incident := desk.incident):
-            self._among, self._subject = self._log.ids, f"Incident {incident.rank}"
-            self._ids = range(max(incident.first_record, self._among.start), incident.last_record + 1)
+            self._among, self._subject = Listing(self._log, self._log.ids), f"Incident {incident.rank}"
+            self._positions = range(
+                self._among.position(incident.first_record), self._among.position(incident.last_record) + 1
+            )
+        self._ids = self._among.ids[self._positions.start : self._positions.stop]
         self._against_baseline = viewer.engine.baseline is not None
         self.bind("C", self.close)
         self.bind("r", self._switch)
@@ -49,7 +51,7 @@ class ComparePage(ListPage):
         """For a template that has gone, the last time that it was seen."""
         event = self._event()
         inside, anywhere = (records_of(self._log, ids, event) for ids in (self._ids, self._log.ids))
-        earlier = anywhere[anywhere < self._ids[0]]
+        earlier = anywhere[anywhere < (self._ids[0] if len(self._ids) else 0)]
         for record in [*inside[:1], *earlier[-1:], *anywhere[:1]][:1]:
             self.close()
             self.viewer.main.moving.go(int(record))
@@ -124,7 +126,7 @@ class ComparePage(ListPage):
         def work(_: object) -> Comparison:
             if baseline is not None:
                 return compare(log, ids, baseline)
-            rest = np.setdiff1d(log.columns(among).ids, log.columns(ids).ids, assume_unique=True)
+            rest = np.delete(among.at(slice(None)), slice(self._positions.start, self._positions.stop))
             if not len(rest):
                 raise LogscopeError("That is the whole log, so there is no rest to compare it with.")
             return compare(log, ids, Baseline.from_log(log, rest))

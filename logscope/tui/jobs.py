@@ -98,6 +98,9 @@ class Jobs:
 
         self._app.run_worker(run, group=name, thread=True, description=name)
 
+    def is_running(self, name: str) -> bool:
+        return name in self._running
+
     def when_free(self, name: str, action: Callable[[], None]) -> None:
         """Runs `action` now, or once the named job is over. Only the latest waiting action is kept."""
         if name in self._running:

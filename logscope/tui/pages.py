@@ -18,11 +18,11 @@ class Pages(Part):
         self.viewer.push_screen(DetailPage(self.viewer, self.record))
 
     def templates(self) -> None:
-        self.need_real_log()
+        self.need_finished_filter()
         self.viewer.push_screen(TemplatesPage(self.viewer))
 
     def compare(self) -> None:
-        self.need_real_log()
+        self.need_finished_filter()
         if not self.desk.selection and not self.desk.incident and self.viewer.engine.baseline is None:
             raise LogscopeError("Select a range first: press v and move, or drag on the timeline.")
         self.viewer.push_screen(ComparePage(self.viewer))

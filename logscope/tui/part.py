@@ -27,3 +27,8 @@ class Part:
         """Ids in a preview mean nothing once the log has loaded."""
         if self.desk.in_preview:
             raise LogscopeError("The log is still loading. Try again in a moment.")
+
+    def need_finished_filter(self) -> None:
+        self.need_real_log()
+        if self.jobs.is_running("filter"):
+            raise LogscopeError("The filter is still running. Wait for it, or press esc.")

@@ -34,7 +34,7 @@ class Sharing(Part):
         self.viewer.page.say(f"Copied {what}.")
 
     def ask_save(self) -> None:
-        self.need_real_log()
+        self.need_finished_filter()
         log, ids = self.desk.log, self.desk.chosen_ids()
 
         def save(path: Path, tick: Tick) -> str:

@@ -105,6 +105,8 @@ async def test_a_slow_filter_leaves_keys_working_and_can_be_cancelled(view, shop
         user.app.main.filtering.add(Filter("slow", lambda log, ids: ids < release.wait(60)))
         await user.pilot.press("g")
         await user.until(lambda: "10:00:00" in user.cursor)
+        await user.pilot.press("s")
+        await user.sees("still running")
         await user.press("escape")
         release.set()
         assert "Cancelled" in user.screen and "slow" not in user.screen
