@@ -113,6 +113,12 @@ def _is_absence(clue: Clue) -> bool:
     return finding.seen is not None and finding.expected is not None and finding.seen < finding.expected
 
 
+def _beside(estimate: Clue, other: Clue) -> bool:
+    """Whether another clue of its source begins within the doubt about an estimated onset."""
+    doubt = max(NEAR_US, min(estimate.end - estimate.start, _SHIFT_US) // 4)
+    return other.source == estimate.source and other.start - estimate.start <= doubt
+
+
 def _lead(clues: Sequence[Clue]) -> Clue:
     """Causes come first. But a line that says what happened beats a silence or a shift beside it in its source."""
     credible = [clue for clue in clues if _credible(clue)]
@@ -121,27 +127,35 @@ def _lead(clues: Sequence[Clue]) -> Clue:
     # A clue that is only worth a look leads a likely fault only if it comes right before it.
     likely = next((clue for clue in credible if clue.finding.score >= _LIKELY), credible[0])
     credible = [clue for clue in credible if clue.start >= likely.start - _RIGHT_BEFORE_US]
-    first = credible[0]
-    if not _is_line(first):
-        doubt = max(NEAR_US, min(first.end - first.start, _SHIFT_US) // 4)
-        beside = [clue for clue in credible if clue.source == first.source and clue.start - first.start <= doubt]
-        if not any(map(_is_line, beside)):
-            # These onsets are estimates, so the clearest leads. What went missing was mostly displaced by the rest.
-            return max(
-                beside, key=lambda clue: (clue.finding.whole_source or not _is_absence(clue), clue.finding.score)
-            )
-        first = next(filter(_is_line, beside))
+    lines = [clue for clue in credible if _is_line(clue)]
+    # An estimate leads a line only if it is clearly earlier, likely a fault, and its own source says nothing of it.
+    estimates = [
+        clue
+        for clue in credible
+        if not lines
+        or (
+            clue.start < lines[0].start - _INSTANT_US
+            and clue.finding.score >= _LIKELY
+            and not any(_beside(clue, line) for line in lines)
+        )
+    ]
+    if estimates:  # the clearest of the first; what went missing was mostly displaced by the rest
+        first_ones = (clue for clue in estimates if _beside(estimates[0], clue))
+        return max(
+            first_ones, key=lambda clue: (clue.finding.whole_source or not _is_absence(clue), clue.finding.score)
+        )
+    first = lines[0]
     # Lines of one instant tell of one event, and their order says little. A far graver one tells it best.
     graver = (
         clue
-        for clue in filter(_is_line, credible)
+        for clue in lines
         if clue.source == first.source
         and clue.start - first.start < _INSTANT_US
         and clue.level > first.level
         and clue.finding.score >= 0.8
     )
     first = next(graver, first) if first.level < Level.ERROR else first
-    same_record = (clue for clue in credible if clue.finding.record == first.finding.record)
+    same_record = (clue for clue in lines if clue.finding.record == first.finding.record)
     return max(same_record, key=lambda clue: (clue.finding.title is not None, clue.finding.score))
 
 

@@ -14,6 +14,7 @@ from logscope_signals.words import is_request
 
 _LEAST_RECORDS = 12
 _MAX_SHIFTS = 24  # in one matrix
+_MISSED = 6  # a drop has clearly begun once this many records have not come
 _EDGE = 50_000  # records searched for the first and last line of a shift
 
 
@@ -61,7 +62,7 @@ class Rates(Signal):
         others = np.where(streams[:, None], 0, tally.totals[: tally.used] - counts)
         can_drop = events & (subjects // KINDS % LEVELS <= Level.INFO) | streams & self.timed
         shifts = find_shifts(counts, others, can_drop, MEMORY if tally.moved else 0)
-        described = {}
+        described: dict[tuple[int, ...], Finding | None] = {}
         for shift in sorted(shifts, key=lambda shift: -shift.evidence)[:_MAX_SHIFTS]:
             subject = Subject(view.log, int(subjects[shift.row]))
             records = tally.record_at(shift.start), tally.record_at(shift.stop)
@@ -125,7 +126,7 @@ class Rates(Signal):
             backwards = np.concatenate((before[-50:], during[: counts[shift.start]]))[::-1]
             record = int(backwards[_onset(-self._times_of(view, backwards), usual_pace, seen_pace, caution=0)])
             last = min(stop, view.new.stop - 1)
-            start = int(self._times_of(view, np.array([record]))[0]) + round(3 / usual_pace)
+            start = int(self._times_of(view, np.array([record]))[0]) + round(_MISSED / usual_pace)
 
         pace, usual, seen = self.pace(shift.seen, length, usual_pace * length)
         reason, title = f"{subject.name}: {pace}, for {self.span(length)}", _title(subject, shift)

@@ -47,4 +47,4 @@ class Subject:
 
     def records(self, start: int, stop: int) -> Ints:
         columns = self.log.columns(range(start, stop))
-        return columns.ids[subject_numbers(columns)[self.kind] == self.number]
+        return np.compress(subject_numbers(columns)[self.kind] == self.number, columns.ids)

@@ -56,8 +56,9 @@ def tail(tmp_path):
     tail.loader.close()
 
 
-def test_demo_lands_on_the_quiet_cause_and_not_the_loud_errors(tmp_path):
-    top, *others = logscope.scan(*outage().write(tmp_path)).incidents
+@pytest.mark.parametrize("seed", [0, 3])
+def test_demo_lands_on_the_quiet_cause_and_not_the_loud_errors(seed, tmp_path):
+    top, *others = logscope.scan(*outage(seed).write(tmp_path)).incidents
     assert top.source.endswith("inventory.log")
     assert "holds an exclusive lock" in top.evidence[0]
     assert (top.severity, top.recovered) == ("high", True)
@@ -65,6 +66,15 @@ def test_demo_lands_on_the_quiet_cause_and_not_the_loud_errors(tmp_path):
     assert "deploy" in top.context
     assert {"new", "severity", "silence", "values"} <= {reason.detector for reason in top.reasons}
     assert all(other.severity != "high" for other in others)
+
+
+def test_source_that_goes_silent_leads_the_errors_that_it_causes_elsewhere(tmp_path):
+    db, api = Clock(), Clock()
+    (tmp_path / "db.log").write_text("\n".join(db.lines("INFO page {n} written", times=1000)))
+    lines = api.lines(*WORK, times=505) + api.lines("ERROR cannot reach the database", times=200)
+    (tmp_path / "api.log").write_text("\n".join(lines))
+    [incident] = logscope.scan(tmp_path / "api.log", tmp_path / "db.log").incidents
+    assert incident.title == "db.log went silent, then 200 errors"
 
 
 def test_healthy_demo_has_no_incident(tmp_path):
