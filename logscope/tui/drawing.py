@@ -2,12 +2,14 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import ArrayLike
 from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
@@ -26,6 +28,18 @@ def fit(text: Text, width: int) -> Text:
     text = text.copy() if width > 0 else Text()
     text.truncate(max(width, 1), overflow="ellipsis", pad=width > 0)
     return text
+
+
+def segments(text: Text, base: Style) -> list[Segment]:
+    """Like `Text.render`, in about half the time, since every style here is already a `Style`."""
+    plain = text.plain
+    edges = sorted({0, len(plain), *(min(edge, len(plain)) for span in text.spans for edge in span[:2])})
+    styles = [base + text.style if isinstance(text.style, Style) else base] * len(edges)
+    for start, end, style in text.spans:
+        if isinstance(style, Style):
+            for index in range(bisect_left(edges, start), bisect_left(edges, end)):
+                styles[index] += style
+    return [Segment(plain[start:end], style) for start, end, style in zip(edges, edges[1:], styles, strict=False)]
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
@@ -81,8 +95,10 @@ def bar(share: float, width: int, style: Style, palette: Palette) -> Text:
 
 
 def abridged(sentence: str, width: int) -> str:
-    """Shortens what a sentence quotes, so that its own words and numbers stay in sight."""
+    """Drops a closing aside and shortens what the sentence quotes, so that its own words and numbers stay in sight."""
     sentence = printable(sentence)
+    if cell_len(sentence) > width:
+        sentence = re.sub(r'( \([^()"]*\))+$', "", sentence)
     start, end = sentence.find('"'), sentence.rfind('"')
     cut = min(cell_len(sentence) - width + 1, end - start - _SHORTEST_QUOTE)
     return sentence if cut <= 1 or start < 0 else f"{sentence[: end - cut].rstrip()}…{sentence[end:]}"

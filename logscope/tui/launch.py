@@ -32,6 +32,7 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         engine = Engine(loader, settings, live=follow or piped)
         app = Investigator(engine, settings, tail=follow)
         gc.freeze()
+        gc.set_threshold(10_000, 5, 1000)  # a full collection takes as long as a key may
         gc.enable()
         sys.setswitchinterval(_SWITCH_SECONDS)
         app.run()

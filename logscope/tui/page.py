@@ -17,7 +17,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from logscope.errors import LogscopeError
-from logscope.tui.drawing import fit, hints, paragraph, shaded, spread
+from logscope.tui.drawing import fit, hints, paragraph, segments, shaded, spread
 from logscope.tui.palette import Palette
 from logscope.tui.prompt import Prompt
 
@@ -153,9 +153,8 @@ class Page(Screen[None]):
         return [spread(hints(self.hints(), width - status.cell_len - 2, self.palette), status, width)]
 
     def _strip(self, line: Text, width: int) -> Strip:
-        whole = Text.assemble(fit(line, width), style=self.palette.page)
-        whole.stylize_before(self.palette.page)
-        return Strip(whole.render(self.viewer.console), width)
+        line = line if line.cell_len == width else fit(line, width)
+        return Strip(segments(line, self.palette.page), width)
 
     def on_resize(self) -> None:
         self.viewer.redraw()
