@@ -1,23 +1,28 @@
 """Writing what users keep, so that a crash leaves the old file or the new one and never half of either."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from logscope.errors import LogscopeError
 
+DRAFT_PREFIX = ".logscope-"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """A file to write, which takes the place and the permissions of `path` only once it is whole."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".logscope-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as folder:
             draft = Path(folder, path.name)
             with draft.open("wb") as file:
+                with suppress(OSError):  # there may be no old file, and some file systems have no modes
+                    shutil.copymode(path, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

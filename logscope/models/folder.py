@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
-from logscope.storage import write_atomically
+from logscope.storage import DRAFT_PREFIX, write_atomically
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -113,7 +113,8 @@ def open_model(path: str | Path) -> Model:
 def check_destination(path: Path) -> None:
     """Refuses to write over anything but a model or an empty folder."""
     try:
-        if not path.exists() or all(_PART.fullmatch(file.name) for file in path.iterdir()):
+        names = [file.name for file in path.iterdir()] if path.exists() else []
+        if all(_PART.fullmatch(name) or name.startswith(DRAFT_PREFIX) for name in names):  # what a killed save leaves
             return
         if {"version", "method", "runtime"} <= set(json.loads(_read(path / MANIFEST, MAX_MANIFEST_BYTES))):
             return
@@ -150,7 +151,7 @@ def write_model(path: Path, contents: ModelContents) -> None:
             _write_files(path, files)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".logscope-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as folder:
             _write_files(Path(folder, "model"), files)
             Path(folder, "model").rename(path)
     except OSError as error:
