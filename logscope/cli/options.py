@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +49,15 @@ paths_argument = click.argument("paths", nargs=-1, metavar="PATH...", type=click
 
 class Command(click.Command):
     """Shows its epilog as a block of examples, one a line."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for param in self.params:
+            if param.type is click.STRING and param.name in ctx.params:
+                given = ctx.params[param.name]
+                texts = given if isinstance(given, tuple) else (given or "",)
+                if re.search("[\ud800-\udfff]", "".join(texts)):  # how Python holds bytes that it cannot decode
+                    raise click.BadParameter("it is not valid UTF-8.", ctx, param)
+        return super().invoke(ctx)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if self.epilog:

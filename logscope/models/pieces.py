@@ -43,6 +43,8 @@ class Reading:
     def __post_init__(self) -> None:
         if self.kind not in ("sequence", "next", "whole", "counts") or not 0 < self.length <= MAX_LENGTH:
             raise ValueError(f"windows cannot be read as {self.kind} of length {self.length}")
+        if self.kind == "counts" and self.words:
+            raise ValueError("counts cannot be read as words")
 
 
 class Pieces:

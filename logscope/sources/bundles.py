@@ -65,7 +65,7 @@ def zip_members(blob: Blob) -> Iterator[Member]:
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise LogscopeError(f"the zip archive is damaged or ends early ({error})") from error
     for info in archive.infolist():
-        if not info.is_dir():
+        if not info.filename.endswith("/"):  # is_dir() raises on an empty name
             yield Member(info.filename, time.mktime((*info.date_time, 0, 0, -1)), _blocks(partial(archive.open, info)))
 
 

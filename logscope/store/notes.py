@@ -47,8 +47,8 @@ def load_marks(log: Log, notices: list[Notice] | None = None) -> list[Mark]:
                 raise ValueError("it was written by a newer logscope")
             first, last = (_find(log, places, _Anchor(**stored[end])) for end in ("first", "last"))
             if first is not None and last is not None:
-                marks.append(Mark(min(first, last), max(first, last), str(stored["note"])))
-        except (OSError, ValueError, KeyError, TypeError, RecursionError, LogscopeError) as error:
+                marks.append(Mark(min(first, last), max(first, last), stored["note"].encode().decode()))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, LogscopeError) as error:
             if notices is not None:
                 notices.append(Notice(f"Skipped the mark in {path}: {error}."))
     return sorted(marks, key=lambda mark: (mark.first, mark.last))
