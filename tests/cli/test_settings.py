@@ -5,7 +5,7 @@ import pytest
 
 import logscope
 
-KEPT_CONFIG = Path(__file__).with_name("config-version-1.toml")
+KEPT_CONFIG = Path(__file__).parents[1] / "fixtures/stored/config-version-1.toml"
 
 
 def times(result):

@@ -1,0 +1,141 @@
+"""What is fuzzed. A target takes bytes, and may raise LogscopeError and nothing else. It runs in a scratch folder."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import shutil
+import tarfile
+import zipfile
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+from logscope.analysis.baseline import Baseline
+from logscope.analysis.comparison import compare
+from logscope.analysis.expected import Expected
+from logscope.analysis.model_loading import load_model
+from logscope.config import Settings
+from logscope.models.labels import read_labels
+from logscope.opening import open_log, registry_for
+from logscope.sources.inputs import Inputs
+from logscope.store.filters import parse_filter, select
+from logscope.store.notes import load_marks
+from logscope.testing import make_log, run_detector
+
+STORED = Path(__file__).resolve().parents[1] / "tests/fixtures/stored"
+SETTINGS = Settings(timezone="UTC")
+TEXT = (STORED / "app.log").read_bytes()
+
+LAYOUTS = [
+    b'2025-03-04T10:00:01.123+01:00 ERROR [main] a.B: took=3ms user="x y"\n\tat a.B.c(B.java:7)\nCaused by: E\n',
+    b'{"time":"2025-03-04T10:00:01Z","level":"warn","msg":"slow","a":{"b":[1,2.5,null]}}\n{"ts":1741082401.5}\n',
+    b'{"log":"E0304 10:00:01.000001 7 a.go:12] no\\n","stream":"stderr","time":"2025-03-04T10:00:01Z"}\n',
+    b'192.0.2.1 - bob [04/Mar/2025:10:00:01 +0000] "GET /a?b=1 HTTP/1.1" 503 12 "-" "curl/8"\n',
+    b"Mar  4 10:00:01 host app[12]: up\n<34>1 2025-03-04T10:00:01Z host app 1 - - down\n",
+    b'time=2025-03-04T10:00:01Z level=error msg="no space" size=3MB\n',
+    b"2025-03-04T10:00:01.000000001Z stdout P hal\n2025-03-04T10:00:01.000000002Z stdout F f\n",
+    b'time,level,message\n03/04/2025 10:00:01 PM,INFO,"a, b"\n13/04/2025 10:00:02 PM,ERROR,"c\nd"\n',
+    b'Traceback (most recent call last):\n  File "a.py", line 1\n    x()\nKeyError: 1\n\x1b[31m10%\r99%\x1b[0m\r\n',
+    b'{\n "level": 50,\n "message": "spread"\n}\n[Tue Mar 04 10:00:01 2025] [error] x\n250304 100001 7 INFO y\n',
+]
+ODD_VALUES = [None, True, -1, 0, 0.5, 2**31, 2**63, 10**400, 1e308, "", "(", "<*>", "\ud800", "\0", [], [[]], {}]
+
+
+@cache
+def stored_log():
+    return make_log(TEXT.decode().splitlines(), name="app.log")
+
+
+@cache
+def mixed_log():
+    return make_log(b"".join(LAYOUTS[1:2] * 3 + LAYOUTS[5:6] * 3).decode().splitlines())
+
+
+def parser(data):
+    Path("in.log").write_bytes(data)
+    with closing(open_log(["in.log"], SETTINGS)) as loader:
+        log = loader.load()
+        assert len(log.to_frame()) == len(log.fields()) == len(log.texts()) == len(log)
+
+
+def sources(data):
+    Path("in.log").write_bytes(data)
+    with closing(Inputs(["in.log"])) as inputs:
+        for source in inputs.poll():
+            while chunk := source.read(256):
+                assert chunk.data.endswith(b"\n")
+                assert source.text(chunk.byte_offset, len(chunk.data)) == chunk.data
+
+
+def filters(data):
+    select(mixed_log(), [parse_filter(data.decode(errors="replace"))])
+
+
+def labels(data):
+    Path("labels.csv").write_bytes(data)
+    read_labels(stored_log(), "labels.csv", r"order (\d+)" if len(data) % 2 else None)
+
+
+def model(data):
+    shutil.copytree(STORED / "model-version-1", "model", dirs_exist_ok=True)
+    damage(Path("model/manifest.json"), data)
+    detector = load_model("model", registry_for(SETTINGS).model_loaders())
+    run_detector(detector, stored_log())
+
+
+def profile(data):
+    damage(Path(shutil.copy(STORED / "profile-version-1.json", "profile.json")), data)
+    compare(stored_log(), None, Baseline.load("profile.json"))
+
+
+def notes(data):
+    shutil.copytree(STORED / "data-version-1", "data", dirs_exist_ok=True)
+    for path in Path("data").rglob("*.json"):
+        damage(path, data)
+    for mark in load_marks(stored_log()):
+        mark.note.encode()
+    Expected(Path("/srv/shop")).match(stored_log().templates)
+
+
+def damage(path, data):
+    """Replaces one value of a JSON file, since random bytes would seldom get past the JSON parser."""
+    document = json.loads(path.read_bytes())
+    every = list(places(document))
+    place, choice = data[:2].ljust(2, b"\0")
+    parent, key = every[place % len(every)]
+    text = data[2:].decode(errors="replace")
+    values = [*ODD_VALUES, text, int.from_bytes(data[2:10], signed=True)]
+    parent[key] = values[choice % len(values)]
+    path.write_text(json.dumps(document))
+
+
+def places(node):
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        yield node, key
+        yield from places(node[key])
+
+
+def packed():
+    text, zipped, tarred = LAYOUTS[0], io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a/b.log", text)
+    with tarfile.open(fileobj=tarred, mode="w") as archive:
+        member = tarfile.TarInfo("é.log")
+        member.size = len(text)
+        archive.addfile(member, io.BytesIO(text))
+    compressed = [module.compress(text) for module in (gzip, bz2, lzma)]
+    return [text, text.decode().encode("utf-16"), *compressed, zipped.getvalue(), tarred.getvalue()[:2560]]
+
+
+ONE_VALUE = [bytes([place, place]) + b"text" for place in range(0, 60, 3)]
+SEEDS = {
+    parser: LAYOUTS,
+    sources: packed(),
+    filters: [b"!level>=warn", b"a.b~/x+/", b"size>1MB", b"time<10:00", b"time>=2h", b"template=1:error", b'"a b"'],
+    labels: [b"line,label\n3,1\n", b"start;end\n10:00:01;2025-03-04 10:00:09\n", b"1003\tAnomaly\n1004\tNormal\n"],
+    model: ONE_VALUE,
+    profile: ONE_VALUE,
+    notes: ONE_VALUE,
+}
