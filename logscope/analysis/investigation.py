@@ -70,7 +70,7 @@ class Investigation:
         if new:
             for start in range(0, len(new), _PART_RECORDS):
                 self._markers.update(new[start : start + _PART_RECORDS])
-            self._latest = max(self._latest, int(self.log.columns(new).time.max()))
+            self._latest = max(self._latest, int(self.log.columns(new).time[-1]))
             self._last_arrival = self._wall_clock()
             self._first_arrival = self._first_arrival or self._last_arrival
         now = self._now(following)

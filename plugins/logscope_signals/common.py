@@ -15,6 +15,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 LEVELS = 8  # an event is template * 8 + level
 _MESSAGES_KEPT = 500
+_STRAYS = 8
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -55,6 +56,7 @@ class Signal(ABC):
         if not self._started or self.timed != view.log.has_time:
             self._started, self.timed = True, view.log.has_time
             self.origin = self.latest = int(times[0])
+        _level_strays(times)
         times[0] = max(times[0], self.latest)
         np.maximum.accumulate(times, out=times)
         self.latest = int(times[-1])
@@ -114,6 +116,14 @@ class Signal(ABC):
         if subject in self._standing:
             standing = self._standing[subject]
             self._standing[subject] = {key: each for key, each in standing.items() if each.record >= before_record}
+
+
+def _level_strays(times: Ints) -> None:
+    """A few stamps far ahead of their neighbours, as in a quoted HTTP header, must not stop the clock until then."""
+    for back in (np.flatnonzero(np.diff(times) < -MINUTE)[:10_000] + 1).tolist():
+        before = times[max(0, back - _STRAYS) : back]
+        if before.min() <= times[back] + MINUTE:
+            np.minimum(before, times[back], out=before)
 
 
 def sort_by(keys: NDArray[np.integer]) -> tuple[Ints, Ints]:

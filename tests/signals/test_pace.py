@@ -78,6 +78,14 @@ def test_silence_gives_its_length_and_the_longest_pause_before():
     assert finding.reason == "test.log wrote nothing for 90 s; its longest pause before was 1 s"
 
 
+def test_stray_stamp_neither_makes_a_silence_nor_hides_one():
+    clock = Clock()
+    lines = clock.lines("WARN busy", times=300)
+    lines[100] = lines[100].replace("T10:", "T14:")
+    clock.advance(89)
+    assert [each.record for each in run_detector(Silence(), lines + clock.lines("WARN busy"))] == [299]
+
+
 def test_silence_is_noticed_while_a_tail_receives_nothing():
     lines = traffic(("INFO page served", 0, 600, 2.0))
     assert run_detector(Silence(), lines, idle_seconds=2) == []
