@@ -95,6 +95,9 @@ def main() -> None:
         else:
             warn(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
             status = 2
+    except MemoryError:
+        warn("Out of memory. Read less at once: name fewer files, or give --since.")
+        status = 2
     except Exception:  # a bug, which must not exit with 1 as if `--fail-on` had been met
         sys.excepthook(*sys.exc_info())
         status = 2

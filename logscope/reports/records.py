@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.errors import LogscopeError
+from logscope.errors import LogscopeError, Notice
+from logscope.parsing.structured import MAX_FIELDS
 from logscope.store.filters import field_names
 from logscope.store.log import Log
 
@@ -57,6 +58,8 @@ def run_query(log: Log, ids: Chosen, sql: str) -> pl.DataFrame:
 
     def execute(names: list[str] | None) -> pl.DataFrame:
         fields = log.fields(ids, names).get_columns() if names != [] else []
+        if names is None and len(fields) >= MAX_FIELDS:
+            log.notices.append(Notice(f"* stands for about the first {MAX_FIELDS} fields. Name any others."))
         repeats = {name for name in ("time", "level", "message") if label(name) not in words}
         present = [field for field in fields if field.name not in repeats and (field.name in common or field.count())]
         found = [field.alias(label(field.name)) for field in present]

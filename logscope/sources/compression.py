@@ -16,6 +16,7 @@ OUTPUT_BYTES = 1 << 20
 MAGIC_BYTES = 10
 FREE_EXPANSION_BYTES = 1 << 30
 EXPANSION_RATIO = 200  # logs shrink 10 to 50 times
+LINE_COST_BYTES = 128  # about what parsing a line takes in memory, however short it is
 
 
 class TrailingJunk(LogscopeError):
@@ -44,6 +45,8 @@ class Allowance:
     def spend(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         for block in blocks:
             self._left -= len(block)
+            if self._left < FREE_EXPANSION_BYTES:  # past the ratio, so ordinary logs never pay for this count
+                self._left -= LINE_COST_BYTES * block.count(b"\n")
             if self.spent:
                 raise TooLarge(f"it expands to over {EXPANSION_RATIO} times its size. If you trust it, unpack it first")
             yield block

@@ -100,6 +100,7 @@ class Inputs:
             self._watched.append((path, name))
         else:
             entries = self._entries(path, name, ordered=True)
+            self._opener.check_room(len(entries))  # reading as many as fit would take minutes, to no purpose
             if not entries:
                 self.notices.append(Notice(f"{printable(path)} holds no files.", unreadable=True))
             for entry in entries:

@@ -81,7 +81,7 @@ class Opener:
             yield
         except TooMany as error:
             if not self._full:
-                self._full = True
+                self._full, self._count = True, MAX_SOURCES
                 self.notices.append(failure_notice(f"{name} or those after it", error))
         except NotText as error:
             skipped = Notice(f"Skipped {printable(name)}: it is not text.")
@@ -90,8 +90,11 @@ class Opener:
             self.notices.append(failure_notice(name, error))
 
     def count_source(self) -> None:
+        self.check_room(1)
         self._count += 1
-        if self._count > MAX_SOURCES:
+
+    def check_room(self, sources: int) -> None:
+        if self._count + sources > MAX_SOURCES:
             raise TooMany
 
     def open_blob(self, item: Item, blob: Blob) -> None:

@@ -137,6 +137,12 @@ def test_expansion_is_limited(read, monkeypatch, pack):
     assert "expands" in result.notices[0]
 
 
+def test_short_lines_count_for_more_than_their_bytes(read):
+    result = read(lzma.compress(b"\n" * (1 << 20)) * 40)
+    assert len(result.data) < 12 << 20
+    assert "expands" in result.notices[0]
+
+
 def test_nesting_is_limited(read):
     data = b"a\n"
     for _ in range(20):

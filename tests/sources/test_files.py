@@ -203,8 +203,9 @@ def test_too_many_files_is_one_notice(reader, tmp_path, monkeypatch):
     monkeypatch.setattr(opener, "MAX_SOURCES", 3)
     for number in range(9):
         (tmp_path / f"{number}.log").touch()
-    read = reader(tmp_path).finish()
-    assert (len(read.sources), len(read.notices), read.unreadable) == (3, 1, True)
+    for paths, opened in (([tmp_path], 0), (tmp_path.glob("*.log"), 3)):
+        read = reader(*paths).finish()
+        assert (len(read.sources), len(read.notices), read.unreadable) == (opened, 1, True)
 
 
 @pytest.mark.parametrize("follow", [False, True])
