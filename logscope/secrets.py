@@ -19,7 +19,7 @@ _PATTERNS = [
         rf"""(?i)((?:(?<![a-z]){_NAME}|password|secret|token)(?:[_-]key)?\\?["']?\s*(?:=>|[:=])\s*){_VALUE}""",
         rf"(?i)(--[\w-]{{0,32}}{_NAME} +)(?!-){_VALUE}",
         r"(?i)(\b(?:password|identified by) +)'[^']*'",
-        r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+        r"()\beyJ(?:(?!-eyJ)[\w-]){8,}\.[\w-]{8,}\.[\w-]*",
         r"()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|AIza[\w-]{35})",
         r"()\b(?:xox[abprs]-[\w-]{10,}|[sr]k[-_](?:live_|test_)?[\w-]{20,})",
     )

@@ -12,7 +12,7 @@ from math import inf
 
 from logscope.parsing.masking import SLOT, WILDCARD
 
-_TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|[.@/$'-](?=[\w<]))*|[^ ])")
+_TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
 _UNITS = re.compile(r"[kKMGT]i?[Bb]|B|[nuµm]?s|secs?|seconds?|mins?|minutes?|h|hours?|days?")
 # Words that say what happened. A template never hides one behind a wildcard.
 OUTCOME = re.compile(
@@ -105,11 +105,12 @@ _NAMING = frozenset(
         "app",
     ]
 )
-_PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at", "as"])  # not "to", which a verb may follow
+_PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at"])  # not "to", which a verb may follow
+_ACTING = ("in", "on", "run", "running", "authenticated", "connected")  # as someone
 _CAMEL_CASE = re.compile(r"[a-z]+[A-Z]")
 _LONGEST_VALUE = 6
 WORDS_PER_DIFFERENCE = 3
-PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
+_PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,10 @@ class Difference:
     def is_small(self) -> bool:
         return self.cost * WORDS_PER_DIFFERENCE <= self.shared_words
 
+    @property
+    def is_near_miss(self) -> bool:
+        return self.cost <= _PLAIN_WORD_COST and len(self.stretches) == 1 and self.shared_words > 1
+
 
 @lru_cache(maxsize=1 << 16)
 def _is_word(token: str) -> bool:
@@ -151,7 +156,8 @@ def _is_word(token: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def is_outcome(word: str) -> bool:
-    return OUTCOME.fullmatch(word.rpartition(".")[2]) is not None
+    name = word.rpartition(".")[2]
+    return any(map(OUTCOME.fullmatch, (name, name.rpartition("_")[2]) if name.isupper() else (name,)))
 
 
 def may_be_value(token: str) -> bool:
@@ -200,11 +206,12 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     count = 1 if all(word.istitle() for word in words) else len(words)
     if before == "=" or before.lower() in _NAMING or (before == ":" and lead.lower() in _NAMING):
         return count - 0.8
-    if before in _PREPOSITIONS or (before and before in "([:"):
+    listed = before == "," and not phrase.spaces[places[0]]
+    if before in _PREPOSITIONS or before in ("(", "[", ":") or listed or (before == "as" and lead in _ACTING):
         return count - 0.4
     if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or any(map(_CAMEL_CASE.match, words)):
         return inf
-    return count * PLAIN_WORD_COST
+    return count * _PLAIN_WORD_COST
 
 
 def _touches(phrase: Phrase, place: int) -> bool:

@@ -1,11 +1,13 @@
 """One source's clock: supplies what its stamps leave out, and tells wild stamps from sane ones."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.errors import LogscopeError
 from logscope.parsing.stamps import DAY, NO_OFFSET, SECOND, Dating, Stamps
 from logscope.parsing.zones import ABBREVIATIONS, AMBIGUOUS, to_datetime, to_micros, to_universal, zone_named
 
@@ -69,6 +71,10 @@ class Clock:
         clock._first_period = dict(self._first_period)
         return clock
 
+    @property
+    def order_in_doubt(self) -> bool:
+        return bool(self._rival_orders)
+
     def doubts(self) -> list[str]:
         doubts = [
             f"{name} was read as {AMBIGUOUS[name]}; if it is not, name the zone with --timezone"
@@ -101,7 +107,12 @@ class Clock:
                 self._guessed_zones.add(name)
         local = stamps.offset_seconds == NO_OFFSET
         times -= (stamps.offset_seconds * ~local).astype(np.int64) * SECOND
-        if (local := local & valid).any():
+        local &= valid
+        for region, rows in stamps.regions:
+            named = np.arange(len(times))[rows][local[rows]]
+            with suppress(LogscopeError):  # a zone that this machine does not know is read as no zone
+                times[named], local[named] = to_universal(times[named], zone_named(region), self._last_sane), False
+        if local.any():
             times[local] = to_universal(times[local], self._zone, self._last_sane)
         return np.where(valid, times + round(self._setting.offset_seconds * SECOND), NO_TIME)
 

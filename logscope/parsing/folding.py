@@ -27,7 +27,7 @@ class Trace(IntEnum):
     FRAME = 1
     PYTHON_FRAME = 2
     PYTHON_START = 3
-    PYTHON_CHAIN = 4
+    CHAIN = 4
     GO_FRAME = 5
     GO_CALL = 6
     GO_START = 7
@@ -38,12 +38,13 @@ class Trace(IntEnum):
 
 _TRACE_LINES = {
     Trace.PYTHON_FRAME: r'[ \t|]+File "[^"]+", line \d|\s+\[Previous line repeated',
-    Trace.GO_FRAME: r"(?:\t|#011| {4,})\S+\.(?:go|s):\d+(?: |$)",
+    Trace.GO_FRAME: r"(?:\t|#011| {2,})\S+\.(?:go|s):\d+(?: |$)",
     Trace.FRAME: r"(?:\s|#011)+at (?:\S+ ?\(|\S+:\d+|(?:new|async) |\S+ \[as |<anonymous>|Object\.|\S+$)"
     r"|at [0-9A-Za-z_$./<>]+\(\S*(?:\.[a-z]+:\d+|Native Method|Unknown Source)\)|\s*(?:Caused by|Suppressed): \S"
     r"|(?:\s|#011)*\.\.\. \d+ (?:more|common frames|levels|lines)|\s+from \S+:\d+(?::in |$)|\s*---> \S|\s*--- End of ",
     Trace.PYTHON_START: r"(?:\s*\+ Exception Group )?Traceback \(most recent call last\):",
-    Trace.PYTHON_CHAIN: r"During handling of the above exception|The above exception was the direct cause",
+    Trace.CHAIN: r"During handling of the above exception|The above exception was the direct cause"
+    r"|\s+nested exception is:$",
     Trace.GO_START: r"goroutine \d+ .*\]:$|\[signal SIG",
     Trace.CRASH: r"panic: |fatal error: |Exception in thread |Unhandled [Ee]xception[.:]",
     Trace.EXCEPTION: r"(?:Uncaught )?[0-9A-Za-z_.$:]*(?:Error|Exception|Throwable|Interrupt|Exit)(?: \[\w+\])?(?::|$)"
@@ -80,6 +81,7 @@ class Folder:
         self._context["origin"] = -1
         self._stamped = self._plain = 0
         self._in_stamped_record = False
+        self._stamped_level = 0
         self._record_lines = 0
 
     def fold(
@@ -98,6 +100,7 @@ class Folder:
         if ordinary:
             self._stamped += count
             self._in_stamped_record, self._record_lines = rows["role"][-1] == Role.HEADED, 1
+            self._stamped_level = int(rows["level"][-1])
             return np.zeros(count, np.bool_), np.zeros(count, np.bool_)
         same_origin = origin == rows["origin"][known - 1 : -1]
         traced, alone = (decision[known - 1 :] for decision in self._traces(rows))
@@ -116,10 +119,10 @@ class Folder:
         announced = textual & (level_before >= Level.WARNING) & (before == Trace.NONE)
         after_go = _among(before, Trace.GO_FRAME, Trace.GO_START)
         traced = (
-            _among(kind, Trace.FRAME, Trace.PYTHON_FRAME, Trace.PYTHON_CHAIN, Trace.GO_FRAME)
+            _among(kind, Trace.FRAME, Trace.PYTHON_FRAME, Trace.CHAIN, Trace.GO_FRAME)
             | (under_frame & (indented[1:] | (role == Role.BARE) | (kind == Trace.EXCEPTION)))
-            | ((kind == Trace.PYTHON_START) & (announced | (before == Trace.PYTHON_CHAIN)))
-            | ((kind == Trace.EXCEPTION) & announced & (role != Role.HEADED))
+            | ((kind == Trace.PYTHON_START) & (announced | (before == Trace.CHAIN)))
+            | ((kind == Trace.EXCEPTION) & (announced | (before == Trace.CHAIN)) & (role != Role.HEADED))
             | ((kind == Trace.GO_START) & (after_go | announced | (before == Trace.CRASH)))
             | ((kind == Trace.GO_CALL) & after_go)
             | ((kind == Trace.GAP) & (before != Trace.NONE) & (before != Trace.GO_CALL))
@@ -134,12 +137,16 @@ class Folder:
         self, shapes: NDArray[np.void], wrapped: NDArray[np.bool_], traced: NDArray[np.bool_], alone: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
         """Unstamped lines continue a stamped one, but only while the source is mostly stamped: a build's isn't."""
-        role = shapes["role"]
-        plain = (role == Role.BARE) & ~shapes["indented"] & ~traced
+        role, level = shapes["role"], shapes["level"]
+        above = np.concatenate(([self._stamped_level], level))[_latest(np.concatenate(([True], role >= Role.HEADED)))]
+        self._stamped_level = int(above[-1])
+        # `Error: ...` under a stamped error is its detail. Under a milder record, folding it would hide it.
+        text = (role == Role.BARE) | ((role == Role.LEVELLED) & (level >= Level.WARNING) & (level <= above[1:]))
+        plain = text & ~shapes["indented"] & ~traced
         stamps, plains = self._stamped + np.cumsum(role >= Role.HEADED), self._plain + np.cumsum(plain)
         self._stamped, self._plain = int(stamps[-1]), int(plains[-1])
         mostly_stamped = plains <= _FREE_PLAIN_LINES + _PLAIN_LINES_PER_STAMP * stamps
-        willing = (role == Role.BARE) & ~alone & ~(plain & (wrapped | ~mostly_stamped))
+        willing = text & ~alone & ~(plain & (wrapped | ~mostly_stamped))
         starts = np.concatenate(([True], ~(willing | traced)))
         stamped_start = np.concatenate(([self._in_stamped_record], role == Role.HEADED))
         inside = stamped_start[_latest(starts)]

@@ -14,24 +14,30 @@ _BRACKET = r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]"
 
 # What may stand before a line's own stamp: a level, a host, an id. Not indentation, and not a sentence.
 _MENTION = (
-    r"^\s\s|^\t|^\s\S|[A-Za-z]+ [A-Za-z]+ [A-Za-z]+ |[A-Za-z] [a-z]+:? $| (?:at|on|since|until|from|to) $"
+    r"^\s|[A-Za-z]+ [A-Za-z]+ [A-Za-z]+ |[A-Za-z] [a-z]+:? $| (?:at|on|since|until|from|to) $"
     r"""|(?:^| )[A-Za-z-]*[a-z]: +$|=["']?$|["']: ?["']?$|^(?:\S+\s+){9}"""
 )
-_LABEL = rf"""^(?:# Time: |{_ANY_CASE}: |(?:time|timestamp|ts|date)=["']?)$"""
+_LABEL = (
+    rf"""^(?:# Time: |Start-Date: |{_ANY_CASE}:? +|(?:time|timestamp|ts|date)=["']?"""
+    r"| (?:INFO|WARN) +(?:\[\] )?| +\d+:)$"
+)
+_ASIDE = r"\[[^\[\]]*\]|\{[^{}\"]*\}"  # a thread's name may read like a sentence
 _MACHINE_WORDS = r"^(?:(?:\S*[^A-Za-z \t]\S*|[A-Z]+)\s+){0,4}(?:\S*[\[(<])?$|^\S*[,;|]$"
+_NUMBERED_ROW = r"^\d+ (?:\S+ ){1,5}$"
+_SYSLOG_STAMP, _HOST_AND_PROGRAM = r"^[A-Z][a-z][a-z] +\d+ \d\d:[0-9:]+$", r"^ \S+ [^ :]+:(?: |$)"
 _CLOCK_ONLY = r"^[^0-9A-Za-z]?\d\d?:"
-_LEVEL_IN_PREFIX = rf"(?:^|[\[<(|:,* \t])({_ANY_CASE})(?:$|[\]>)|:,* \t])|^\[?([DIWEF])[ \]]|^(<\d+>)"
+_LEVEL_IN_PREFIX = rf"(?:^=?|[\[<(|:,* \t])({_ANY_CASE})(?:$|[\[\]>)|:,* \t])|^\[?([DIWEF])[ \]]|^(<\d+>)"
 
-_GAP = r"[ \t|,:;\])-]"
+_GAP = r"[ \t|,:;\])>-]"
 _HEADER_TOKEN = (
     rf"(?:{_BRACKET}|\([^()]*\)|\{{[^ }}]*\}}|[A-Za-z]*[0-9._/@$#<-][^ \t\[|]*|[A-Za-z]+:|[A-Z]+\b|[A-Za-z]+{_BRACKET})"
 )
 _DELIMITED_LEVEL = (
-    rf"(?:(?:##|::)?[\[<(|*] *(?:\w+:)?(?:{_ANY_CASE}\d?|System) *[\]>)|*]|\[[VDIWEF]\]"
-    rf"|(?:\w+\.)?{_UPPER}\d?(?:$|[ \t:|,;\[\]]|/\w+\])|(?:\w+\.)?{_ANY_CASE}(?::|\t| \||\|| - |  ))"
+    rf"(?:(?:##|::)?[\[<(|*] *(?:\w+:)?(?:{_ANY_CASE}\d?|System) *[\]>)|*]|\[[VDIWEF]\]|LOG: "
+    rf"|(?:\w+\.)?{_UPPER}\d?(?:$|[ \t:|,;\[\]]|/\w+\])|(?:\w+\.)?{_ANY_CASE}(?::|\t| \||\|| - |  |/[A-Za-z]+: ))"
 )
 _FIRST_WORD_LEVEL = r"(?:[Ii]nfo(?:rmation)?|[Dd]ebug|[Ww]arn|warning|[Nn]otice|error|err|fatal|crit)[ ,]"
-_LETTER_LEVEL = r"(?:\d+ +\d+ [VDIWEF] |[VDIWEF](?:/|! |\d? +[A-Z-]{1,12}  ))"
+_LETTER_LEVEL = r"(?:\d+ +\d+ [VDIWEF] |[VDIWEF](?:/|! |\d? +(?:-|[A-Z_]{3,12}) )|[DINWEC] \| )"
 _UP_TO_LEVEL = (
     rf"^{_GAP}*?(?:{_FIRST_WORD_LEVEL}|{_LETTER_LEVEL}"
     rf"|(?:(?:[A-Za-z]+{_GAP}+)??{_HEADER_TOKEN}{_GAP}*?[ \t|,:\]-]|{_BRACKET}|[A-Za-z]+ ?[|\t]| )*?"
@@ -40,18 +46,20 @@ _UP_TO_LEVEL = (
 _SENTENCE = r"(?:(?:ed|ing|\bgot|\bno|\bon|\ban|\bthe|\bwith|\bto|\blevel:?) +\w+[ :]?|\b(?i:level): \w+ ?)$"
 _LEADING_LEVEL = (
     rf"^(?:(?:{_BRACKET} ?)*?|\S+ - ){_DELIMITED_LEVEL}|^::(?:error|warning|notice)[ :]|^(?:fail|trce|dbug|crit): "
-    r"|^<\d>|^[VDIWEF]/"
+    r"|^<\d\d?\d?>|^[VDIWEF]/"
 )
 _LAST_LEVEL = (
-    rf"(?i)\b({'|'.join(LEVEL_WORDS)}|system|fail)\d?(?:/\w+)?[^a-z0-9]*$|(?-i)\b([VDIWEF])(?:\b|\d)[^a-z]*$|^(<\d>)"
+    rf"(?i)\b({'|'.join(LEVEL_WORDS)}|system|fail|log)\d?(?:/\w+)?[^a-z0-9]*$|"
+    r"(?-i)(?:^|[ \[])([VDINWEFC])(?:\d? +[A-Z_-]+ )?[^0-9A-Za-z]*$|^(<\d+>)"
 )
 
 _LOGGER = (
     r"[A-Za-z_][\w$-]*(?:(?:\.|::|/)[A-Za-z_$][\w$-]*)+(?::\w+)?(?::\d+\]?\s|[:\]]\s|\s+:\s|\s+-+\s|\s+\[[^\[\]]*\]|\t)"
     r"|(?:[a-z]\w*\.){2,}[A-Z][\w.$]*\s|[\w.:$-]+\s+[-|]\s"
-    r"|[\w.$-]+\||\d+ --- |\d+ [\w.-]+:\d+\] |\S+ \S+\[\d+\]: |\S+\[\d+\]: "
+    r"|[\w.$-]+\||\d+ --- |\d+ [\w.-]+:\d+\] |\S+ \S+\[\d+\]: |\S+\[\d+\]: |(?:app|heroku)\[\S+\]: "
+    r"|=== |[\w.:-]+\]|\([\w-]+\) \[[^\[\]]*\]"
 )
-_AFTER_LEVEL = rf"^[ \t:|,\]]*(?:(?:{_BRACKET}|{_LOGGER}|<[0-9.]+> |\([^()]*[-#]\d+\) |-+ |: )[ \t:|]*)*"
+_AFTER_LEVEL = rf"^[ \t:;|,\]]*(?:(?:{_BRACKET}|{_LOGGER}|<[0-9.]+> |\([^()]*[-#] ?\d+\) |-+ |: )[ \t:|]*)*"
 _TELLING = r"(?:(?:Exception|Error): *|(?i:\[ *(?:ok|pass|passed|fail|failed|success|done) *\]).*)$"
 
 _line, _rest, _stamp = pl.col("line"), pl.col("rest"), pl.col("time")
@@ -81,19 +89,29 @@ def _around(lines: pl.Series, pattern: str) -> pl.DataFrame:
     )
 
 
-def split_at_stamp(lines: pl.Series) -> pl.DataFrame:
-    """`time`, the line's own stamp or null; `level`, if one stands before it; and `rest`, which follows it."""
+def split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
+    """`time`, the line's own stamp or null; `level`, if one stands before it; and `rest`, which follows it.
+
+    A line that is `carried` behind another header has a stamp of its own only if no word comes first.
+    """
     prefix = pl.col("prefix")
+    plain = prefix.str.replace_all(_ASIDE, "[]")
+    sentence = _has(plain, _MENTION) | (pl.lit(carried) & ~_has(plain, _MACHINE_WORDS))
+    unmistakable = (_has(prefix, r"^\S.* \[$") & _has(_stamp, r"^\d+/[A-Z]\w+/\d+:")) | (
+        _has(prefix, "^ +$") & _has(_rest, rf"^ \[{_UPPER}\] ")
+    )
     own = (
         (prefix.str.len_bytes() <= _LONGEST_PREFIX)
-        & (~_has(prefix, _MENTION) | _has(prefix, _LABEL))
-        & (~_has(_stamp, _CLOCK_ONLY) | _has(prefix, r"^(?:\S+ +)?\S?$"))
+        & (~sentence | _has(plain, _LABEL) | unmistakable)
+        & (~_has(_stamp, _CLOCK_ONLY) | _has(plain, r"^(?:\S+ +)?\S?$"))
     )
-    found = _around(lines, FIRST_CALENDAR).select(pl.when(own).then(pl.all()).name.keep())
+    found = _around(lines, FIRST_CALENDAR)
+    found = found.select(pl.when(found.lazy().select(own).collect().to_series()).then(pl.all()).name.keep())
     leads = lines.str.contains(ascii_only(rf"^(?:<\d+>|\[)?{COUNTED}"))
     unstamped = lines.set(found["time"].is_not_null(), None)
     if (counted := leads | unstamped.str.contains(FIRST_COUNTED).fill_null(False)).any():
-        other = _around(lines, FIRST_COUNTED).select(pl.when(_has(prefix, _MACHINE_WORDS)).then(pl.all()).name.keep())
+        own = _has(prefix, f"{_MACHINE_WORDS}|{_NUMBERED_ROW}")
+        other = _around(lines, FIRST_COUNTED).select(pl.when(own).then(pl.all()).name.keep())
         found = pl.DataFrame([other[name].zip_with(counted, found[name]) for name in found.columns])
     return found.select(
         "time",
@@ -107,15 +125,17 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
     header, level, message = pl.col("header"), pl.col("level"), pl.col("message")
     after_stamp = pl.when(_stamp.is_not_null() & level.is_null()).then(_rest.str.head(_LONGEST_HEADER))
     leading = pl.when(_stamp.is_null()).then(_rest).str.extract(ascii_only(_LEADING_LEVEL), 0)
+    relayed = pl.when(_has(_stamp, _SYSLOG_STAMP)).then(_rest)  # a syslog line behind a collector's columns
     headed = _stamp.is_not_null() | (header.is_not_null() & ~header.str.starts_with("Error:"))
     # WARNING:root:message, and Android's `1702 2105 D Tag: message`
     logger_after_colon = (_stamp.is_null() & _has(header, "^[A-Z]+:$")) | _has(header, r"\d [VDIWEF] $|[VDIWEF]/$")
     return (
         parts.lazy()
+        .with_columns(rest=pl.coalesce(relayed.str.replace(ascii_only(_HOST_AND_PROGRAM), " "), _rest))
         .with_columns(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
         .with_columns(header=pl.coalesce(pl.when(~_has(header, _SENTENCE)).then(header), leading))
         .with_columns(
-            level=pl.coalesce(level, _first_group(header.str.tail(24), _LAST_LEVEL)),
+            level=pl.coalesce(level, _first_group(header.str.tail(48), _LAST_LEVEL)),
             message=pl.when(headed).then(_rest.str.strip_prefix(header.fill_null(""))),
         )
         .with_columns(

@@ -14,10 +14,19 @@ from logscope.parsing.patterns import ascii_only
 
 MAX_JOINED_LINES = 1000
 _OPEN_JSON = r'\{(?:\s*"(?:.*[^} \t])?)?\s*'
-# java.util.logging writes the time and the method on one line, and the level and the message on the next.
-_JAVA_HEADER = r"[A-Z][a-z]+\.? \d\d?, \d{4} \d\d?:\d\d:\d\d [AP]M \S+ \S+"
-_JAVA_LEVEL = re.compile(r"(?:SEVERE|WARNING|INFO|CONFIG|FINE|FINER|FINEST): ")
-OPENS_LONG_LINE = ascii_only(f"^(?:{_OPEN_JSON}|{_JAVA_HEADER})$")
+# Headers that have a line to themselves, each with how the next line must begin.
+_LONE_HEADERS = {
+    # java.util.logging
+    r"[A-Z][a-z]+\.? \d\d?, \d{4} \d\d?:\d\d:\d\d [AP]M \S+ \S+": r"(?:SEVERE|WARNING|INFO|CONFIG|FINE|FINER|FINEST): ",
+    r"(?:\[?\d[0-9TZ:./ +-]*\]? )?(?:trce|dbug|info|warn|fail|crit): \S+\[\d+\]": r" {6}",  # .NET
+    r"=[A-Z]+ REPORT==== \S+ ===": r"[^=]",  # Erlang
+    # Oracle
+    r"[0-9-]{10}T[0-9:.]+[+-]\d\d:\d\d|[A-Z]\w\w [A-Z]\w\w +\d+ [0-9:]{8} \d{4}": r"(?!\w{3} \w{3} +\d+ \d\d:)[A-Za-z]",
+}
+_TWO_LINES = re.compile("|".join(f"(?:{header})\n{message}" for header, message in _LONE_HEADERS.items()))
+_SLOW_QUERY = r"# (?:Time: \d|User@Host: ).*"
+_ABOUT_A_QUERY = re.compile(r"#(?! Time: | User@Host: )|use \S+;$|SET \S*timestamp=\d")
+OPENS_LONG_LINE = ascii_only(f"^(?:{'|'.join((_OPEN_JSON, _SLOW_QUERY, *_LONE_HEADERS))})$")
 _NEXT_OBJECT = re.compile(r'\{(?:"|\s*$)')
 _DECODER = json.JSONDecoder()
 
@@ -57,16 +66,30 @@ def _json_span(texts: pl.Series, row: int) -> Span | None:
     return Span(row, row, None) if row + len(parts) == len(texts) else None
 
 
-def _java_span(texts: pl.Series, row: int) -> Span | None:
+def _header_span(texts: pl.Series, row: int) -> Span | None:
     if row + 1 == len(texts):
         return Span(row, row, None)
-    return Span(row, row + 1, f"{texts[row]} {texts[row + 1]}") if _JAVA_LEVEL.match(texts[row + 1]) else None
+    lines = texts[row], texts[row + 1]
+    return Span(row, row + 1, " ".join(lines)) if _TWO_LINES.match("\n".join(lines)) else None
+
+
+def _query_span(texts: pl.Series, row: int) -> Span | None:
+    """MySQL's slow log: the comments about a query, and its first line."""
+    parts = [texts[row]]
+    for line in _following(texts, row):
+        parts.append(line)
+        if not (_ABOUT_A_QUERY.match(line) or (line.startswith("# User@Host: ") and parts[-2].startswith("# Time"))):
+            return None if line.startswith("#") else Span(row, row + len(parts) - 1, " ".join(parts))
+    return Span(row, row, None) if row + len(parts) == len(texts) else None
+
+
+_SPAN_FINDERS = {"{": _json_span, "#": _query_span}
 
 
 def opened_spans(texts: pl.Series, openers: NDArray[np.bool_]) -> Iterator[Span]:
     reached = -1
     for row in np.flatnonzero(openers).tolist():
-        if row > reached and (span := (_json_span if texts[row][0] == "{" else _java_span)(texts, row)):
+        if row > reached and (span := _SPAN_FINDERS.get(texts[row][0], _header_span)(texts, row)):
             reached = span.last
             yield span
 
@@ -96,6 +119,8 @@ def quoted_spans(texts: pl.Series, delimiter: str) -> Iterator[Span]:
                     reached = last
                     yield Span(row, last, text)
                     break
+            elif line.count('"') % 2:  # the quote was a stray, and this is another row
+                break
         else:
             if last + 1 == len(texts):
                 yield Span(row, row, None)

@@ -8,15 +8,15 @@ import polars as pl
 ROLES = {
     "time": "@timestamp timestamp time ts @t t.$date __realtime_timestamp timemillis datetime asctime eventtime logtime"
     " time_iso8601 time_local timegenerated timecreated dateandtime startutc start_time"
-    " instant.epochsecond t _time date",
+    " instant.epochsecond t _time unixtime timeunixnano event_time log_time time_stamp date",
     "level": "level log.level severity severitytext level_name levelname loglevel @l @level lvl leveldisplayname s"
-    " error_severity entrytype priority levelno",
+    " error_severity entrytype log_level l priority levelno",
     "message": "message msg @m renderedmessage @message @mt messagetemplate short_message logevent.message"
-    " fields.message content event text body log description details",
+    " fields.message content event text body log description details m",
     "status": "status statuscode status_code http_status sc-status res.statuscode response.status"
     " http.response.status_code response_code downstreamstatus",
     "method": "method request_method cs-method requestmethod",
-    "path": "request path uri url request_uri cs-uri-stem requestpath",
+    "path": "request path uri url request_uri cs-uri-stem cs-uri requestpath",
 }
 
 
@@ -42,6 +42,10 @@ def by_role(values: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
 
     request = pl.concat_str(first("method"), first("path"), first("status"), separator=" ", ignore_nulls=True)
     picked = {role: first(role) for role in ("time", "level", "status")}
+    spelled = {name.lower(): pl.nth(place) for place, name in enumerate(values.columns)}
+    if "date" in spelled and "time" in spelled:
+        dated = (spelled["date"] + " " + picked["time"]).fill_null(picked["time"])
+        picked["time"] = pl.when(picked["time"].str.contains("^[0-9][0-9]?:")).then(dated).otherwise(picked["time"])
     picked["message"] = pl.coalesce(first("message"), pl.when(first("path").is_not_null()).then(request))
     wanted = {role: value for role, value in picked.items() if role in names}
     return values.with_columns(**wanted).select(list(wanted))

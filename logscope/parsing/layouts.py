@@ -51,7 +51,7 @@ class Layout:
         lines = self._bare(lines, np.full(len(lines), flags, np.uint8))
         if self.table:
             return next((span.text for span in quoted_spans(lines, self.table.delimiter) if span.text), str(lines[0]))
-        return " ".join(lines if lines[0].startswith("{") else lines[:2]).rstrip(", ")
+        return " ".join(lines if lines[0].startswith(("{", "#")) else lines[:2]).rstrip(", ")
 
 
 class Layouts:

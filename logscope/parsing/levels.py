@@ -22,7 +22,7 @@ LEVEL_NAMES: tuple[str | None, ...] = (None, "trace", "debug", "info", "warning"
 _WORDS = {
     Level.TRACE: "trace trc trce verbose vrb finest finer silly",
     Level.DEBUG: "debug dbg dbug debu fine",
-    Level.INFO: "info inf information informational notice note",
+    Level.INFO: "info inf information informational notice noti note",
     Level.WARNING: "warning warn wrn deprecation",
     Level.ERROR: "error err erro eror severe",
     Level.CRITICAL: "critical crit crt fatal fata ftl panic dpanic alert emerg emergency",

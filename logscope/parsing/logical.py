@@ -12,11 +12,8 @@ from logscope.parsing.joining import Span, opened_spans, partial_spans, quoted_s
 from logscope.parsing.layouts import Layout, Layouts, without_first_column
 from logscope.parsing.lines import Lines
 from logscope.parsing.records import Flag
-from logscope.parsing.tables import W3C_HEADER, table_declared_by
+from logscope.parsing.tables import DIRECTIVES, FIELD_DIRECTIVES, HEADER_WITHIN_LINES, table_declared_by
 from logscope.parsing.wrappers import opens_compose_output, out_of_array, unwrap
-
-_HEADER_WITHIN_LINES = 20
-_DIRECTIVES = ("#Software: ", "#Version: ", "#Date: ", "sep=")
 
 
 @dataclass(frozen=True)
@@ -86,16 +83,18 @@ class Assembler:
         """The first line that names columns, or is a directive, and the layout from there on."""
         table = self._layout.table
         if table is None:
-            early = min(len(lines), _HEADER_WITHIN_LINES - self.lines_read)
+            early = min(len(lines), HEADER_WITHIN_LINES - self.lines_read)
             for row, text in enumerate(lines.take(np.arange(early)) if early > 0 else ()):
-                if text.startswith(_DIRECTIVES):
+                if text.startswith(DIRECTIVES):
                     return row, self._layout
                 if declared := table_declared_by(text):
                     return row, self._layouts.of(declared)
-        elif table.name == "w3c":
+        elif table.name in FIELD_DIRECTIVES.values():
             for row in np.flatnonzero(lines.windows(np.arange(len(lines)), 0, 1)[0] == ord("#"))[:1].tolist():
                 text = lines.take(np.array([row])).item()
-                return row, self._layouts.of(table_declared_by(text) if text.startswith(W3C_HEADER) else table)
+                return row, self._layouts.of(
+                    table_declared_by(text) if text.startswith((*FIELD_DIRECTIVES,)) else table
+                )
         return None
 
     def _origin(self, name: str | None) -> int:

@@ -18,6 +18,7 @@ _LAST = r"""[^ \t"',;()\[\]<>:.]"""
 _DOMAINS = "com|org|net|edu|gov|io|dev|info|local|internal|lan|svc|example|test|cloud|co|uk|de|fr|cn|jp|ru|br|nl|us|eu"
 _MASKS = (
     (rf"\b[a-z][a-z0-9+]*://{_INSIDE}*{_LAST}", "<URL>"),
+    (rf"\b(?:{_HEX}{{2}}:){{5,}}{_HEX}{{2}}\b", "<IP>"),  # a hardware address, parts of which may look like a time
     (rf"\b{CALENDAR}", "<TIME>"),
     (rf"""(^|[ \t"'(\[=:,])(?:[A-Za-z]:\\|~?/|\.\.?/){_INSIDE}*{_LAST}""", "${1}<PATH>"),
     (rf"\b\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?::\d+)?\b|\b(?:{_HEX}{{1,4}}::?){{3,7}}{_HEX}{{1,4}}\b", "<IP>"),

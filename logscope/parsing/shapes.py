@@ -115,6 +115,7 @@ class Shapes:
         parts = self.splitter.split(lines, new=True)
         line, time, level, body = pl.col("line"), pl.col("time"), pl.col("level"), pl.col("body")
         declared, whole = pl.col("format") != INFERRED, pl.lit(self.splitter.is_structured(parts["format"].to_numpy()))
+        parsed = declared | (pl.col("inner") != INFERRED)
         by_parsing = (
             pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
         )
@@ -124,8 +125,8 @@ class Shapes:
         request = line.str.contains('HTTP/[0-9.]+" [0-9]')
 
         def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
-            first = pl.when(declared & among).then(line).str.extract(pattern, 0)
-            return among & (~declared | (~has_twin & first.str.ends_with(time)))
+            first = pl.when(parsed & among).then(line).str.extract(pattern, 0)
+            return among & (~parsed | (~has_twin & first.str.ends_with(time)))
 
         described = (
             parts.with_columns(line=lines)

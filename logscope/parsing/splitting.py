@@ -89,14 +89,17 @@ class Splitter:
         may_nest = outer["level"].str.starts_with("<").fill_null(True) & outer["status"].is_null()
         open_rows = np.flatnonzero(~self.is_structured(chosen) & may_nest.to_numpy())
         if len(open_rows):
-            stamped = split_at_stamp(body.gather(open_rows))
-            found = split_header(stamped).with_columns(body=stamped["rest"])
+            stamped = split_at_stamp(body.gather(open_rows), pl.Series(chosen[open_rows] != INFERRED))
+            rest = pl.lit(stamped["rest"])
+            found = split_header(stamped).with_columns(
+                body=pl.when(pl.col("time").is_null()).then(rest).otherwise(rest.str.strip_prefix(" "))
+            )
             found = _spread([(open_rows, found)], len(lines))
             parts = parts.with_columns(
                 time=pl.col("time").fill_null(found["time"]),
                 level=found["level"].fill_null(parts["level"]),
                 message=found["message"].fill_null(body),
-                body=pl.when(pl.col("format") == INFERRED).then(found["body"].str.strip_prefix(" ")).otherwise(body),
+                body=pl.when(pl.col("format") == INFERRED).then(found["body"]).otherwise(body),
             )
         inner = self.choose(parts["message"], first=len(self.formats) - len(_STRUCTURED), new=new)
         inner[chosen >= len(self.formats) - len(_STRUCTURED)] = INFERRED

@@ -41,38 +41,53 @@ _FRACTION = r"(?:[.,](?P<fraction>\d{1,9})|:(?P<millis>\d{1,3})\b)?"
 _TIME = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d){_FRACTION})?{_HALF}"
 _FULL_TIME = rf"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d){_FRACTION}{_HALF}"
 _OFFSET = r"(?: ?(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>[01]\d):?(?P<minutes>[0134][05])|(?P<short>[+-][01]\d))\b"
+_REGION = r" (?P<region>(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+)"
 _ZONE = rf"(?:{_OFFSET}| ?(?P<zone>Z|{'|'.join(ABBREVIATIONS)})\b|z)?"
 _YEAR = r"(?P<year>[12]\d\d\d)"
 _Y_M_D = rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
 _PACKED = r"(?P<month>[01]\d)(?P<day>[0-3]\d)"
+_CTIME = rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) +{_FULL_TIME}"
+_RECENT_YEAR = r"(?P<year>(?:19[7-9]|20[0-4])\d)\b"
 _CALENDAR = (
     (Dating.FULL, rf"{_Y_M_D}(?:[Tt_:@,\t-]|,? +| - | @ ){_TIME}{_ZONE}"),
     (Dating.FULL, rf"{_Y_M_D}[T _-](?P<hour>\d\d)[.-](?P<minute>\d\d)[.-](?P<second>\d\d){_FRACTION}{_ZONE}"),
     (Dating.FULL, rf"{_YEAR}{_PACKED}[T _-](?P<hour>\d\d?):(?P<minute>\d\d?):(?P<second>\d\d?){_FRACTION}{_ZONE}"),
     (
         Dating.FULL,
-        rf"(?P<year>20\d\d){_PACKED}[T _-]?(?P<hour>[0-2]\d)(?P<minute>[0-5]\d)(?P<second>[0-5]\d){_FRACTION}{_ZONE}\b",
+        rf"(?P<year>20\d\d){_PACKED}[T _:-]?(?P<hour>[0-2]\d)(?P<minute>[0-5]\d)(?P<second>[0-5]\d)"
+        rf"{_FRACTION}{_ZONE}\b",
     ),
     (Dating.FULL, rf"{_YEAR}[ /-]{_MONTH}[ /-]+(?P<day>\d\d?) {_TIME}{_ZONE}"),
     (
         Dating.FULL,
         rf"{_WEEKDAY}{_MONTH}[ /-]+(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-]{_YEAR}(?:,| at| @)? +{_TIME}{_ZONE}",
     ),
-    (Dating.FULL, rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) {_FULL_TIME}{_ZONE} (?P<year>(?:19[7-9]|20[0-4])\d)\b"),
-    (Dating.FULL, rf"{_WEEKDAY}(?P<day>\d\d?)\.?[ /-]{_MONTH}[ /-](?P<year>\d\d(?:\d\d)?)(?:[:T]|,? +){_TIME}{_ZONE}"),
-    (Dating.NO_YEAR, rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) +{_FULL_TIME}{_ZONE}"),
+    (Dating.FULL, rf"{_CTIME} {_RECENT_YEAR}{_ZONE}"),
+    (Dating.FULL, rf"{_CTIME}{_ZONE} {_RECENT_YEAR}"),
+    (Dating.NO_YEAR, rf"{_CTIME}{_ZONE}"),
     (Dating.NO_YEAR, rf"{_WEEKDAY}(?P<day>\d\d?) {_MONTH} {_FULL_TIME}"),
+    (
+        Dating.FULL,
+        rf"{_WEEKDAY}(?P<day>\d\d?)\.?[ /-]{_MONTH}[ /-](?P<year>\d\d(?:\d\d)?)(?:::?|T|,? +){_TIME}"
+        rf"(?:{_REGION}|{_ZONE})",
+    ),
     (Dating.DOTTED, rf"(?P<year>\d\d?)\.(?P<month>\d\d?)\.(?P<day>[12]\d\d\d),? +{_TIME}{_ZONE}"),
-    (Dating.YEAR_LAST, rf"(?P<year>\d\d?)[/-](?P<month>\d\d?)[/-](?P<day>[12]\d\d\d)(?:[:T]|,? +| - ){_TIME}{_ZONE}"),
+    (
+        Dating.YEAR_LAST,
+        rf"(?P<year>\d\d?)[/-](?P<month>\d\d?)[/-](?P<day>[12]\d\d\d)(?:[:T-]|,? +| --? ){_TIME}{_ZONE}",
+    ),
     (Dating.ANY_ORDER, rf"(?P<year>\d\d?)[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d),? +{_TIME}{_ZONE}"),
     (
         Dating.FULL,
-        rf"(?P<year>\d\d){_PACKED} +(?P<hour>[0-2]?\d):?(?P<minute>[0-5]\d):?(?P<second>[0-5]\d){_FRACTION}\b",
+        rf"[IWEF]?(?P<year>\d\d){_PACKED} +(?P<hour>[0-2]?\d):?(?P<minute>[0-5]\d):?(?P<second>[0-5]\d){_FRACTION}\b",
     ),
-    (Dating.NO_YEAR, rf"[IWEF]?(?P<month>[01]\d)[/.-]?(?P<day>[0-3]\d)[ /]{_FULL_TIME}"),
+    (Dating.NO_YEAR, rf"[IWEF]?(?P<month>[01]\d)[/.-]?(?P<day>[0-3]\d)[ /|]{_FULL_TIME}"),
+    (Dating.NO_YEAR, rf"{_PACKED}/(?P<hour>[0-2]\d)(?P<minute>[0-5]\d)(?P<second>[0-5]\d)\.(?P<fraction>\d{{3,6}})"),
     (Dating.TIME_ONLY, rf"{_FULL_TIME}{_ZONE}"),
 )
-_DATE_ONLY = (
+# These are stamps only where a format says that one stands.
+_IN_A_FIELD = (
+    (Dating.FULL, rf"{_Y_M_D} {_FULL_TIME} (?P<short>[+-][01]\d)"),
     (Dating.FULL, _Y_M_D),
     (Dating.DOTTED, r"(?P<year>\d\d?)\.(?P<month>\d\d?)\.(?P<day>\d{4})"),
     (Dating.YEAR_LAST, r"(?P<year>\d\d?)[/-](?P<month>\d\d?)[/-](?P<day>\d{4})"),
@@ -81,14 +96,15 @@ _EPOCH = r"(?P<epoch>[12]\d{9}(?:\d{3}){0,3})(?:\.(?P<fraction>\d{1,9})\d*)?\b"
 _UPTIME = r"\[ *(?P<epoch>\d{1,8})\.(?P<fraction>\d{3,6})s?\]"
 _SPREADSHEET_DAYS = r"(?P<days>[3-6]\d{4})[.,](?P<fraction>\d{1,9})\d*"
 
-BEFORE_STAMP = r"""[ \t\[(<>"'=,;:|]"""
+BEFORE_STAMP = r"""[ \t\[(<>"'=,;:|*]"""
 CALENDAR = keep_groups("(?:" + "|".join(pattern for _, pattern in _CALENDAR) + ")")
 COUNTED = keep_groups(f"(?:{_EPOCH}|{_UPTIME})")
 # Each finds a line's first stamp of its kind, with the character before it.
 FIRST_CALENDAR = ascii_only(f"(?:^|{BEFORE_STAMP}){CALENDAR}")
 FIRST_COUNTED = ascii_only(f"(?:^|{BEFORE_STAMP}){COUNTED}")
 
-_STYLES = (*_CALENDAR, *_DATE_ONLY, (Dating.EPOCH, _EPOCH), (Dating.EPOCH, _UPTIME), (Dating.EPOCH, _SPREADSHEET_DAYS))
+_STYLES = (*_CALENDAR, *_IN_A_FIELD, *((Dating.EPOCH, style) for style in (_EPOCH, _UPTIME, _SPREADSHEET_DAYS)))
+_REMARK = re.compile(r"(?: [A-Z]{3,5}| m=\S+| ?\[[^\]]*\]| \([^)]*\))$")
 _WIDEST_STAMP = 64
 NO_OFFSET = np.iinfo(np.int32).min
 
@@ -104,12 +120,14 @@ class Stamps:
     micros: NDArray[np.int64]
     offset_seconds: NDArray[np.int32]
     zone_names: set[str]
+    regions: list[tuple[str, slice | NDArray[np.intp]]]
+    """The rows that name a zone such as Europe/Oslo."""
 
     @classmethod
     def missing(cls, count: int) -> "Stamps":
         year, month, day = np.zeros((3, count), np.int32)
         offsets = np.full(count, NO_OFFSET, np.int32)
-        return cls(np.zeros(count, np.int8), year, month, day, np.zeros(count, np.int64), offsets, set())
+        return cls(np.zeros(count, np.int8), year, month, day, np.zeros(count, np.int64), offsets, set(), [])
 
 
 @cache
@@ -122,7 +140,8 @@ def _match(stamp: str) -> tuple[Dating, re.Match[str]] | None:
     for style, (dating, _) in enumerate(_STYLES):
         if match := _compiled(style).fullmatch(stamp):
             return dating, match
-    return None
+    # A zone or a remark that no style knows, as in `+0100 CET` or `Z[UTC]`, need not cost the time.
+    return _match(shorter) if (shorter := _REMARK.sub("", stamp)) != stamp else None
 
 
 def _byte_matrix(texts: pl.Series) -> NDArray[np.uint8]:
@@ -191,6 +210,8 @@ def _fill(stamps: Stamps, rows: slice | NDArray[np.intp], columns: NDArray[np.ui
     elif "zone" in found:
         stamps.offset_seconds[rows] = ABBREVIATIONS.get(found["zone"], 0) * 3600
         stamps.zone_names.add(found["zone"])
+    elif "region" in found:
+        stamps.regions.append((found["region"], rows))
 
 
 def read_columns(stamps: Stamps, rows: NDArray[np.int64], columns: NDArray[np.uint8], marks: int | None = None) -> None:

@@ -12,6 +12,7 @@ from logscope.parsing.patterns import ascii_only
 
 MAX_JSON_DEPTH = 64
 MAX_FIELDS = 500
+_ANY_TIMESTAMP = r'[Tt]imestamp": ?"?([0-9][^",}]*)'
 _NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response")
 
 
@@ -98,6 +99,8 @@ class Json:
         objects = (column for column in values if column.name.lower() in _NESTING)
         values = values.with_columns(each.set(each.str.starts_with("{").fill_null(False), None) for each in objects)
         parts = by_role(values, names)
+        if "time" in names and parts["time"].has_nulls():
+            parts = parts.with_columns(pl.col("time").fill_null(lines.str.extract(_ANY_TIMESTAMP)))
         if "level" in names and "@t" in values.columns:  # Serilog leaves out Information
             parts = parts.with_columns(
                 pl.col("level").fill_null(pl.when(values["@t"].is_not_null()).then(pl.lit("info")))
@@ -154,7 +157,7 @@ class Logfmt:
         wanted = [f"{name}=" for role in names if role in ROLES for name in ROLES[role].split()] + ["at="]
         spelled = lines.str.extract_many(wanted, ascii_case_insensitive=True, overlapping=True).explode().drop_nulls()
         values = pair_fields(lines, sorted(spelled.unique().str.strip_chars_end("=")))
-        parts = by_role(values.drop("s", "priority", strict=False), names)
+        parts = by_role(values.drop("s", "l", "m", "priority", strict=False), names)
         if "level" in names and "at" in values.columns:  # Heroku's spelling
             parts = parts.with_columns(pl.col("level").fill_null(values["at"]))
         if "message" in names:

@@ -1,4 +1,4 @@
-"""Logs whose columns are named by a header row: CSV and TSV exports, and W3C logs such as IIS writes."""
+"""Logs whose columns are named by a header row: CSV and TSV exports, and the logs of IIS (W3C) and Zeek."""
 
 import csv
 import re
@@ -9,7 +9,13 @@ import polars as pl
 
 from logscope.parsing.keys import by_role, names_for, roles_needed
 
-W3C_HEADER = "#Fields: "
+HEADER_WITHIN_LINES = 20
+DIRECTIVES = (
+    *("#Software: ", "#Version: ", "#Date: ", "sep="),
+    *("#separator ", "#set_separator\t", "#empty_field\t", "#unset_field\t", "#path\t", "#open\t"),
+)
+"""How the lines above a header begin."""
+FIELD_DIRECTIVES = {"#Fields: ": "w3c", "#fields\t": "zeek"}
 _NAME = re.compile(r"(?:[^\W\d]|[@_#])[\w .@()/:%#-]{0,60}|")
 _OTHER_NAMES = {"label", "eventid", "event_id", "session", "source", "host", "logger", "component", "template"}
 
@@ -27,13 +33,18 @@ class Table:
         return self.name == "csv"
 
     def recognises(self, lines: pl.Series) -> pl.Series:
-        return lines.str.contains(self.delimiter, literal=True)
+        return self._spaced(lines).str.contains(self.delimiter, literal=True)
+
+    def _spaced(self, lines: pl.Series) -> pl.Series:
+        """The W3C format allows tabs too."""
+        return lines.str.replace_all("\t", " ", literal=True) if self.name == "w3c" else lines
 
     def cells(self, lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
         """The text of the named columns. A short row has nulls, and a long row's last cell takes the rest."""
         wanted = {name: place for place, name in enumerate(self.columns) if names is None or name in names}
         if not wanted:
             return pl.DataFrame(height=len(lines))
+        lines = self._spaced(lines)
         if lines.str.contains('"', literal=True).any():
             mark = re.escape(self.delimiter).replace("\\ ", " ").replace("\\\t", "\t")
             cell = f'(?:"(?:[^"]|"")*"|[^{mark}]*)'
@@ -46,19 +57,15 @@ class Table:
             cells = cells.select(pl.when(pl.all().str.contains('^".*"$')).then(inside).otherwise(pl.all()).name.keep())
         else:
             cells = lines.str.splitn(self.delimiter, len(self.columns)).struct.unnest()[:, list(wanted.values())]
-        cells = cells.select(pl.all().str.strip_chars().replace(["", "-"] if self.name == "w3c" else [""], None))
+        cells = cells.select(pl.all().str.strip_chars().replace([""] if self.quotes else ["", "-"], None))
         return pl.DataFrame(dict(zip(wanted, cells, strict=True)))
 
     def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:
         if names is None:
             return self.cells(lines, None)
         cells = self.cells(lines, [name for role in roles_needed(names) for name in names_for(role, self.columns)])
-        spelled = {name.lower(): name for name in cells.columns}
-        if "date" in spelled and "time" in spelled:
-            zone = "Z" if self.name == "w3c" else ""  # the W3C format is always in UTC
-            cells = cells.with_columns(
-                (cells[spelled["date"]] + " " + cells[spelled["time"]] + zone).alias(spelled["time"])
-            )
+        if self.name == "w3c" and "time" in cells.columns:  # the W3C format is always in UTC
+            cells = cells.with_columns(cells["time"] + "Z")
         return by_role(cells, names)
 
 
@@ -68,8 +75,9 @@ def _distinct(names: list[str]) -> tuple[str, ...]:
 
 def table_declared_by(line: str) -> Table | None:
     """The table whose header this line is, if it names a time or a message among columns that look like names."""
-    if line.startswith(W3C_HEADER):
-        return Table("w3c", " ", _distinct(line.split()[1:]))
+    for directive, name in FIELD_DIRECTIVES.items():
+        if line.startswith(directive):
+            return Table(name, directive[-1], _distinct(line.split()[1:]))
     for delimiter in ",;\t|":
         if delimiter in line and len(line) < 20_000:
             names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter))]

@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.parsing.alignment import PLAIN_WORD_COST, Difference, Phrase, compare, may_be_value, tokens_of, widen
+from logscope.parsing.alignment import Difference, Phrase, compare, may_be_value, tokens_of, widen
 from logscope.parsing.masking import MASKING_VERSION, SLOT, WILDCARD
 
 __all__ = ["MASKING_VERSION", "MAX_TEMPLATES", "OVERFLOW", "SLOT", "WILDCARD", "Miner", "TemplateMatcher", "Templates"]
@@ -147,7 +147,7 @@ class Templates:
     def _place(self, message: str) -> int | None:
         phrase = Phrase.of(message)
         near = self._index.near(phrase)
-        siblings = [each for each in near if each[1].cost <= PLAIN_WORD_COST and len(each[1].stretches) == 1]
+        siblings = [each for each in near if each[1].is_near_miss]
         if near and (near[0][1].is_small or len(siblings) >= _SIBLINGS):
             number, difference = near[0] if near[0][1].is_small else siblings[0]
             if (text := widen(self._index.phrases[number], difference)) != self._texts[number]:

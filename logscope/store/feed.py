@@ -33,7 +33,7 @@ class Feed:
         self.invalid_text = False
         self._writer, self._span, self._ordered = writer, span, ordered
         self._sources: dict[int, int] = {}
-        self._last_kept = False
+        self._last_kept = self._left_out = self._misdated = False
         self._fed_at = 0.0
 
     def take(self, lines: Lines) -> None:
@@ -49,6 +49,10 @@ class Feed:
 
     def notices(self) -> list[Notice]:
         doubts = self.parser.clock.doubts() if self.source.finished or self.parser.clock.order else []
+        if self._misdated and (order := self.parser.clock.order):
+            doubts.append(
+                f"--since and --until were applied before the date order was clear; pass --date-order {order}"
+            )
         if self.invalid_text:
             doubts.append("some bytes are not UTF-8 and are shown as \ufffd; name the encoding with --encoding")
         return [Notice(f"{self.source.name}: {doubt}.") for doubt in doubts]
@@ -68,6 +72,7 @@ class Feed:
         revision = self.parser.clock.revision
         for batch in batches:
             if self.parser.clock.revision != revision and self._sources:
+                self._misdated |= self._left_out
                 self._date_again()
             revision = self.parser.clock.revision
             if batch.growth and self._last_kept:
@@ -96,6 +101,7 @@ class Feed:
         if self._span:
             inside = self._span.holds(batch.time)
             self.passed_range = self._ordered and int(batch.time.min()) > self._span.until + DISORDER
+            self._left_out |= not inside.all()
             self.outside_range += len(batch) - int(inside.sum())
             batch, keys, self._last_kept = batch.rows(inside), keys[inside], bool(inside[-1])
         if len(batch):

@@ -133,8 +133,10 @@ class Loader:
         if self._prober and not self._span and not self._feeds:
             self._set_span(self._prober.timespan(sources, self._inputs.follow))
         for source in sources:
-            skipped, ordered = self._prober.seek(source, self._span) if self._prober and self._span else (0, False)
             clock = Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
+            skipped, ordered = 0, False
+            if self._prober and self._span:
+                skipped, ordered, clock = self._prober.seek(source, self._span, clock)
             self._feeds.append(Feed(source, Parser(self._layouts, clock, skipped), self._writer, self._span, ordered))
 
     def _set_span(self, span: Timespan | None) -> None:
@@ -157,7 +159,7 @@ class Loader:
             first_size = size if feed.parser.assembler.lines_read else min(size, 2 * _READ_BYTES)
             lines = self._ahead.pop(feed).result() if feed in self._ahead else _read(feed.source, first_size)
             if lines is None:
-                feed.flush()
+                self._parse_one(feed, None)
                 continue
             group.append((feed, lines))
             group_bytes, taken = group_bytes + lines.size, True
@@ -179,11 +181,15 @@ class Loader:
         if len(group) > 1 and not self._options.first_column_labels:
             self._layouts.of(None).shapes.describe(Lines.joined([lines for _, lines in group]))  # in one go
         for feed, lines in group:
-            before = feed.parser.assembler.lines_read
+            self._parse_one(feed, lines)
+
+    def _parse_one(self, feed: Feed, lines: Lines | None) -> None:
+        before = feed.parser.assembler.lines_read
+        if lines is not None:
             feed.take(lines)
-            if feed.source.finished and feed not in self._ahead:
-                feed.flush()
-            self.log.lines_read += feed.parser.assembler.lines_read - before
+        if lines is None or (feed.source.finished and feed not in self._ahead):
+            feed.flush()
+        self.log.lines_read += feed.parser.assembler.lines_read - before
 
     def _has_more(self, feed: Feed) -> bool:
         done, known = feed.source.progress
@@ -213,6 +219,7 @@ class Loader:
             if done or (self._inputs.follow and not self._has_more(feed)):
                 self._say(feed.notices())
             if done:
+                self._ahead.pop(feed, None)
                 self._retired_bytes += feed.source.progress[1]
             else:
                 active.append(feed)

@@ -17,6 +17,7 @@ from logscope.parsing.templates import Templates
 from logscope.sources.source import CHUNK_BYTES, Source
 from logscope.store.columns import Columns, Held, Ids
 from logscope.store.fields import slot_values, typed
+from logscope.store.ordering import Ordering
 from logscope.store.text import read_texts
 
 _STAMPED_SHARE = 0.2  # below this, stamps are a few lines that a build happened to print
@@ -71,7 +72,7 @@ class Log:
         self.stamped = 0
         self.wild_stamps: dict[tuple[int, int], int] = {}
         self.late_from: int | None = None
-        self._order = np.empty(0, np.int64)
+        self.ordering = Ordering()
 
     def __len__(self) -> int:
         return len(self.held.ids)
@@ -97,21 +98,17 @@ class Log:
         """The ids by time, each source in its own order; or None if that is simply their order."""
         if self.late_from is None:
             return None
-        ids, known = self.ids, self._order
-        if len(known) != len(ids) or known.max(initial=-1) != ids.stop - 1:
-            columns = self.columns(ids)
-            times = pl.DataFrame({"time": columns.time, "stream": columns.stream})
-            keys = times.select(pl.col("time").cum_max().over("stream")).to_series().to_numpy()
-            known = self._order = np.argsort(keys, kind="stable") + ids.start
-        return known
+        ids, known = self.ids, self.ordering
+        if known.covered != ids:
+            known = self.ordering = known.extended(ids, self.columns(range(known.covered.stop, ids.stop)))
+        return known.ids
 
     def texts(self, ids: Ids = None) -> pl.Series:
         """The raw text of whole records."""
 
         def fetch(info: SourceInfo, columns: Columns) -> pl.DataFrame:
-            return read_texts(info.handle, columns.offset, columns.length.astype(np.int64), columns.lines).to_frame(
-                "text"
-            )
+            length = columns.length.astype(np.int64)
+            return read_texts(info.handle, columns.offset, length, columns.lines, self.notices).to_frame("text")
 
         return self._gather(ids, fetch, lambda info: id(info.handle), "text")["text"]
 

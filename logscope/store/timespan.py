@@ -14,6 +14,7 @@ from logscope.parsing.moments import parse_moment
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.parser import Parser
 from logscope.parsing.stamps import DAY, SECOND
+from logscope.parsing.tables import HEADER_WITHIN_LINES, table_declared_by
 from logscope.parsing.templates import Templates
 from logscope.sources.source import Source
 
@@ -53,12 +54,17 @@ class Prober:
     def _clock(self, source: Source) -> Clock:
         return Clock(self._options.clock_of(source.name), self._options.date_order, source.modified)
 
+    def _survey(self, source: Source, clock: Clock, steps: int) -> list[NDArray[np.int64]]:
+        """The times at evenly spaced places, from the start to the end."""
+        last = source.progress[1] - _PROBE_BYTES
+        return [self.times(source, last * step // steps, clock) for step in range(steps + 1 if last > 0 else 1)]
+
     def timespan(self, sources: Sequence[Source], following: bool) -> Timespan | None:
         """`15m` and `14:02` count back from the log's end, or from now in a tail. None if the end is unknown."""
         now = int(time.time() * SECOND)
         if following or self.ending_at(now) == self.ending_at(now - 2 * DAY):
             return self.ending_at(now)
-        ends = [self.times(source, source.progress[1] - _PROBE_BYTES) for source in sources]
+        ends = [self._survey(source, self._clock(source), 1)[-1] for source in sources]
         return self.ending_at(max(int(times[-1]) for times in ends)) if ends and all(map(len, ends)) else None
 
     def ending_at(self, end: int) -> Timespan:
@@ -67,19 +73,28 @@ class Prober:
             **{name: parse_moment(text, self._options.timezone, end) for name, text in given.items() if text}
         )
 
-    def seek(self, source: Source, span: Timespan) -> tuple[int, bool]:
-        """Skips what surely lies before the span. Returns the lines skipped, and whether the file is in time order."""
+    def seek(self, source: Source, span: Timespan, clock: Clock) -> tuple[int, bool, Clock]:
+        """Skips what surely lies before the span.
+
+        Returns the lines skipped, whether the file is in time order, and the clock to read it with. Records that a
+        wrong guess at the date order puts outside the span are gone for good, so the order is settled here.
+        """
         size = source.progress[1]
         if size < _SEEK_ABOVE_BYTES:
-            return 0, False
-        clock = self._clock(source)
-        survey = [self.times(source, (size - _PROBE_BYTES) * step // 16, clock) for step in range(17)]
-        if not all(map(len, survey)) or clock.order or (np.diff([np.median(times) for times in survey]) < 0).any():
-            return 0, False
+            return 0, False, clock
+        scout = self._clock(source)
+        survey = self._survey(source, scout, 16)
+        if scout.order or scout.revision:
+            return 0, False, clock if scout.order_in_doubt else scout.rewound()
+        if not all(map(len, survey)) or (np.diff([np.median(times) for times in survey]) < 0).any():
+            return 0, False, clock
+        head = source.peek(0, _PROBE_BYTES)
+        if head and any(map(table_declared_by, Lines.of(head.data, 0).texts[:HEADER_WITHIN_LINES])):
+            return 0, True, clock  # the rows need their header
         low, high = 0, size
         while high - low > _SEEK_ABOVE_BYTES // 4:
             middle = (low + high) // 2
             times = self.times(source, middle)
             low, high = (middle, high) if len(times) and int(times.max()) + DISORDER < span.since else (low, middle)
         start = source.peek(low, _PROBE_BYTES) if low else None
-        return (source.skip_to(start.byte_offset) if start else 0), True
+        return (source.skip_to(start.byte_offset) if start else 0), True, clock

@@ -14,8 +14,10 @@ from logscope.parsing.stamps import take_apart
 from logscope.parsing.templates import Miner, Templates
 from logscope.sources.source import Source
 from logscope.store.log import Log, SourceInfo
+from logscope.store.ordering import Ordering
 
 _COPIED = ("time", "offset", "length", "line", "lines", "template", "level", "flags")
+_AGED_AT_ONCE = 65_536
 _LATE = 2_000_000  # microseconds; live sources that are further apart than this are put in order for display
 
 
@@ -23,6 +25,7 @@ class Writer:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._latest = NO_TIME
+        self._gone = np.empty(0, np.int64)
         self._stream_numbers: dict[str, int] = {}
 
     def add_source(self, handle: Source, origin: Origin, format_name: str) -> int:
@@ -48,9 +51,9 @@ class Writer:
             places[order] = np.arange(len(order))
             lasts = places[lasts]
         for batch in batches:
-            for line, stamp in batch.wild_stamps.items():
-                for source in batch.origin[batch.line == line].tolist():
-                    log.wild_stamps[source, line] = stamp
+            wild = np.flatnonzero(batch.flags & Flag.WILD_STAMP.value) if batch.wild_stamps else slice(0)
+            for source, line in zip(batch.origin[wild].tolist(), batch.line[wild].tolist(), strict=True):
+                log.wild_stamps[source, line] = batch.wild_stamps[line]
         self._place_in_time(new["time"], len({id(info.handle) for info in log.sources}) > 1 and len(log.streams) > 1)
         log.stamped += int(np.count_nonzero(new["flags"] & Flag.NO_STAMP.value == 0))
         log.held = log.held.appended(new)
@@ -87,7 +90,7 @@ class Writer:
             log.held.arrays["flags"][rows[~wild]] &= ~np.uint8(Flag.WILD_STAMP)
         self._latest = int(log.columns().time.max(initial=NO_TIME))
         if len(log.streams) > 1:
-            log.late_from = log.ids.start
+            log.late_from, log.ordering = log.ids.start, Ordering()
 
     def mine_again(self, miner: Miner) -> None:
         """Replaces the log's templates, each of which is one distinct message so far, with a miner's."""
@@ -105,10 +108,15 @@ class Writer:
         """Lets go of the oldest records for as long as their text has left the spool."""
         log = self._log
         gone = np.array([info.handle.aged_out for info in log.sources], np.int64)
-        while gone.any() and len(log):
-            oldest = log.columns(range(log.ids.start, log.ids.start + 65_536))
+        # Other sources' records may come first, so a source that has just lost text is followed to its first kept one.
+        handles = np.array([id(info.handle) for info in log.sources])
+        losing = set(handles[gone > np.pad(self._gone, (0, len(gone) - len(self._gone)))].tolist())
+        self._gone = gone
+        for start in log.ids[::_AGED_AT_ONCE] if gone.any() else ():
+            oldest = log.columns(range(start, start + _AGED_AT_ONCE))
             lost = oldest.offset < gone[oldest.source]
-            if not lost.any():
+            losing -= set(handles[np.unique(oldest.source[~lost])].tolist())
+            if lost.any():
+                log.held = replace(log.held, ids=range(start + int(np.flatnonzero(lost)[-1]) + 1, log.ids.stop))
+            elif not losing:
                 return
-            first_kept = log.ids.start + int(np.flatnonzero(lost)[-1]) + 1
-            log.held = replace(log.held, ids=range(first_kept, log.ids.stop))

@@ -10,6 +10,12 @@ _PROGRAM = rf"(?P<program>[^ \[:]+(?: [A-Z][A-Za-z]*)*)(?:\[(?P<pid>{_NUMBER})\]
 _DAEMONS = "kernel|systemd|sudo|su|sshd|rsyslogd|CRON|cron|dhclient|dockerd"
 _MESSAGE = "(?P<message>.*)"
 _SYSLOG_HEAD = rf"(?:<{_NUMBER}>)?(?:{_BSD}|{_ISO}) {_WORD} [^ ]+\[{_NUMBER}\]: "
+_SLOW_QUERY = (
+    r"# User@Host: (?P<user>[^ \[]*)[^#]*#.*? Query_time: (?P<query_time>[0-9.]+) +Lock_time: (?P<lock_time>[0-9.]+)"
+    rf" +Rows_sent: (?P<rows_sent>{_NUMBER}) +Rows_examined: (?P<rows_examined>{_NUMBER}).*? SET [^ ]*timestamp="
+)
+_POSTGRESQL_TIME = "(?P<time>[0-9]+-[0-9]+-[0-9]+ [0-9:.]+ (?:[A-Z]+|[+-][0-9]+))"
+_POSTGRESQL_LEVEL = "(?P<level>LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG[0-9]?|DETAIL|HINT|STATEMENT|CONTEXT)"
 
 PATTERNS = {
     "access": (
@@ -45,12 +51,34 @@ PATTERNS = {
         rf"(?:\[pid (?P<pid>{_NUMBER})[^\]]*\] )?(?:\[client (?P<client>[^\]]+)\] )?{_MESSAGE}"
     ),
     "postgresql": (
-        r"^(?P<time>[0-9]+-[0-9]+-[0-9]+ [0-9:.]+ (?:[A-Z]+|[+-][0-9]+))"
+        rf"^(?:< ?)?{_POSTGRESQL_TIME}"
         rf"(?:[^\[]*\[(?P<pid>{_NUMBER})(?:-{_NUMBER})?\]:? ?)? ?(?:(?P<user>[^ @]*)@(?P<database>{_WORD}) |.*? )??"
-        rf"(?P<level>LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG[0-9]?|DETAIL|HINT|STATEMENT|CONTEXT):  {_MESSAGE}"
+        rf">?{_POSTGRESQL_LEVEL}:  {_MESSAGE}"
+    ),
+    "postgresql-csv": (
+        rf'^{_POSTGRESQL_TIME},"?(?P<user>[^",]*)"?,"?(?P<database>[^",]*)"?,(?P<pid>{_NUMBER}),.*?,'
+        rf'{_POSTGRESQL_LEVEL},(?P<sqlstate>[0-9A-Z]+),"(?P<message>(?:[^"]|"")*)'
+    ),
+    "mysql-slow": rf"^# Time: (?P<time>{_ISO}) {_SLOW_QUERY}[0-9.]+; {_MESSAGE}",
+    "mariadb-slow": rf"^(?:# Time: [^#]*)?{_SLOW_QUERY}(?P<time>[0-9.]+); {_MESSAGE}",
+    "mysql-general": (
+        rf"^(?:(?P<time>{_ISO}|{_NUMBER} +[0-9:]+)|\t)\t *(?P<thread>{_NUMBER}) "
+        r"(?P<message>(?P<command>[A-Z][a-z]+(?: [A-Za-z]+)?)(?:\t.*|$))"
+    ),
+    "auditd": (
+        rf"^(?:node=(?P<host>{_WORD}) )?type=(?P<type>{_WORD}) "
+        rf"msg=audit\((?P<time>[^)]+):(?P<serial>{_NUMBER})\) ?: ?{_MESSAGE}"
+    ),
+    "hana": (
+        rf"^\[(?P<thread>{_NUMBER})\]\{{(?P<connection>[0-9-]+)\}}\[[^\]]*\] (?P<time>[0-9-]+ [0-9:.]+) "
+        rf"(?P<level>[diwef]) (?P<component>{_WORD}) +(?P<caller>{_WORD}) +: ?{_MESSAGE}"
+    ),
+    "dotnet": (
+        r"^(?:\[?(?P<time>[0-9][0-9TZ:./ +-]*)\]? )?(?P<level>trce|dbug|info|warn|fail|crit): "
+        rf"(?P<logger>[^ \[]+)\[(?P<event_id>{_NUMBER})\] +{_MESSAGE}"
     ),
     "redis": (
-        rf"^(?:(?P<pid>{_NUMBER}):(?P<role>[MSCX])|\[{_NUMBER}\]) "
+        rf"^(?:(?P<pid>{_NUMBER}):(?P<role>[MSCX]) |\[{_NUMBER}\] )?"
         rf"(?P<time>[0-9]+ [A-Z][a-z]+ (?:[0-9]{{4}} )?[0-9:.]+) (?P<level>[.*#-]) {_MESSAGE}"
     ),
     "glog": (

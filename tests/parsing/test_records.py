@@ -99,6 +99,38 @@ def test_an_empty_file_has_no_records(read_text):
     assert (len(log), log.to_frame().shape, log.notices) == (0, (0, 8), [])
 
 
+def test_an_unstamped_error_is_detail_only_under_an_error(read_text):
+    log = read_text(f"{T} ERROR job ended\nError: no disk\n{T} INFO next\nError: no disk\n")
+    assert [(record.line, record.level) for record in log.records()] == [(1, "error"), (3, "info"), (4, "error")]
+
+
+def test_a_nested_exception_stays_in_its_trace(read_text):
+    trace = "x.SendException: no;\n  nested exception is:\nx.IoException: gone\n\tat x.A.run(A.java:9)\n"
+    assert [record.lines for record in read_text(trace + "next\n").records()] == [4, 1]
+
+
+def test_a_stamp_in_a_carried_message_is_no_header(read_text):
+    message = "ann : (continued) '/bin/at' 2020-01-01 00:00:00"
+    assert read_text(f"Mar  4 10:00:01 box sudo: {message}\n").record(0).message == message
+
+
+SLOW_QUERY = (
+    "# User@Host: ann[ann] @ box []\n# Query_time: 2.5  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 9\n"
+    "SET timestamp=1741082402;\nselect 1;"
+)
+
+
+def test_each_slow_query_is_a_record(read_text):
+    log = read_text(f"# Time: {T}\n{SLOW_QUERY}\n{SLOW_QUERY}\n")
+    assert [(r.line, r.time.second, r.message) for r in log.records()] == [(1, 1, "select 1;"), (6, 2, "select 1;")]
+    assert log.fields()["query_time"].to_list() == [2.5, 2.5]
+
+
+def test_queries_within_one_second_stay_apart(read_text):
+    log = read_text("250304 10:00:01\t    5 Query\tselect 1\nfrom t\n\t\t    5 Quit\t\n")
+    assert [(record.line, record.message) for record in log.records()] == [(1, "Query\tselect 1"), (3, "Quit")]
+
+
 PIECES = [
     *TRACES.values(),
     *(f"{T} {level} user {name} paid 7" for level in ("INFO", "ERROR") for name in ("ann", "bo")),
@@ -106,6 +138,7 @@ PIECES = [
     *(f'{{"time":"{T}","level":50,"msg":"a"}}', f'{{"time":"{T}",\n"msg":"split"}}', '{"never":"closed"', "{"),
     *(f"{T} stdout P half ", f"{T} stdout F whole", "web-1  | hi", "Mar  4 10:00:01 box api[7]: hi"),
     *("Mar 04, 2025 10:00:01 AM a.B c", "SEVERE: no", "time,level,message", f'{T},info,"a\nb"'),
+    *(SLOW_QUERY, f"# Time: {T}", "warn: A.B[0]\n      low", "2025-03-04T10:00:01+00:00", "Error: no"),
 ]
 
 

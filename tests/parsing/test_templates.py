@@ -20,6 +20,7 @@ def ids_of(*messages):
         ("started", "paused"),
         ("up", "down"),
         ("status=ok", "status=error"),
+        ("action: a.b.SCREEN_ON", "action: a.b.SCREEN_OFF"),
         ("success=true", "success=false"),
     ],
 )
@@ -40,6 +41,10 @@ def test_a_wildcard_does_not_swallow_an_outcome():
         ("user Ann logged in from 10.0.0.1", "user Mary Jo Park logged in from 10.0.0.2"),
         ('opened document "plan" for editing', 'opened document "the big summer plan" for editing'),
         ("sent 0 bytes to the peer", "sent 2048 bytes (2.0 KB) to the peer"),
+        ("lease for ee:10:11:12:ab:cd", "lease for 0a:1b:2c:3d:4e:5f"),
+        ("read package Core~1a2b3c~~6.1 now", "read package Spell-Parent~1a2b3c~en-US~6.1 now"),
+        ("changed the readers to: ops,ann", "changed the readers to: ops,bo"),
+        ("user logged in as ann", "user logged in as bo"),
         ("request took 5 ms", "request took 1.5 s"),
         ("evicted blocks [1] from cache", "evicted blocks [1, 2, 3] from cache"),
         ("saved order 7f3a9c2e-1b2c-4d5e-8f90-abcdefabcdef", "saved order 12"),
@@ -55,6 +60,11 @@ def test_different_verbs_stay_apart():
         0,
         1,
     ]
+
+
+def test_one_shared_word_does_not_make_verbs_values():
+    verbs = ("boot", "halt", "wait", "probe", "drain", "reset", "flash")
+    assert len(set(ids_of(*(f"{verb} (command 7)" for verb in verbs)))) == len(verbs)
 
 
 def test_unmarked_values_do_not_multiply_templates():

@@ -79,6 +79,39 @@ def test_a_late_source_is_put_in_its_place(tmp_path):
     assert loader.log.order().tolist() == [0, 2, 1]
 
 
+def test_the_order_keeps_up_with_late_sources(tmp_path):
+    paths = [write(tmp_path / name, "") for name in ("a.log", "b.log")]
+    loader = Loader(Inputs(paths, follow=True), ReadOptions())
+    for path, numbers in zip(paths * 2, ([10, 50], [20], [5, 60], [30, 55]), strict=True):
+        write(path, seconds(numbers))
+        loader.load().order()
+    assert messages(loader.log) == [f"tick {n}" for n in (10, 20, 30, 50, 5, 55, 60)]
+
+
+def test_lost_text_ages_out_behind_another_source(tmp_path):
+    (old := tmp_path / "a.log").write_text(seconds(range(70_000), "a"))
+    live = write(tmp_path / "b.log", "")
+    loader = Loader(Inputs([old, live], follow=True, spool_bytes=1 << 20), ReadOptions())
+    loader.load()
+    for start in range(70_000, 170_000, 20_000):
+        write(live, seconds(range(start, start + 20_000)))
+        log = loader.load()
+    assert log.aged_out + len(log) == 170_000
+    assert (log.texts() != "").all()
+
+
+def test_since_keeps_the_header_of_a_big_table(tmp_path):
+    rows = seconds(range(200_000)).replace(" INFO ", ",INFO,")
+    log = logscope.read(write(tmp_path / "a.csv", "time,level,event\n" + rows), since="2025-03-06 07:33:19Z")
+    assert log.fields()["event"].to_list() == ["tick 199999"]
+
+
+def test_since_waits_for_the_date_order(tmp_path):
+    first_day = "03/04/2025 10:00:00 INFO " + "tick " * 200 + "\n"
+    path = write(tmp_path / "a.log", first_day * 7000 + "13/04/2025 10:00:00 INFO late\n")
+    assert len(logscope.read(path, since="2025-04-01")) == 7001
+
+
 def test_the_last_record_grows(tmp_path):
     path = write(tmp_path / "a.log", f"{T} pay stopped\n")
     loader = Loader(Inputs([path], follow=True), ReadOptions())
