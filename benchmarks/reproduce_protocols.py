@@ -43,8 +43,26 @@ class Task:
         return ".".join(word.strip("-") for word in words if word)
 
 
-def _halves(method: str, published: str, train: str, *, labelled: bool = False, seeded: bool = False) -> Row:
-    return Row("halves", f"{method} --set threshold=published", published, train, "hdfs-late", labelled, seeded)
+# Each with its published F1, and whether it trains on the normal sessions, on all without labels, or with labels.
+_BASELINES = {
+    "lof": (".710", "normal"),
+    "ocsvm": (".363", "normal"),
+    "clustering": (".837", "normal"),
+    "iforest": (".802", "all"),
+    "pca": (".769", "all"),
+    "invariants": (".915", "all"),
+    "logistic": (".933", "labels"),
+    "tree": (".998", "labels"),
+    "svm": (".965", "labels"),
+}
+
+
+def _baselines(table: str, train: str, test: str) -> Iterator[Row]:
+    for method, (published, given) in _BASELINES.items():
+        log = f"{train}_normal" if given == "normal" else train
+        seeded = method in ("iforest", "svm")
+        yield Row(table, f"{method} --set threshold=published", published, log, test, given == "labels", seeded)
+    yield Row(table, "auto", "", train, test, labelled=True, seeded=False)
 
 
 _LOGBERT = "logbert --set mask=0.65"
@@ -82,16 +100,8 @@ ROWS = [
     Row("sample", f"{_LOGBERT} --set rule=loss", "", "hdfs-sample-{}", "hdfs-held_long"),
     Row("sample", f"{_LOGBERT} --set rule=loss", "", "hdfs-sample_labelled-{}", "hdfs-held_long", labelled=True),
     *(Row("first", "auto", "", f"hdfs-first-{share}", f"hdfs-after-{share}", seeded=False) for share in (1, 10, 50)),
-    _halves("lof", ".710", "hdfs-early_normal"),
-    _halves("ocsvm", ".363", "hdfs-early_normal"),
-    _halves("clustering", ".837", "hdfs-early_normal", seeded=True),
-    _halves("iforest", ".802", "hdfs-early", seeded=True),
-    _halves("pca", ".769", "hdfs-early"),
-    _halves("invariants", ".915", "hdfs-early"),
-    _halves("logistic", ".933", "hdfs-early", labelled=True),
-    _halves("tree", ".998", "hdfs-early", labelled=True),
-    _halves("svm", ".965", "hdfs-early", labelled=True),
-    Row("halves", "auto", "", "hdfs-early", "hdfs-late", labelled=True, seeded=False),
+    *_baselines("halves", "hdfs-early", "hdfs-late"),
+    *_baselines("shuffled", "hdfs-half", "hdfs-held"),
 ]
 
 

@@ -66,7 +66,7 @@ def _scores(rows: Mapping[Row, Results]) -> Table:
 def _trained_on(row: Row) -> str:
     if row.table == "first":
         return f"first {row.train.rpartition('-')[2]}%"
-    return "labels" if row.labelled else "unlabelled mix" if row.train == "hdfs-early" else "normal"
+    return "labels" if row.labelled else "unlabelled mix" if row.train in ("hdfs-early", "hdfs-half") else "normal"
 
 
 def _studies(measured: Results) -> list[Mapping[str, Any]]:

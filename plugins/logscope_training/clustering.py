@@ -10,7 +10,8 @@ from logscope_training.catalogue import method
 from logscope_training.counts import inverse_frequency
 from logscope_training.exporting import count_graph, with_graph
 
-_NUDGE = 1e-8  # gives a direction to a window whose every event has no weight
+_LEAST_WEIGHT = 0.01  # an event of every normal window would weigh nothing, and its absence would go unseen
+_NUDGE = 1e-8  # gives a direction to a row with no events
 _BODY = """
     tfidf = Mul(x, idf)
     nudged = Add(tfidf, nudge)
@@ -24,7 +25,7 @@ _BODY = """
 
 def fit(lesson: Lesson) -> Fitted:
     distance, seeds = lesson.options["distance"], lesson.options["bootstrap"]
-    idf = inverse_frequency(lesson.train)
+    idf = inverse_frequency(lesson.train).clip(min=_LEAST_WEIGHT)
     samples = lesson.train.thinned(lesson.options["sample"], lesson.job.seed)
     rows = samples.rows * idf + _NUDGE
     units, weighted = _unit(rows), rows * samples.counts[:, None]

@@ -1,9 +1,11 @@
 """What the methods that read event counts share."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 
 from logscope.api.models import Fitted, Samples
 from logscope_training.exporting import count_graph, with_graph
@@ -30,7 +32,11 @@ def inverse_frequency(samples: Samples) -> NDArray[np.float64]:
 def linear_classifier(samples: Samples, classifier: Any) -> Fitted:
     """Fits on TF-IDF. The score is the decision function, which is positive for an anomaly."""
     idf = inverse_frequency(samples)
-    classifier.fit(samples.rows * idf, samples.labels, sample_weight=samples.counts)
+    # liblinear scales its tolerance by the rarer class's share of the rows, and takes no account of their weights.
+    by_windows, by_rows = samples.mean(samples.labels.astype(np.float64)), samples.labels.mean()
+    classifier.tol *= float(min(by_windows, 1 - by_windows) / min(by_rows, 1 - by_rows))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # its last iterate is good enough
+        classifier.fit(samples.rows * idf, samples.labels, sample_weight=samples.counts)
     graph = count_graph(
         "dot = MatMul(x, weights) score = Add(dot, bias)", weights=idf * classifier.coef_[0], bias=classifier.intercept_
     )

@@ -1,4 +1,4 @@
-"""A linear support vector machine with an L1 penalty on TF-IDF counts, with loglizer's settings."""
+"""A linear support vector machine with an L1 penalty on TF-IDF counts, as in loglizer."""
 
 from sklearn.svm import LinearSVC
 
@@ -15,4 +15,5 @@ def fit(lesson: Lesson) -> Fitted:
     return linear_classifier(lesson.train, classifier)
 
 
-TRAINER = method("svm", fit, "counts", supervised=True, c=1.0, tolerance=0.1)
+# At loglizer's tolerance of 0.1, some seeds stop before they have learnt what a session cut short looks like.
+TRAINER = method("svm", fit, "counts", supervised=True, c=1.0, tolerance=0.01)
