@@ -56,3 +56,14 @@ def test_select_star_says_when_it_leaves_fields_out(child):
 logscope("query 'select k599 from log' wide.log --format csv")""")
 
     assert (result.stderr.count("first 500 fields"), result.stdout.split()) == (1, ["k599", "599"])
+
+
+@pytest.mark.parametrize("prefix", ["é", "wéb-1", "注文-1 |", "[сервер-заказов-1]", "ééééééééééééééééééééééééé>1"])
+def test_text_before_the_stamp_need_not_be_ascii(read_text, prefix):
+    [record] = read_text(f"{prefix} 2025-03-04T10:00:01Z ERROR déjà vu\n").to_frame().to_dicts()
+
+    assert (f"{record['time']:%F %T}", record["level"], record["message"]) == (
+        "2025-03-04 10:00:01",
+        "error",
+        "déjà vu",
+    )
