@@ -19,6 +19,7 @@ from logscope.tui.palette import Palette
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 LEVEL_LABELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "CRIT")
+_QUOTE = re.compile(r'".+?"(?=[ :,;)]|$)')
 _SHORTEST_QUOTE = 22
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
@@ -99,7 +100,9 @@ def abridged(sentence: str, width: int) -> str:
     sentence = printable(sentence)
     if cell_len(sentence) > width:
         sentence = re.sub(r'( \([^()"]*\))+$', "", sentence)
-    start, end = sentence.find('"'), sentence.rfind('"')
+    quotes = (match.span() for match in _QUOTE.finditer(sentence))
+    start, stop = max(quotes, key=lambda span: span[1] - span[0], default=(-1, 0))
+    end = stop - 1
     cut = min(cell_len(sentence) - width + 1, end - start - _SHORTEST_QUOTE)
     return sentence if cut <= 1 or start < 0 else f"{sentence[: end - cut].rstrip()}…{sentence[end:]}"
 
