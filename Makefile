@@ -30,7 +30,11 @@ models: .venv/installed-dev
 	$(BIN)/logscope demo -o build/shop --seed 1
 	$(BIN)/logscope train build/shop/outage --labels build/shop/labels.csv --method cnn --set filters=32 -o exported_models/shop-cnn
 	$(BIN)/logscope train build/shop/outage --labels build/shop/labels.csv --method spclassifier -o exported_models/shop-spclassifier
-	$(if $(CASES),$(BIN)/logscope train $(CASES) --method failure-line -o exported_models/failure-line)
+ifdef CASES
+	cp exported_models/failure-line/card.md build/card.md
+	$(BIN)/logscope train $(CASES) --method failure-line -o exported_models/failure-line
+	cp build/card.md exported_models/failure-line/card.md
+endif
 
 reproduce: .venv/installed-dev
 	$(if $(DATA),,$(error Name the data, as docs/results.md describes: make reproduce DATA=FOLDER))
