@@ -17,9 +17,10 @@ _MENTION = (
     r"^\s|[A-Za-z]+ [A-Za-z]+ [A-Za-z]+ |[A-Za-z] [a-z]+:? $| (?:at|on|since|until|from|to) $"
     r"""|(?:^| )[A-Za-z-]*[a-z]: +$|=["']?$|["']: ?["']?$|^(?:\S+\s+){9}"""
 )
-_LABEL = (
-    rf"""^(?:# Time: |Start-Date: |{_ANY_CASE}:? +|(?:time|timestamp|ts|date)=["']?"""
-    r"| (?:INFO|WARN) +(?:\[\] )?| +\d+:)$"
+# Matches the prefix, the stamp and what follows, a line each, where the stamp is the line's own after all.
+_LABELLED = (
+    rf"""^(?:# Time: |Start-Date: |{_ANY_CASE}:? +|(?:time|timestamp|ts|date)=["']?| (?:INFO|WARN) +(?:\[\] )?)\n"""
+    rf"|^ +\d+:\n|^\S.* \[\n\d+/[A-Z]\w+/\d+:|^ +\n.*\n \[{_UPPER}\] "
 )
 _ASIDE = r"\[[^\[\]]*\]|\{[^{}\"]*\}"  # a thread's name may read like a sentence
 _MACHINE_WORDS = r"^(?:(?:\S*[^A-Za-z \t]\S*|[A-Z]+)\s+){0,4}(?:\S*[\[(<])?$|^\S*[,;|]$"
@@ -75,16 +76,16 @@ def _first_group(text: pl.Expr, pattern: str) -> pl.Expr:
 
 def _around(lines: pl.Series, pattern: str) -> pl.DataFrame:
     """The first match as `time`, with the text before it and after it."""
-    raw, start = _line.cast(pl.Binary), pl.col("start")
+    start = pl.col("start")
     delimiter = _has(_stamp, f"^{BEFORE_STAMP}") & ~_has(_stamp, r"^\[ *\d+\.\d+s?\]$")
     return (
         lines.to_frame("line")
         .with_columns(time=_line.str.extract(pattern, 0), start=_line.str.find(pattern))
-        .with_columns(end=start + _stamp.str.len_bytes(), start=start + delimiter)
+        .with_columns(end=start + _stamp.str.len_chars(), start=start + delimiter)
         .select(
-            prefix=raw.bin.slice(0, start).cast(pl.String),
+            prefix=_line.str.slice(0, start),
             time=pl.when(delimiter).then(_stamp.str.slice(1)).otherwise(_stamp),
-            rest=raw.bin.slice(pl.col("end")).cast(pl.String),
+            rest=_line.str.slice(pl.col("end")),
         )
     )
 
@@ -97,12 +98,10 @@ def split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
     prefix = pl.col("prefix")
     plain = prefix.str.replace_all(_ASIDE, "[]")
     sentence = _has(plain, _MENTION) | (pl.lit(carried) & ~_has(plain, _MACHINE_WORDS))
-    unmistakable = (_has(prefix, r"^\S.* \[$") & _has(_stamp, r"^\d+/[A-Z]\w+/\d+:")) | (
-        _has(prefix, "^ +$") & _has(_rest, rf"^ \[{_UPPER}\] ")
-    )
+    labelled = _has(pl.concat_str(plain, _stamp, _rest.str.head(16), separator="\n"), _LABELLED)
     own = (
         (prefix.str.len_bytes() <= _LONGEST_PREFIX)
-        & (~sentence | _has(plain, _LABEL) | unmistakable)
+        & (~sentence | labelled)
         & (~_has(_stamp, _CLOCK_ONLY) | _has(plain, r"^(?:\S+ +)?\S?$"))
     )
     found = _around(lines, FIRST_CALENDAR)

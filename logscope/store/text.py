@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.errors import Notice
 from logscope.parsing.lines import split_lines
 from logscope.sources.source import Source
 
@@ -19,7 +20,11 @@ def _single_lines(data: bytes, starts: NDArray[np.int64]) -> pl.Series:
 
 
 def read_texts(
-    source: Source, offset: NDArray[np.int64], length: NDArray[np.int64], lines: NDArray[np.int32]
+    source: Source,
+    offset: NDArray[np.int64],
+    length: NDArray[np.int64],
+    lines: NDArray[np.int32],
+    notices: list[Notice],
 ) -> pl.Series:
     """The text at each of some ascending, distinct offsets, without its last line end. Text that is gone is empty."""
     end = offset + length
@@ -27,10 +32,13 @@ def read_texts(
     lasts = np.append(firsts[1:], len(offset)) - 1
     sizes = end[lasts] - offset[firsts]
     runs = [source.text(start, size) for start, size in zip(offset[firsts].tolist(), sizes.tolist(), strict=True)]
-    runs = [
-        run if len(run) == size and run[-1] == 10 else b"\n" * size
-        for run, size in zip(runs, sizes.tolist(), strict=True)
-    ]
+    for index, size in enumerate(sizes.tolist()):
+        if len(runs[index]) != size or runs[index][-1] != 10:
+            runs[index] = b"\n" * size
+            text = f"Some text of {source.name} is gone: it was truncated or removed after it was read."
+            notice = Notice(text, unreadable=True)
+            if offset[firsts[index]] >= source.aged_out and notice not in notices:
+                notices.append(notice)
     data = b"".join(runs)
     starts = offset + np.repeat(np.cumsum(sizes) - sizes - offset[firsts], lasts - firsts + 1)
     texts = _single_lines(data, starts)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 @hookimpl
 def logscope_formats() -> "list[Format]":
     from logscope.api import RegexFormat
-    from logscope_formats.patterns import PATTERNS, TAILS
+    from logscope_formats.patterns import MARKERS, PATTERNS, TAILS
 
-    return [RegexFormat(name, pattern, TAILS.get(name, "")) for name, pattern in PATTERNS.items()]
+    return [
+        RegexFormat(name, pattern, TAILS.get(name, ""), MARKERS.get(name, "")) for name, pattern in PATTERNS.items()
+    ]

@@ -85,6 +85,19 @@ PATTERNS = {
         rf"^(?P<level>[IWEF])(?P<time>[0-9]+ [0-9]+:[0-9:.]+) +(?P<thread>{_NUMBER}) (?P<caller>[^ \]]+)\] ?{_MESSAGE}"
     ),
 }
+MARKERS = {
+    "access": '] "',
+    "syslog-5424": ">",
+    "nginx-error": "#",
+    "apache-error": "] [",
+    "postgresql": ":  ",
+    "postgresql-csv": ',"',
+    "mysql-slow": "# User@Host: ",
+    "mariadb-slow": "# User@Host: ",
+    "mysql-general": "\t",
+    "auditd": "msg=audit(",
+    "hana": "}[",
+}
 TAILS = {
     "access": (
         rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
