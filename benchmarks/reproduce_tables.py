@@ -24,14 +24,15 @@ def rewrite(page: str, results: Results) -> str:
             return match[0]
         rows = {row: runs for row in ROWS if (runs := {task: found[task] for task in found if task.row == row})}
         heading, *body = _BGL_TABLES[part](rows) if mode else _scores(rows)
-        lines = [f"| {' | '.join(cells)} |\n" for cells in (heading, ["---"] * len(heading), *body)]
+        columns = [[title, "---", *cells] for title, *cells in zip(heading, *body, strict=True) if any(cells)]
+        lines = [f"| {' | '.join(cells)} |\n" for cells in zip(*columns, strict=True)]
         return f"{match[1]}{''.join(lines)}{_conditions(found) if 'Seconds' in heading else ''}{match[3]}"
 
     return _MARKED.sub(replace, page)
 
 
 def _conditions(found: Results) -> str:
-    machines = "; ".join(sorted({result["machine"] for result in found.values()}))
+    machines = ", or on ".join(sorted({result["machine"] for result in found.values()}))
     sample = max(task.sample or 0 for task in found)
     return f"\nTimed on {machines}." + f" Sequence methods drew {sample:,} windows an epoch." * bool(sample) + "\n"
 
