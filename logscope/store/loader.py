@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -22,25 +21,14 @@ from logscope.sources.source import Source
 from logscope.store.excerpts import Excerpt, Excerpts, SourceFinder
 from logscope.store.feed import Feed
 from logscope.store.log import Log
+from logscope.store.reader import READ_BYTES, Reader
 from logscope.store.timespan import Prober, Timespan
 from logscope.store.writer import Writer
 
-_READ_BYTES = 2 << 20  # small enough that its scratch memory is reused, not mapped afresh
 _BATCH_BYTES = 24 << 20  # large enough to spread the fixed cost of describing new shapes
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
-
-
-def _read(source: Source, size: int) -> Lines | None:
-    """About this many bytes of lines, or as many as have come."""
-    pieces: list[Lines] = []
-    while size > 0 and (chunk := source.read(min(size, _READ_BYTES))):
-        pieces.append(Lines.of(chunk.data, chunk.byte_offset))
-        size -= len(chunk.data)
-        if len(chunk.data) < _READ_BYTES // 2:
-            break
-    return Lines.joined(pieces) if pieces else None
 
 
 class Loader:
@@ -54,8 +42,7 @@ class Loader:
         self._writer = Writer(self.log)
         self._feeds: list[Feed] = []
         self._found: list[Source] = []
-        self._ahead: dict[Feed, Future[Lines | None]] = {}
-        self._reader = ThreadPoolExecutor(1, "logscope-read")
+        self._reader = Reader()
         self._span: Timespan | None = None
         self._prober = Prober(options) if options.since or options.until else None
         self._told: set[Notice] = set()
@@ -70,10 +57,8 @@ class Loader:
     @property
     def progress(self) -> tuple[int, int]:
         """Bytes taken and bytes known."""
-        sizes = [feed.source.progress for feed in self._feeds]
-        return self._retired_bytes + sum(size[0] for size in sizes), self._retired_bytes + sum(
-            size[1] for size in sizes
-        )
+        sizes = [(self._retired_bytes, self._retired_bytes), *(feed.source.progress for feed in self._feeds)]
+        return sum(taken for taken, _ in sizes), sum(known for _, known in sizes)
 
     @property
     def pending(self) -> list[str]:
@@ -84,7 +69,7 @@ class Loader:
         self._inputs.wait(timeout)
 
     def close(self) -> None:
-        self._reader.shutdown(wait=False, cancel_futures=True)
+        self._reader.close()
         self._inputs.close()
 
     def load(self) -> Log:
@@ -149,33 +134,26 @@ class Loader:
 
     def _take(self, hungry: list[Feed]) -> bool:
         """Reads and parses the next lines of each feed, a batch's worth of small ones at a time."""
-        size = min(self._batch_bytes, max(_READ_BYTES, self._batch_bytes // max(1, len(self._feeds))))
+        size = min(self._batch_bytes, max(READ_BYTES, self._batch_bytes // max(1, len(self._feeds))))
         group: list[tuple[Feed, Lines]] = []
         group_bytes, taken = 0, False
-        upcoming = deque(hungry * 2)
+        upcoming = deque(feed.source for feed in hungry * 2)
         for feed in hungry:
             upcoming.popleft()
             # A source's first read is small, so that the second can start while it is parsed.
-            first_size = size if feed.parser.assembler.lines_read else min(size, 2 * _READ_BYTES)
-            lines = self._ahead.pop(feed).result() if feed in self._ahead else _read(feed.source, first_size)
+            first_size = size if feed.parser.assembler.lines_read else min(size, 2 * READ_BYTES)
+            lines = self._reader.read(feed.source, first_size)
             if lines is None:
                 self._parse_one(feed, None)
                 continue
             group.append((feed, lines))
             group_bytes, taken = group_bytes + lines.size, True
             if group_bytes >= self._batch_bytes or feed is hungry[-1]:
-                self._read_ahead(islice(upcoming, self._batch_bytes // size), size)
+                self._reader.read_ahead(islice(upcoming, self._batch_bytes // size), size, 2 * self._batch_bytes)
                 self._parse(group)
                 group, group_bytes = [], 0
         self._parse(group)
         return taken
-
-    def _read_ahead(self, feeds: Iterable[Feed], size: int) -> None:
-        """Splits the next lines on another core while these are parsed."""
-        for feed in feeds:
-            done, known = feed.source.progress
-            if feed not in self._ahead and done < known and len(self._ahead) * size < 2 * self._batch_bytes:
-                self._ahead[feed] = self._reader.submit(_read, feed.source, size)
 
     def _parse(self, group: Sequence[tuple[Feed, Lines]]) -> None:
         if len(group) > 1 and not self._options.first_column_labels:
@@ -187,18 +165,14 @@ class Loader:
         before = feed.parser.assembler.lines_read
         if lines is not None:
             feed.take(lines)
-        if lines is None or (feed.source.finished and feed not in self._ahead):
+        if lines is None or (feed.source.finished and not self._reader.is_ahead(feed.source)):
             feed.flush()
         self.log.lines_read += feed.parser.assembler.lines_read - before
 
     def _has_more(self, feed: Feed) -> bool:
         done, known = feed.source.progress
-        more = (
-            feed in self._ahead or done < known
-            if self._inputs.follow
-            else feed in self._ahead or not feed.source.finished
-        )
-        return more and not feed.passed_range
+        unread = done < known if self._inputs.follow else not feed.source.finished
+        return (unread or self._reader.is_ahead(feed.source)) and not feed.passed_range
 
     def _merge(self) -> None:
         """Stores the waiting records that no unread record can come before."""
@@ -214,12 +188,14 @@ class Loader:
         active = []
         for feed in self._feeds:
             self.log.outside_range, feed.outside_range = self.log.outside_range + feed.outside_range, 0
-            ended = feed.source.finished and feed not in self._ahead and feed.parser.assembler.held is None
+            ended = (
+                feed.source.finished and not self._reader.is_ahead(feed.source) and feed.parser.assembler.held is None
+            )
             done = (ended or feed.passed_range) and not feed.waiting
             if done or (self._inputs.follow and not self._has_more(feed)):
                 self._say(feed.notices())
             if done:
-                self._ahead.pop(feed, None)
+                self._reader.forget(feed.source)
                 self._retired_bytes += feed.source.progress[1]
             else:
                 active.append(feed)
