@@ -93,7 +93,8 @@ def _curves(results: Sequence[Result]) -> Section:
                 continue
             lines = [_line(name, epochs, side) for side, name in enumerate(("training", held_out))]
             ticks = {0: "1", 1.0: str(len(epochs))}
-            plots.append(Plot(f"{result.method}, fold {fold.fold}", "epoch", "F1", ticks, lines))
+            title = f"{result.method}, fold {fold.fold}" + ", optimistic" * (result.mode == OPTIMISTIC)
+            plots.append(Plot(title, "epoch", "F1", ticks, lines))
             if result.mode == results[0].mode:
                 rows.append([result.method, fold.fold, *map(_course, lines)])
     note = "The first, best and last epoch. HTML plots each epoch's mean and deviation over the seeds."

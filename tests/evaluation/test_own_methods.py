@@ -2,9 +2,13 @@ import subprocess
 import sys
 from random import Random
 
+import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
+from logscope.api.models import Samples
 from logscope.demo import labelled_log, session_log
+from logscope_training.counts import inverse_frequency, linear_classifier
 
 STEPS = {
     "o": "INFO upload opened",
@@ -94,3 +98,21 @@ def test_auto_is_tolerant_only_while_the_mix_of_sessions_is_still_moving(run, wr
     assert ("tolerant of small changes" in run(f"train normal.log {JOBS} -o app.model")) != shuffled
     report = run("evaluate app.model today.log --labels first-column --format json")
     assert (report["recall"], report["flagged"]) == (1, 2 if shuffled else 1)
+
+
+def test_clustering_notices_the_absence_of_events_that_every_session_has(run, write_events):
+    write_events("app.log", jobs(*Random(0).choices(["owwvc", "owwrvc", "owwrrvdc"], k=300)))
+    write_events("today.log", jobs("owwvc", "owwrvc", "O"))
+    run(f"train app.log {JOBS} --method clustering --set threshold=published -o app.model")
+    assert run("evaluate app.model today.log --labels first-column --format json")["f1"] == 1
+
+
+def test_folding_equal_rows_leaves_a_linear_classifier_as_it_was():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.poisson(1, (40, 8)).astype(np.float32), np.arange(40) < 20
+    counts = np.where(labels, 2, 150)
+    samples = Samples(rows, counts.astype(float), labels)
+    folded = linear_classifier(samples, LogisticRegression(C=100, tol=0.01, solver="liblinear"))
+    tf_idf = rows * inverse_frequency(samples)
+    plain = LogisticRegression(C=100, tol=0.01, solver="liblinear").fit(tf_idf.repeat(counts, 0), labels.repeat(counts))
+    assert folded.score(rows) == pytest.approx(plain.decision_function(tf_idf), abs=1e-3)
