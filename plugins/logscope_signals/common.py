@@ -1,6 +1,7 @@
 """What the signals share: a clock that never runs backwards, grouping, and reporting only what changed."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
@@ -16,6 +17,8 @@ MINUTE = 60 * SECOND
 LEVELS = 8  # an event is template * 8 + level
 _MESSAGES_KEPT = 500
 _STRAYS = 8
+_TRACEBACK = "Traceback (most recent call last):"
+_RAISED = re.compile(r"^[ \t].*\n([\w.]+(?::.*)?)$", re.MULTILINE)  # the line that ends a run of Python's frames
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -86,6 +89,12 @@ class Signal(ABC):
         yield from (finding for key, finding in now.items() if before.get(key) != finding)
         yield from (replace(finding, score=0) for key, finding in before.items() if key not in now)
 
+    def restate(self, subject: Hashable) -> None:
+        """Has the next `revise` yield the subject's findings even if they are the same, since their text has grown."""
+        self._standing[subject] = {
+            key: replace(each, reason="") for key, each in self._standing.get(subject, {}).items()
+        }
+
     def quoted(self, log: Log, found: Iterable[tuple[int, Finding]]) -> list[Finding]:
         """Given findings with their templates, puts the log's words before each reason and after each title.
 
@@ -103,7 +112,11 @@ class Signal(ABC):
             self._messages = {record: self._messages[record] for record in list(self._messages)[-_MESSAGES_KEPT:]}
             self._messages |= zip(unread, log.messages(np.array(unread)).str.slice(0, 8192), strict=True)
         said = [
-            quote((finding.record in wanted and self._messages.get(finding.record)) or text)
+            quote(
+                (text.endswith(_TRACEBACK) and _exception(log, finding.record))
+                or (finding.record in wanted and self._messages.get(finding.record))
+                or text
+            )
             for finding, text in zip(findings, texts, strict=True)
         ]
         return [
@@ -116,6 +129,12 @@ class Signal(ABC):
         if subject in self._standing:
             standing = self._standing[subject]
             self._standing[subject] = {key: each for key, each in standing.items() if each.record >= before_record}
+
+
+def _exception(log: Log, record: int) -> str:
+    """What a Python traceback ends with. Its first line is the same for every failure."""
+    raised = _RAISED.findall(log.texts(range(record, record + 1))[0]) if record in log.ids else []
+    return raised[-1] if raised else ""
 
 
 def _level_strays(times: Ints) -> None:

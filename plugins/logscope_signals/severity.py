@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope.api import Finding, Flag, Level, LogView, amount, counted, percent
+from logscope.api import Finding, Flag, Level, Log, LogView, amount, counted, percent
 from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp
 from logscope_signals.episodes import Episode, History
 from logscope_signals.words import BAD, GRAVE, alarm, is_request
 
 _MAX_EVENTS = 2000  # past this many kinds of warning, or of error, a further kind tells nothing
+_RECENT = 64  # records; one of these may still gain a stack trace
+_FEW_RECORDS = 100
+_LAST_WORDS = 3  # records
 _NOUNS: dict[int, str] = {Level.WARNING: "warning", Level.ERROR: "error", Level.CRITICAL: "critical error"}
 # For each level: the score of one line, and what a long run of them adds.
 _SCORES: dict[int, tuple[float, float]] = {
@@ -28,14 +31,38 @@ class Severity(Signal):
         super().__init__()
         self._histories: dict[int, History] = {}
         self._kinds = dict.fromkeys(_NOUNS, 0)
+        self._recent: dict[int, int] = {}  # events seen lately, each with the number of lines of its last record
+        self._lines_read = 0
 
     def take(self, view: LogView) -> Iterator[Finding]:
-        if not view.new:
+        if not view.new and view.log.lines_read == self._lines_read:
             return
+        self._lines_read = view.log.lines_read
+        self._take_growth(view.log)
+        self._take_new(view)
+        changed: list[tuple[int, Finding]] = []
+        for event in sorted(self._recent):
+            history = self._histories[event]
+            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, history)))
+            if history.episodes[-1].last < view.log.ids.stop - _RECENT:
+                del self._recent[event]
+        yield from self.quoted(view.log, changed)
+
+    def _take_growth(self, log: Log) -> None:
+        """In a tail, a stack trace can arrive after the line that it belongs to has been judged."""
+        episodes = {event: self._histories[event].episodes[-1] for event in self._recent}
+        held = [event for event, episode in episodes.items() if episode.last in log.ids]
+        columns = log.columns(np.array([episodes[event].last for event in held], np.int64))
+        for event, lines, flags in zip(held, columns.lines.tolist(), columns.flags.tolist(), strict=True):
+            if lines != self._recent[event]:
+                self._recent[event] = lines
+                episodes[event].flags |= flags
+                self.restate(event)
+
+    def _take_new(self, view: LogView) -> None:
         columns = view.columns
         times = self.times(view, columns)
         severe = np.flatnonzero(columns.event % LEVELS >= Level.WARNING)
-        changed: list[tuple[int, Finding]] = []
         for event, rows in groups(columns.event[severe]):
             if event not in self._histories:
                 if self._kinds[event % LEVELS] >= _MAX_EVENTS:
@@ -45,8 +72,7 @@ class Severity(Signal):
                 self._kinds[event % LEVELS] += 1
             history = self._histories.setdefault(event, History())
             history.add(columns, severe[rows], times, self.origin)
-            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, history)))
-        yield from self.quoted(view.log, changed)
+            self._recent[event] = int(columns.lines[severe[rows[-1]]])
 
     def _judge(self, view: LogView, event: int, history: History) -> Iterator[Finding]:
         template, level = divmod(event, LEVELS)
@@ -58,6 +84,7 @@ class Severity(Signal):
         request = is_request(view.log.templates.text(template)) or bool(latest.flags & Flag.SERVER_ERROR)
         if request and level == Level.WARNING:  # a 404 is the visitor's doing; only a changed mix is news
             return
+        busy = view.log.ids.stop > _FEW_RECORDS
         episodes = history.episodes if established or known else history.stretches(self.origin)
         for episode in episodes:
             usual = self._usual(view, history, episode, known, established)
@@ -73,8 +100,9 @@ class Severity(Signal):
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
                 returns = max(history.episode_count - 1, share * 100, min(history.count - episode.count, 4 * usual))
                 rarity = max(1 / (1 + 0.6 * returns), 0.8 * burst)
-            score = rarity * _weight(level, words, episode)
-            if request and not episode.flags & Flag.TRACE:  # every busy site fails a request now and then
+            final = level == Level.CRITICAL and episode.last >= view.log.ids.stop - _LAST_WORDS
+            score = rarity * _weight(level, GRAVE if final else words, episode)
+            if request and busy and not episode.flags & Flag.TRACE:  # every busy site fails a request now and then
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
             if score < 0.23:
                 continue
@@ -85,7 +113,7 @@ class Severity(Signal):
             yield Finding(
                 record,
                 score,
-                reason,
+                f"{reason}; the log ends there" if final else reason,
                 last=episode.last,
                 expected=usual,
                 seen=episode.count,
@@ -93,7 +121,7 @@ class Severity(Signal):
                 # What was always going on did not start a failure that comes later.
                 supporting=established and not view.baseline and _is_long(episode, episode) and burst < 0.5,
                 # A failed request is a symptom: a line of the same second that says why comes first.
-                start=time + SECOND if request else None,
+                start=time - time % SECOND + SECOND - 1 if request else None,
                 key=(event, episode.first),
             )
 

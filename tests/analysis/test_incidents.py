@@ -205,3 +205,47 @@ def test_old_log_piped_gives_the_findings_of_the_file(tmp_path):
     opened = Investigation(logscope.read(path, timezone="UTC"), logscope_detectors()).update().incidents
     assert opened
     assert [(each.line, each.start, each.score) for each in piped] == [(i.line, i.start, i.score) for i in opened]
+
+
+TRACEBACK = [
+    "Traceback (most recent call last):",
+    '  File "app.py", line 3, in <module>',
+    "    main()",
+    "KeyError: 'user'",
+]
+
+
+def test_a_bare_traceback_is_named_by_its_exception():
+    clock = Clock()
+    [incident] = incidents_of([*clock.lines(*WORK, times=3), *TRACEBACK, *clock.lines(*WORK)])
+    assert (incident.title, incident.severity) == ("\"KeyError: 'user'\"", "high")
+
+
+def test_a_traceback_written_line_by_line_is_named_by_its_exception(tail):
+    tail.write(tail.clock.lines(*WORK, times=3))
+    for line in TRACEBACK:
+        incidents = tail.write([line])
+    assert [(each.title, each.severity) for each in incidents] == [("\"KeyError: 'user'\"", "high")]
+
+
+def test_a_trace_that_comes_after_its_error_was_judged_counts(tail):
+    [before] = tail.write(tail.clock.lines(*WORK, "ERROR order 9 was left half done"))
+    [after] = tail.write(TRACEBACK)
+    assert (before.severity, after.severity, after.id) == ("medium", "high", before.id)
+    assert "with a stack trace" in after.reasons[0].text
+
+
+def test_a_fatal_line_is_high_only_while_the_log_ends_on_it(tail):
+    [ended] = tail.write(tail.clock.lines(*WORK, "FATAL settings file is missing"))
+    [survived] = tail.write(tail.clock.lines(*WORK, times=50))
+    assert (ended.severity, survived.severity) == ("high", "medium")
+    assert ended.reasons[0].text.endswith("the log ends there")
+
+
+@pytest.mark.parametrize(("requests", "severity"), [(10, "medium"), (1000, "low")])
+def test_one_failed_request_keeps_its_time_and_is_minor_only_on_a_busy_site(requests, severity):
+    clock = Clock()
+    lines = clock.lines("INFO request done status=200", times=requests)
+    failed_at = clock.now
+    [incident] = incidents_of([*lines, *clock.lines("ERROR request failed status=500")])
+    assert (incident.severity, incident.start.replace(microsecond=0)) == (severity, failed_at)
