@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import click
@@ -27,6 +27,7 @@ _HEADINGS = {
     "less": ("Less frequent", "v", "cyan"),
     "gone": ("Gone", "-", "blue"),
 }
+_TEMPLATE_WIDTH = 200
 _DAY_US = 86_400_000_000
 _PATH = click.Path(allow_dash=True, readable=False)
 
@@ -80,12 +81,19 @@ def command(
     old = None if is_profile(first) else read_log([first], settings)
     log = old if old is not None and second is None else read_log([second or first], settings)
     baseline = Baseline.load(first) if old is None else Baseline.from_log(old, _between(old, before))
-    comparison = compare(log, _between(log, after), baseline)
+    comparison = _masked(compare(log, _between(log, after), baseline))
     if (format or format_for(output, {".json": "json"}, "text")) == "json":
         write_text(_json(comparison, top or None), output)
     else:
         write_text(_text(comparison, 15 if top is None else top or None, wants_colour(output)), output)
     finish([*(() if old is None else old.notices), *log.notices])
+
+
+def _masked(comparison: Comparison) -> Comparison:
+    from logscope.secrets import mask_secrets
+
+    changes = tuple(replace(each, template=mask_secrets(each.template)) for each in comparison.changes)
+    return replace(comparison, changes=changes)
 
 
 def _between(log: Log, span: str | None) -> Ids:
@@ -118,6 +126,8 @@ def _json(comparison: Comparison, top: int | None) -> str:
 
 
 def _text(comparison: Comparison, top: int | None, colour: bool) -> str:
+    from logscope.analysis.wording import clipped
+
     lines = [f"{comparison.records_before:,} records before, {comparison.records_after:,} after."]
     if not comparison.changes:
         lines.append("Nothing changed beyond chance.")
@@ -126,7 +136,8 @@ def _text(comparison: Comparison, top: int | None, colour: bool) -> str:
         if changes:
             lines += ["", click.style(f"{heading} ({len(changes):,})", bold=True)]
         for change in changes[:top]:
-            lines.append(f"{click.style(sign, fg=tint)} {change.level or '':<8} {printable(change.template)}")
+            template = printable(clipped(change.template, _TEMPLATE_WIDTH))
+            lines.append(f"{click.style(sign, fg=tint)} {change.level or '':<8} {template}")
             lines.append(click.style(f"{'':11}{change.text}", dim=True))
         if top and len(changes) > top:
             lines.append(f"  and {len(changes) - top:,} more; --top 0 shows all")

@@ -165,3 +165,11 @@ def test_damaged_mark_is_named_and_does_not_stop_a_scan(tmp_path):
     [mark] = (tmp_path / "data").rglob("*.json")
     mark.write_text("{")
     assert any(mark.name in notice.text for notice in logscope.scan("bad.log").notices)
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_diff_masks_secrets(tmp_path, format):
+    leaky = tmp_path / "leaky.log"
+    leaky.write_text("\n".join(Clock().lines("ERROR login refused with password=swordfish")))
+    shown = run(diff, "good.log", leaky, "--format", format).stdout
+    assert "login refused" in shown and "swordfish" not in shown
