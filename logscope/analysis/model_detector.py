@@ -208,7 +208,8 @@ class WindowDetector(ModelDetector):
         present = np.flatnonzero(np.bincount(events))
         self._events.update(zip(present.tolist(), (np.bincount(events, unknown)[present] > 0).tolist(), strict=True))
         share = self._unknown_records / self._records
-        misfit = self._records >= _MISFIT_RECORDS and share > 0.5 and 2 * sum(self._events.values()) > len(self._events)
+        enough = self._records >= _MISFIT_RECORDS or not view.following
+        misfit = enough and share > 0.5 and 2 * sum(self._events.values()) > len(self._events)
         if misfit and not self._told_misfit:
             self._told_misfit = True
             cause = "" if self._same_masking else " It was trained by a logscope that read templates differently."

@@ -50,7 +50,8 @@ class Explanation:
 
 
 def quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= _QUOTE_WIDTH else f'"{text[: _QUOTE_WIDTH - 1]}…"'
+    text = text if len(text) <= _QUOTE_WIDTH else f"{text[: _QUOTE_WIDTH - 1]}…"
+    return text if text.startswith('"') else f'"{text}"'  # a request line brings its own quotation marks
 
 
 class Explainer:

@@ -144,3 +144,13 @@ def test_the_shipped_models_find_the_demo_outage_and_spare_a_healthy_day(load, t
     assert times
     assert all(broken.truth.start - 1 <= time <= broken.truth.end + 30 for time in times)
     assert run_detector(load(name), healthy) == []
+
+
+def test_a_short_file_of_another_system_does_not_fit_either(trained, load):
+    log = make_log(Clock().lines("INFO kernel woke core {n}", "INFO fan spun up", times=6))
+    view = LogView(log, log.ids, 0)
+
+    findings = list(load(trained()).detect(view))
+
+    assert "The model shop does not fit this log: 100% of the records are unknown to it." in view.notes
+    assert max(finding.score for finding in findings) < 0.3
