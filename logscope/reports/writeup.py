@@ -108,6 +108,7 @@ class Writeup:
         if self.log.has_time and len(self.log):
             start, end = (_moment(self.log, time) for time in _time_range(self.log))
             last = f"–{end:%H:%M}" if start.date() == end.date() else f" to {end:%Y-%m-%d %H:%M}"
+            last = last.removesuffix(f"–{start:%H:%M}")
             facts.append(f"{start:%Y-%m-%d %H:%M}{last} {self.log.timezone}")
         return facts
 

@@ -66,7 +66,8 @@ class Entry:
                 if not restates(key, value, message)
             ]
         else:
-            before, found, after = line.partition(message)
+            # A message as short as `0` is found in the stamp too.
+            before, found, after = (line.rpartition if line.endswith(f" {message}") else line.partition)(message)
             pairs = [pair[0] for pair in _PAIR.finditer(before) if not restates(pair[1] or "", "", message)]
             pairs = [*pairs, _ASIDE.sub(r'\1…"', after.removeprefix('"').replace(' "-"', "")).strip()] if found else []
         return printable("".join(f"  {pair}" for pair in pairs if pair))

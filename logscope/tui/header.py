@@ -69,7 +69,8 @@ def _span(desk: Desk) -> str:
     if not desk.log.has_time or not ids or desk.in_preview:
         return ""
     start, end = (desk.moment(desk.time_of(record)) for record in (ids[0], ids[-1]))
-    return f"  {start:%Y-%m-%d %H:%M}–{end:{'%H:%M' if start.date() == end.date() else '%m-%d %H:%M'}}"
+    until = f"–{end:{'%H:%M' if start.date() == end.date() else '%m-%d %H:%M'}}"
+    return f"  {start:%Y-%m-%d %H:%M}{until.removesuffix(f'–{start:%H:%M}')}"
 
 
 def _state(desk: Desk, palette: Palette, live: bool) -> Text:

@@ -43,7 +43,8 @@ class MarksPage(ListPage):
         note = (printable(f"{mark.note}  ") if mark.note else "", self.palette.mark)
         if mark.first not in self.desk.log.ids:
             return Text.assemble(("aged out  ", self.palette.muted), note)
-        when = self.desk.when(mark.first) + (f"–{self.desk.when(mark.last)}" if mark.last != mark.first else "")
+        until = self.desk.when(mark.last).removeprefix("line ")
+        when = self.desk.when(mark.first) + (f"–{until}" if mark.last != mark.first else "")
         message = clipped(self.desk.log.record(mark.first).message)
         return Text.assemble((f"{when}  ", self.palette.muted), note, (message, self.palette.soft))
 

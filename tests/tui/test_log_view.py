@@ -118,7 +118,7 @@ async def test_inferred_levels_and_wild_stamps_are_marked(view, write):
     lines[3:5] = ["2071-01-01T00:00:00Z INFO from the future", "4 fatal error: it broke"]
     async with view(write("a.log", *lines)) as user:
         assert "??:??:?? INFO  from the future" in user.screen
-        assert "2025-03-04 10:00–10:00" in user.lines[0]
+        assert "2025-03-04 10:00  UTC" in user.lines[0]
     async with view(write("b.log", "1 INFO fine", "2 the upload failed with an exception")) as user:
         assert " error the upload" in user.screen
 
@@ -141,3 +141,9 @@ async def test_every_page_survives_a_tiny_terminal(view, shop):
             await user.press("z / x escape e l .")
         await user.pilot.resize_terminal(80, 24)
         await user.sees("pool exhausted")
+
+
+async def test_a_short_message_that_is_also_in_the_stamp_is_shown_alone(view, write):
+    async with view(write("a.log", "1 INFO 0", "2 INFO done")) as user:
+        await user.sees("done")
+        assert any(line.rstrip().endswith("INFO  0") for line in user.lines)
