@@ -22,6 +22,7 @@ from logscope.api.models import (
 from logscope_signals.session_keys import find_key
 from logscope_training import SUMMARIES
 from logscope_training.patterns import TRAINER as PATTERNS
+from logscope_training.suspects import suspect_sessions
 
 # Those that cope best with new messages come first, and a later one must win by the margin.
 _CANDIDATES = ("words", "patterns", "tree")
@@ -46,7 +47,7 @@ class Auto(Method):
         tried: list[tuple[Learned, float]] = []
         for rule in rules:
             ruled = replace(job, rule=rule)
-            learned = self.learn(ruled, *self.hold_out(ruled, cut_windows(job.log, rule)))
+            learned = self._learn_from(ruled, cut_windows(job.log, rule))
             tried.append((learned, _record_f1(learned)))
             if not labelled or _best(tried)[1] >= 1 - _MARGIN:
                 break
@@ -59,6 +60,15 @@ class Auto(Method):
             why = "most records carry that key" if sessions else "they are the longest whose patterns repeat"
             learned = replace(learned, choice=f"{learned.choice}; these windows because {why}")
         return learned.export()
+
+    def _learn_from(self, job: Job, windows: Windows) -> Learned:
+        """Without labels a log is only mostly normal, so its suspect sessions are left out."""
+        note = ""
+        if job.labels is None and windows.keys is not None and (suspect := suspect_sessions(job, windows)).any():
+            windows = windows.take(~suspect)
+            note = f"; {suspect.sum():,} sessions of rare kinds were taken for failures and not learnt"
+        learned = self.learn(job, *self.hold_out(job, windows))
+        return replace(learned, choice=learned.choice + note)
 
     def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
         job = replace(job, rule=self.rule(job))

@@ -116,3 +116,10 @@ def test_folding_equal_rows_leaves_a_linear_classifier_as_it_was():
     tf_idf = rows * inverse_frequency(samples)
     plain = LogisticRegression(C=100, tol=0.01, solver="liblinear").fit(tf_idf.repeat(counts, 0), labels.repeat(counts))
     assert folded.score(rows) == pytest.approx(plain.decision_function(tf_idf), abs=1e-3)
+
+
+def test_auto_finds_the_failures_in_the_unlabelled_log_that_it_learnt_from(run, tmp_path):
+    log = session_log(6, sessions=1_000)
+    log.write(tmp_path / "app.log"), log.write_session_labels(tmp_path / "labels.csv")
+    assert "taken for failures" in run("train app.log -o app.model")
+    assert run("evaluate app.model app.log --labels labels.csv --format json")["f1"] > 0.9

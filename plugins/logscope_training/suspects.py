@@ -1,0 +1,33 @@
+"""Finds the sessions of an unlabelled log that are more likely failures than rare kinds of normal."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.api.models import MAX_TRAINING_CELLS, Job, Windows, pattern_numbers
+
+_COMMON = 0.01
+_RARE_KIND = 0.02
+_FREE_COUNTS = 3
+# Fewer odd sessions than this are the tail that healthy logs have too. More, and sessions are simply varied.
+_LEAST_SHARE, _MOST_SHARE = 0.01, 0.1
+_LEAST_SESSIONS = 5
+
+
+def suspect_sessions(job: Job, sessions: Windows) -> NDArray[np.bool_]:
+    """Sessions of a rare kind, once the events whose counts vary freely among common sessions are ignored."""
+    none = np.zeros(len(sessions), bool)
+    if len(sessions) * _MOST_SHARE < _LEAST_SESSIONS:
+        return none
+    numbers = pattern_numbers(job.log, sessions, ordered=False)
+    _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
+    common, events = sizes >= _COMMON * len(sessions), job.log.columns().event
+    present = np.flatnonzero(np.bincount(events))
+    if not common.any() or len(firsts) * len(present) > MAX_TRAINING_CELLS:
+        return none
+    rows = np.zeros((len(firsts), len(present)), np.int32)
+    for row, first in zip(rows, firsts.tolist(), strict=True):
+        np.add.at(row, np.searchsorted(present, events[sessions.ids(first) - job.log.ids.start]), 1)
+    rows[:, [len(set(counts)) >= _FREE_COUNTS for counts in rows[common].T]] = 0
+    kinds = np.unique(rows, axis=0, return_inverse=True)[1].ravel()[numbers]
+    rare = np.less(np.bincount(kinds)[kinds], _RARE_KIND * len(sessions))
+    return rare if rare.sum() >= _LEAST_SESSIONS and _LEAST_SHARE <= rare.mean() <= _MOST_SHARE else none
