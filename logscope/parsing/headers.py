@@ -105,7 +105,9 @@ def split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
         & (~_has(_stamp, _CLOCK_ONLY) | _has(plain, r"^(?:\S+ +)?\S?$"))
     )
     found = _around(lines, FIRST_CALENDAR)
-    found = found.select(pl.when(found.lazy().select(own).collect().to_series()).then(pl.all()).name.keep())
+    found = found.select(
+        pl.when(found.lazy().select(own).collect(engine="in-memory").to_series()).then(pl.all()).name.keep()
+    )
     leads = lines.str.contains(ascii_only(rf"^(?:<\d+>|\[)?{COUNTED}"))
     unstamped = lines.set(found["time"].is_not_null(), None)
     if (counted := leads | unstamped.str.contains(FIRST_COUNTED).fill_null(False)).any():
@@ -149,5 +151,5 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
                 pl.when(header != message).then(message.str.strip_prefix(header)), message, _rest
             ).str.strip_chars(),
         )
-        .collect()
+        .collect(engine="in-memory")
     )

@@ -1,4 +1,4 @@
-"""Splits bytes into lines and gives each line a shape, which lines that differ only in numbers and ids share."""
+"""Splits bytes into clean lines, each with its shape and its place in the source."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.cleaning import MARKS, clean
+from logscope.parsing.hashing import shapes_in
 
-_BLOCK_BYTES = 1 << 18  # the masks of one block stay in the processor's cache
 _LF, _CR = 10, 13
 _FEW = 6  # fewer than one line in this many are quicker to cut out one by one
 
@@ -30,38 +30,6 @@ def first_lines(texts: pl.Series) -> pl.Series:
     return texts
 
 
-def _blank_out(block: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
-    """Writes 1 where a number or an id starts, and 0 over the rest of it. An id is 8 or more of `0-9a-fA-F-`."""
-    varying = (block - 48) < 10
-    run = ((block | 32) - 97) < 6
-    run |= varying
-    run |= block == 45
-    for step in (1, 2, 4):
-        run = run[step:] & run[:-step]
-    if len(run):
-        covered = np.zeros(len(block) + 7, np.bool_)
-        covered[7 : 7 + len(run)] = run
-        for step in (1, 2, 4):
-            covered = covered[step:] | covered[:-step]
-        varying |= covered
-    np.multiply(block, (~varying).view(np.uint8), out=out)
-    out[0] |= varying[0]
-    out[1:] |= (varying[1:] > varying[:-1]).view(np.uint8)
-
-
-def _shapes(data: bytes) -> NDArray[np.uint64]:
-    raw = np.frombuffer(data, np.uint8)
-    marked = np.empty(len(raw) + 1, np.uint8)
-    marked[0] = _LF
-    start = 0
-    while start < len(raw):
-        stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(raw)
-        _blank_out(raw[start:stop], marked[start + 1 : stop + 1])
-        start = stop
-    series = pl.Series(marked)
-    return pl.read_lines(series.filter(series != 0).to_numpy().tobytes()).to_series().hash().to_numpy()[1:]
-
-
 def joined_bytes(texts: pl.Series) -> bytes:
     """Single-line texts as LF-ended lines."""
     data: bytes = pl.concat([texts, pl.Series([""])]).str.join("\n").cast(pl.Binary).item()
@@ -69,8 +37,8 @@ def joined_bytes(texts: pl.Series) -> bytes:
 
 
 def shapes_of(texts: pl.Series) -> NDArray[np.uint64]:
-    """A hash for each single-line text. It holds for this run only."""
-    return _shapes(joined_bytes(texts))
+    """The shape of each single-line text."""
+    return shapes_in(joined_bytes(texts))
 
 
 @dataclass(frozen=True)
@@ -130,7 +98,7 @@ class Lines:
         offsets = piece.starts + byte_offset
         if not (valid and piece.is_clean()):
             piece = _Piece.of(joined_bytes(clean(piece.texts)))
-        return cls((piece,), _shapes(piece.data), offsets, valid)
+        return cls((piece,), shapes_in(piece.data), offsets, valid)
 
     @classmethod
     def joined(cls, parts: Sequence["Lines"]) -> "Lines":
@@ -144,7 +112,7 @@ class Lines:
     def rewritten(self, texts: pl.Series) -> "Lines":
         """The same lines of the source, with other text."""
         data = joined_bytes(texts)
-        return Lines((_Piece.of(data),), _shapes(data), self.offsets, self.valid)
+        return Lines((_Piece.of(data),), shapes_in(data), self.offsets, self.valid)
 
     def __len__(self) -> int:
         return len(self.shapes)

@@ -44,7 +44,7 @@ def parse_moment(text: str, zone: str | None, reference_us: int) -> int:
     midnight = reference.replace(hour=0, minute=0, second=0, microsecond=0)
     if text.lower() in ("today", "yesterday"):
         return to_micros(midnight) - DAY * (text.lower() == "yesterday")
-    stamp = re.sub(r"^(\d\d?:\d\d)(?![:\d])", r"\1:00", text)
+    stamp = re.sub(r"^((?:[A-Za-z]{3} \d\d? )?\d\d?:\d\d)(?![:\d])", r"\1:00", text)
     clock = Clock(SourceClock(zone), None, reference_us / SECOND)
     moment = int(clock.read(take_apart(pl.Series([stamp])))[0]) if "\n" not in stamp else NO_TIME
     if moment == NO_TIME or clock.doubts():

@@ -103,7 +103,9 @@ class Shapes:
         messages = messages.str.head(LONGEST_MESSAGE)
         _, first, index = np.unique(shapes_of(messages), return_index=True, return_inverse=True)
         examples = messages.gather(first).to_frame("message").lazy()
-        masked, implied = examples.select(mask(pl.col("message")), level=implied_level(pl.col("message"))).collect()
+        masked, implied = examples.select(mask(pl.col("message")), level=implied_level(pl.col("message"))).collect(
+            engine="in-memory"
+        )
         numbers = self._message_numbers
         fresh = [text for text in masked.unique(maintain_order=True).to_list() if text not in numbers]
         numbers.update(zip(fresh, range(len(self._messages), len(self._messages) + len(fresh)), strict=True))
@@ -154,7 +156,7 @@ class Shapes:
                 may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
                 opens=line.str.contains(OPENS_LONG_LINE),
             )
-            .collect()
+            .collect(engine="in-memory")
         )  # fmt: skip
         known = np.empty(len(lines), _SHAPE)
         for column in described:

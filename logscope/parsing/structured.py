@@ -135,7 +135,7 @@ def pair_fields(lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame
 
     present = [name for name in names if lines.str.contains(f"{name}=", literal=True).any()]
     return (
-        lines.to_frame("line").lazy().select(map(value, present)).collect()
+        lines.to_frame("line").lazy().select(map(value, present)).collect(engine="in-memory")
         if present
         else pl.DataFrame(height=len(lines))
     )

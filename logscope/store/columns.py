@@ -108,7 +108,7 @@ class Held:
         count = len(new["time"])
         arrays, base, used = self.arrays, self.base, self.ids.stop - self.base
         if used + count > len(arrays["time"]):
-            kept, room = self.rows(None), 2 * (len(self.ids) + count)
+            kept, room = self.rows(None), (2 if self.ids.start else 8) * (len(self.ids) + count)
             # Untouched pages cost no memory. Where rows keep their place, each old column is freed as it is copied.
             arrays = arrays if base == self.ids.start else dict(arrays)
             for name, old in arrays.items():

@@ -25,7 +25,7 @@ from logscope.store.reader import READ_BYTES, Reader
 from logscope.store.timespan import Prober, Timespan
 from logscope.store.writer import Writer
 
-_BATCH_BYTES = 24 << 20  # large enough to spread the fixed cost of describing new shapes
+_BATCH_BYTES = 32 << 20  # large enough to spread the fixed cost of describing new shapes
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16

@@ -8,6 +8,8 @@ from logscope.sources.source import Source
 
 READ_BYTES = 2 << 20  # small enough that its scratch memory is reused, not mapped afresh
 _SPLITTERS = 2
+_SAMPLE_BYTES = 1 << 14
+_BYTES_A_LINE = 100  # about what parsing a line takes in memory, however short it is
 
 
 class Reader:
@@ -46,5 +48,6 @@ class Reader:
             if len(chunk.data) < READ_BYTES // 2:
                 return Lines.joined([*(piece.result() for piece in pieces), Lines.of(chunk.data, chunk.byte_offset)])
             pieces.append(self._splitting.submit(Lines.of, chunk.data, chunk.byte_offset))
-            size -= len(chunk.data)
+            lines = chunk.data.count(b"\n", 0, _SAMPLE_BYTES) * (len(chunk.data) // _SAMPLE_BYTES)
+            size -= max(len(chunk.data), lines * _BYTES_A_LINE)
         return Lines.joined([piece.result() for piece in pieces]) if pieces else None

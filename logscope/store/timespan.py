@@ -62,7 +62,7 @@ class Prober:
     def timespan(self, sources: Sequence[Source], following: bool) -> Timespan | None:
         """`15m` and `14:02` count back from the log's end, or from now in a tail. None if the end is unknown."""
         now = int(time.time() * SECOND)
-        if following or self.ending_at(now) == self.ending_at(now - 2 * DAY):
+        if following or self.ending_at(now) == self.ending_at(now - 400 * DAY):  # a stamp may lack its year
             return self.ending_at(now)
         ends = [self._survey(source, self._clock(source), 1)[-1] for source in sources]
         return self.ending_at(max(int(times[-1]) for times in ends)) if ends and all(map(len, ends)) else None

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import logscope
 from logscope import LogscopeError
 from logscope.parsing.moments import parse_duration, parse_moment
 from logscope.parsing.zones import to_datetime, to_micros
@@ -126,7 +127,13 @@ def test_an_unknown_zone_is_refused(read_text):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("14:02", "03-04T14:02"), ("2025-03-01", "03-01T00:00"), ("1h30m", "03-04T13:30"), ("yesterday", "03-03T00:00")],
+    [
+        ("14:02", "03-04T14:02"),
+        ("Mar 02 09:30", "03-02T09:30"),
+        ("2025-03-01", "03-01T00:00"),
+        ("1h30m", "03-04T13:30"),
+        ("yesterday", "03-03T00:00"),
+    ],
 )
 def test_moments_as_people_type_them(text, expected):
     reference = to_micros(datetime(2025, 3, 4, 15, tzinfo=UTC))
@@ -138,3 +145,9 @@ def test_nonsense_is_no_moment_and_no_duration():
         parse_moment("soon", "UTC", 0)
     with pytest.raises(LogscopeError, match="Write it like"):
         parse_duration("5 parsecs")
+
+
+def test_since_without_a_year_takes_it_from_the_log(tmp_path):
+    path = tmp_path / "old.log"
+    path.write_text("2015-05-19 10:00:00 INFO before\n2015-05-20 11:00:00 INFO after\n")
+    assert logscope.read(path, since="May 20 10:05", timezone="UTC").to_frame()["message"].to_list() == ["after"]
