@@ -155,6 +155,11 @@ class Inputs:
             self._unlisted.add(error.filename)
             self.notices.append(failure_notice(error.filename, error))
 
+    def _all_refused(self) -> bool:
+        """A missing or empty file is worth waiting for. Files that are all there and unreadable are not."""
+        refused = sum(notice.unreadable for notice in self.notices)
+        return refused == len(self._given) and not self._opener.ready and all(os.path.isfile(p) for p, _ in self._given)
+
     def _scan(self) -> bool:
         if not self._watched:
             return False
@@ -162,6 +167,8 @@ class Inputs:
         news = self._watcher.scan(
             entry for path, name in self._watched for entry in self._entries(path, name, ordered=first)
         )
+        if first and self._all_refused():
+            self._watched = []
         self._scan_seconds = 0.0 if self._opener.ready else time.thread_time() - started
         self._next_scan = time.monotonic() + min(
             max(TICK_SECONDS, self._scan_seconds / IDLE_SHARE), SLOWEST_TICK_SECONDS

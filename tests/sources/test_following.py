@@ -214,3 +214,11 @@ def test_spool_is_private_and_capped_and_only_live_text_ages_out(reader, log, tm
     assert ({status.st_mode & 0o077 for status in spool_files()}, os.listdir(folder)) == ({0}, [])
     read.inputs.close()
     assert not list(spool_files())
+
+
+def test_a_binary_file_is_not_waited_for_unless_another_path_is(reader, log, tmp_path):
+    log.write_bytes(bytes(range(256)) * 20)
+    alone = reader(log, follow=True).drain()
+    assert alone.unreadable and alone.inputs.finished
+    (tmp_path / "empty.log").touch()
+    assert not reader(log, tmp_path / "empty.log", follow=True).drain().inputs.finished
