@@ -110,7 +110,7 @@ class DetailPage(ListPage):
             stamp = f"{record.time.astimezone(zone):%Y-%m-%d %H:%M:%S.%f}"[:-3]
             self._add("time", Text.assemble(f"{stamp} {self.desk.look.zone}", (wild, palette.warning)), width)
         if record.level:
-            inferred = ("  inferred from its words" if record.level_inferred else "", palette.muted)
+            inferred = ("  inferred, not stated" if record.level_inferred else "", palette.muted)
             self._add("level", Text.assemble((record.level, palette.level(columns.level[0])), inferred), width)
         self._add("message", Text(clipped(record.message)[:400]), width)
         self._add("template", template_text(record.template, 0, palette), width)

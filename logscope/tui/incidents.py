@@ -100,6 +100,8 @@ class IncidentsPage(ListPage):
 def _verdict(desk: Desk, palette: Palette) -> Text:
     if desk.snapshot.report is None or desk.in_preview:
         return Text("Looking for what went wrong…", palette.muted)
+    if not desk.snapshot.ids:
+        return Text("No records to look at", palette.muted)
     return Text("Nothing looks wrong" + (" so far" if desk.snapshot.phase is Phase.FOLLOWING else ""), palette.good)
 
 

@@ -19,7 +19,7 @@ from logscope.tui.palette import Palette
 GUTTER = 3
 _SCREENFUL = 60
 _MOST_SEARCHED_LINES = 20_000
-_ROOMY_WIDTH = 120  # from here, times show milliseconds and sources their longer names
+_ROOMY_WIDTH = 120  # from here, times show any milliseconds and sources their longer names
 _WIDEST_CELL = 24
 
 
@@ -37,6 +37,7 @@ class Rows:
         sample = np.arange(log.ids.start, log.ids.stop, len(log) // 200 + 1)
         self._line_width = len(str(log.columns(log.ids[-1:]).line.max(initial=999))) + 1
         stated = log.columns(sample)
+        self._clock_width = 12 if width >= _ROOMY_WIDTH and (stated.time % 1_000_000).any() else 8
         self._shows_level = log.has_time or bool(
             (stated.level[stated.flags & Flag.INFERRED_LEVEL.value == 0] > 0).any()
         )
@@ -118,7 +119,7 @@ class Rows:
     def _stamp(self, entry: Entry) -> Text:
         if not self._desk.log.has_time:
             return Text(str(entry.line or "").rjust(self._line_width), self._palette.muted)
-        clock = self._desk.moment(entry.time).strftime("%H:%M:%S.%f")[: 12 if self._width >= _ROOMY_WIDTH else 8]
+        clock = self._desk.moment(entry.time).strftime("%H:%M:%S.%f")[: self._clock_width]
         if entry.flags & Flag.WILD_STAMP:
             return Text("?" + clock[1:].translate(str.maketrans("0123456789", "?" * 10)), self._palette.warning)
         stamp = Text(clock, self._palette.faint if entry.flags & Flag.NO_STAMP else self._palette.muted)
@@ -129,7 +130,7 @@ class Rows:
         if self._desk.look.raw:
             sized = [(source, self._name_width)]
         else:
-            stamp_width = (12 if self._width >= _ROOMY_WIDTH else 8) if self._desk.log.has_time else self._line_width
+            stamp_width = self._clock_width if self._desk.log.has_time else self._line_width
             sized = [(stamp, stamp_width), (source, self._name_width), (level, 5 * self._shows_level)]
             sized += zip(cells, self._cell_widths, strict=True)
         return Text.assemble(*(Text.assemble(fit(text, width), " ") for text, width in sized if width))

@@ -147,3 +147,14 @@ async def test_a_short_message_that_is_also_in_the_stamp_is_shown_alone(view, wr
     async with view(write("a.log", "1 INFO 0", "2 INFO done")) as user:
         await user.sees("done")
         assert any(line.rstrip().endswith("INFO  0") for line in user.lines)
+
+
+@pytest.mark.parametrize(("fraction", "shown"), [("", "10:00:01 INFO"), (".250", "10:00:01.250 INFO")])
+async def test_a_wide_screen_shows_milliseconds_if_the_log_has_them(view, write, fraction, shown):
+    async with view(write("a.log", f"2025-03-04T10:00:01{fraction}Z INFO ready"), size=(140, 24)) as user:
+        await user.sees(shown)
+
+
+async def test_an_empty_log_is_not_called_healthy(view, write):
+    async with view(write("a.log")) as user:
+        await user.sees("No records to look at")
