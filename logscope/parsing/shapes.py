@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -59,12 +60,60 @@ def _place_of(stamp: pl.Expr, line: pl.Expr) -> pl.Expr:
     return pl.when(steady).then((start * 128 + length) * 128 + marks).otherwise(0)
 
 
+@cache
+def _description() -> dict[str, pl.Expr]:
+    """The columns of `_SHAPE` that follow from a line and its parts."""
+    line, time, level, body = pl.col("line"), pl.col("time"), pl.col("level"), pl.col("body")
+    declared, whole = pl.col("format") != INFERRED, pl.col("whole")
+    parsed = declared | (pl.col("inner") != INFERRED)
+    by_parsing = pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
+    # In JSON another key may hold the same stamp in this example, and a different one in the next line.
+    has_twin = pl.when(whole).then(line).str.splitn(time, 3).struct.field("field_2").is_not_null()
+    counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
+    request = line.str.contains('HTTP/[0-9.]+" [0-9]')
+
+    def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
+        first = pl.when(parsed & among).then(line).str.extract(pattern, 0)
+        return among & (~parsed | (~has_twin & first.str.ends_with(time)))
+
+    return dict(  # noqa: C408
+        format=pl.col("format"),
+        role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
+        .when(whole).then(Role.WHOLE)
+        .when(declared | time.is_not_null()).then(Role.HEADED)
+        .when(level.is_not_null()).then(Role.LEVELLED)
+        .otherwise(Role.BARE),
+        trace=trace_kinds(body),
+        indented=body.str.contains("^(?:[ \t]|#011)"),
+        level=stated_level(level),
+        time=pl.when(time.is_null()).then(Reading.NONE)
+        .when(is_first(FIRST_CALENDAR, ~counted)).then(Reading.FIRST_CALENDAR)
+        .when(is_first(FIRST_COUNTED, counted)).then(Reading.FIRST_COUNTED)
+        .otherwise(by_parsing),
+        stamp_place=_place_of(time, line),
+        numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
+        outcome=pl.when(request).then(Reading.AFTER_REQUEST)
+        .when(pl.col("status").str.contains("^[0-9]+$")).then(by_parsing)
+        .when(pl.when(~request).then(line).str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
+        .otherwise(Reading.NONE),
+        may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
+        opens=line.str.contains(OPENS_LONG_LINE),
+    )  # fmt: skip
+
+
+@cache
+def _masked_and_implied() -> tuple[pl.Expr, pl.Expr]:
+    return mask(pl.col("message")), implied_level(pl.col("message")).alias("level")
+
+
 class Shapes:
     """Describes the lines of every source that shares one list of formats."""
 
     def __init__(self, formats: Sequence[Format], templates: Templates, notices: list[Notice]) -> None:
         self.splitter = Splitter(formats, notices)
         self._templates = templates
+        self.varied = False
+        """Whether many of the latest lines had new shapes."""
         self._forget()
 
     def _forget(self) -> None:
@@ -84,6 +133,7 @@ class Shapes:
         numbers = self._numbering.find(lines.shapes)
         if len(unseen := np.flatnonzero(numbers == MISSING)):
             examples = np.sort(unseen[np.unique(lines.shapes[unseen], return_index=True)[1]])
+            self.varied = len(examples) * 10 > len(lines)
             self._known = np.concatenate((self._known, self._work_out(lines.take(examples))))
             self._numbering.add(lines.shapes[examples])
             numbers[unseen] = self._numbering.find(lines.shapes[unseen])
@@ -103,9 +153,7 @@ class Shapes:
         messages = messages.str.head(LONGEST_MESSAGE)
         _, first, index = np.unique(shapes_of(messages), return_index=True, return_inverse=True)
         examples = messages.gather(first).to_frame("message").lazy()
-        masked, implied = examples.select(mask(pl.col("message")), level=implied_level(pl.col("message"))).collect(
-            engine="in-memory"
-        )
+        masked, implied = examples.select(_masked_and_implied()).collect(engine="in-memory")
         numbers = self._message_numbers
         fresh = [text for text in masked.unique(maintain_order=True).to_list() if text not in numbers]
         numbers.update(zip(fresh, range(len(self._messages), len(self._messages) + len(fresh)), strict=True))
@@ -115,49 +163,8 @@ class Shapes:
 
     def _work_out(self, lines: pl.Series) -> NDArray[np.void]:
         parts = self.splitter.split(lines, new=True)
-        line, time, level, body = pl.col("line"), pl.col("time"), pl.col("level"), pl.col("body")
-        declared, whole = pl.col("format") != INFERRED, pl.lit(self.splitter.is_structured(parts["format"].to_numpy()))
-        parsed = declared | (pl.col("inner") != INFERRED)
-        by_parsing = (
-            pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
-        )
-        # In JSON another key may hold the same stamp in this example, and a different one in the next line.
-        has_twin = pl.when(whole).then(line).str.splitn(time, 3).struct.field("field_2").is_not_null()
-        counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
-        request = line.str.contains('HTTP/[0-9.]+" [0-9]')
-
-        def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
-            first = pl.when(parsed & among).then(line).str.extract(pattern, 0)
-            return among & (~parsed | (~has_twin & first.str.ends_with(time)))
-
-        described = (
-            parts.with_columns(line=lines)
-            .lazy()
-            .select(
-                "format",
-                role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
-                .when(whole).then(Role.WHOLE)
-                .when(declared | time.is_not_null()).then(Role.HEADED)
-                .when(level.is_not_null()).then(Role.LEVELLED)
-                .otherwise(Role.BARE),
-                trace=trace_kinds(body),
-                indented=body.str.contains("^(?:[ \t]|#011)"),
-                level=stated_level(level),
-                time=pl.when(time.is_null()).then(Reading.NONE)
-                .when(is_first(FIRST_CALENDAR, ~counted)).then(Reading.FIRST_CALENDAR)
-                .when(is_first(FIRST_COUNTED, counted)).then(Reading.FIRST_COUNTED)
-                .otherwise(by_parsing),
-                stamp_place=_place_of(time, line),
-                numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
-                outcome=pl.when(request).then(Reading.AFTER_REQUEST)
-                .when(pl.col("status").str.contains("^[0-9]+$")).then(by_parsing)
-                .when(pl.when(~request).then(line).str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
-                .otherwise(Reading.NONE),
-                may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
-                opens=line.str.contains(OPENS_LONG_LINE),
-            )
-            .collect(engine="in-memory")
-        )  # fmt: skip
+        parts = parts.with_columns(line=lines, whole=self.splitter.is_structured(parts["format"].to_numpy()))
+        described = parts.lazy().select(**_description()).collect(engine="in-memory")
         known = np.empty(len(lines), _SHAPE)
         for column in described:
             known[column.name] = column.to_numpy()

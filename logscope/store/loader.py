@@ -25,7 +25,7 @@ from logscope.store.reader import READ_BYTES, Reader
 from logscope.store.timespan import Prober, Timespan
 from logscope.store.writer import Writer
 
-_BATCH_BYTES = 32 << 20  # large enough to spread the fixed cost of describing new shapes
+_BATCH_BYTES = 24 << 20  # large enough to spread the fixed cost of describing new shapes
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
@@ -134,7 +134,9 @@ class Loader:
 
     def _take(self, hungry: list[Feed]) -> bool:
         """Reads and parses the next lines of each feed, a batch's worth of small ones at a time."""
-        size = min(self._batch_bytes, max(READ_BYTES, self._batch_bytes // max(1, len(self._feeds))))
+        # New shapes take memory, and where there are many the fixed cost of a batch no longer matters.
+        shares = max(len(self._feeds), 3 if self._layouts.of(None).shapes.varied else 1)
+        size = min(self._batch_bytes, max(READ_BYTES, self._batch_bytes // shares))
         group: list[tuple[Feed, Lines]] = []
         group_bytes, taken = 0, False
         upcoming = deque(feed.source for feed in hungry * 2)
@@ -149,7 +151,7 @@ class Loader:
             group.append((feed, lines))
             group_bytes, taken = group_bytes + lines.size, True
             if group_bytes >= self._batch_bytes or feed is hungry[-1]:
-                self._reader.read_ahead(islice(upcoming, self._batch_bytes // size), size, 2 * self._batch_bytes)
+                self._reader.read_ahead(islice(upcoming, self._batch_bytes // size), size, self._batch_bytes)
                 self._parse(group)
                 group, group_bytes = [], 0
         self._parse(group)
