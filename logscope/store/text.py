@@ -1,5 +1,8 @@
 """Fetches records' text from their sources, by offset."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -8,15 +11,19 @@ from logscope.errors import Notice
 from logscope.parsing.lines import split_lines
 from logscope.sources.source import Source
 
-_BRIDGED_GAP_BYTES = 2048  # reading across a gap this small is cheaper than another read
+_BRIDGED_GAP_BYTES = 32 << 10  # reading across a gap this small is cheaper than another read
+_LARGEST_READ = 4 << 20
 
 
-def _single_lines(data: bytes, starts: NDArray[np.int64]) -> pl.Series:
-    """The lines of `data` that begin at these offsets."""
-    lines = split_lines(data)
-    if len(lines) == len(starts):
-        return lines
-    return lines.gather(np.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), starts))
+def _read_stretches(source: Source, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Iterator[bytes]:
+    """The bytes of each stretch, or fewer if they are gone. Neighbours are fetched together."""
+    apart = (starts[1:] - ends[:-1] > _BRIDGED_GAP_BYTES) | (np.diff(starts // _LARGEST_READ) > 0)
+    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(spans)]):
+        base = min(max(spans[first][0], source.aged_out), spans[stop - 1][1])
+        data = source.text(base, spans[stop - 1][1] - base)
+        for start, end in spans[first:stop]:
+            yield data[start - base : end - base] if start >= base else b""
 
 
 def read_texts(
@@ -28,10 +35,10 @@ def read_texts(
 ) -> pl.Series:
     """The text at each of some ascending, distinct offsets, without its last line end. Text that is gone is empty."""
     end = offset + length
-    firsts = np.flatnonzero(np.concatenate(([True], offset[1:] - end[:-1] > _BRIDGED_GAP_BYTES)))
-    lasts = np.append(firsts[1:], len(offset)) - 1
-    sizes = end[lasts] - offset[firsts]
-    runs = [source.text(start, size) for start, size in zip(offset[firsts].tolist(), sizes.tolist(), strict=True)]
+    firsts = np.flatnonzero(np.concatenate(([True], offset[1:] > end[:-1])))
+    ends = end[np.append(firsts[1:], len(offset)) - 1]
+    sizes = ends - offset[firsts]
+    runs = list(_read_stretches(source, offset[firsts], ends))
     for index, size in enumerate(sizes.tolist()):
         if len(runs[index]) != size or runs[index][-1] != 10:
             runs[index] = b"\n" * size
@@ -40,8 +47,9 @@ def read_texts(
             if offset[firsts[index]] >= source.aged_out and notice not in notices:
                 notices.append(notice)
     data = b"".join(runs)
-    starts = offset + np.repeat(np.cumsum(sizes) - sizes - offset[firsts], lasts - firsts + 1)
-    texts = _single_lines(data, starts)
+    starts = np.cumsum(length) - length
+    if len(texts := split_lines(data)) != len(starts):
+        texts = texts.gather(np.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), starts))
     if len(rows := np.flatnonzero(lines > 1)):
         spans = zip(starts[rows].tolist(), (starts + length - 1)[rows].tolist(), strict=True)
         whole = pl.Series([data[start:stop].decode(errors="replace") for start, stop in spans])
