@@ -53,6 +53,8 @@ class Feed:
             doubts.append(
                 f"--since and --until were applied before the date order was clear; pass --date-order {order}"
             )
+        if self._span and self._sources and self.reached == NO_TIME:
+            doubts.append("it has no times, so --since and --until leave nothing out")
         if self.invalid_text:
             doubts.append("some bytes are not UTF-8 and are shown as \ufffd; name the encoding with --encoding")
         return [Notice(f"{self.source.name}: {doubt}.") for doubt in doubts]

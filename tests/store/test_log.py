@@ -138,6 +138,12 @@ def test_since_and_until_seek_and_keep_line_numbers(tmp_path):
     assert log.lines_read < 300_000
 
 
+def test_a_range_on_a_log_without_times_says_so(read_text):
+    log = read_text("compiling\nlinking\n", since="2025-03-04")
+    assert len(log) == 2
+    assert "no times" in log.notices[0].text
+
+
 def test_a_file_out_of_order_is_read_whole(tmp_path):
     path = write(tmp_path / "a.log", seconds(range(100_000)) * 2)
     assert messages(logscope.read(path, since="2025-03-04 20:00:00", until="2025-03-04 20:00:00")) == ["tick 72000"] * 2
