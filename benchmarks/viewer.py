@@ -1,6 +1,6 @@
 """Times the viewer on a real terminal, beside Toolong and lnav.
 
-python benchmarks/viewer.py --cache /tmp/bench --toolong PATH/TO/tl --lnav PATH/TO/lnav
+python benchmarks/viewer.py --cache build/bench --toolong PATH/TO/tl --lnav PATH/TO/lnav
 """
 
 import argparse
