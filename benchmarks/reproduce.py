@@ -64,7 +64,7 @@ def main() -> int:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--jobs", type=int, default=1, help="how many commands to run at a time")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--sample", type=int, help="windows an epoch for the sequence methods, not their 200,000")
+    parser.add_argument("--sample", type=int, default=50_000, help="windows an epoch for the sequence methods")
     parser.add_argument("--only", type=re.compile, default="", help="measure only results whose names match")
     parser.add_argument("--work", type=Path, default=ROOT / "build/reproduce")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/results.md")

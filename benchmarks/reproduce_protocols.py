@@ -62,11 +62,12 @@ def _baselines(table: str, train: str, test: str) -> Iterator[Row]:
         log = f"{train}_normal" if given == "normal" else train
         seeded = method in ("iforest", "svm")
         yield Row(table, f"{method} --set threshold=published", published, log, test, given == "labels", seeded)
+        if method == "clustering":  # its published protocol weighs events over both classes
+            yield Row(table, f"{method} --set threshold=published", published, train, test, labelled=True, seeded=False)
     yield Row(table, "auto", "", train, test, labelled=True, seeded=False)
 
 
 _LOGBERT = "logbert --set mask=0.65"
-_SHARP_LDA = "lda-autoencoder --set prior=0.01 --set noise=0.003 --set rate=0.003"  # chosen on the training half
 _NORMAL_HALF = {"auto": ".933", "lda-autoencoder": ".933", "count-autoencoder": "", "autoencoder-forest": ""}
 
 # For BGL, the published F1 of folds A to E and their mean: with validation, then without.
@@ -93,7 +94,6 @@ ROWS = [
         for method, published in _NORMAL_HALF.items()
         if method != "auto"
     ),
-    Row("half", _SHARP_LDA, ".933", "hdfs-half", "hdfs-held", labelled=True),
     Row("sample", "auto", ".964-.988", "hdfs-sample-{}", "hdfs-held"),
     Row("sample", _LOGBERT, ".823", "hdfs-sample-{}", "hdfs-held_long"),
     Row("sample", _LOGBERT, ".823", "hdfs-sample_labelled-{}", "hdfs-held_long", labelled=True),

@@ -85,7 +85,7 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Lesson:
-    """An unsupervised method's samples hold no labelled anomaly."""
+    """An unsupervised method's `train` and `validation` hold no labelled anomaly."""
 
     job: Job
     options: Mapping[str, Any]
@@ -96,6 +96,8 @@ class Lesson:
     judge: Callable[[Scorer, float | None], float | None] = lambda score, threshold: None
     """Call it after each epoch, with the method's own threshold if it has one. It adds a point to the learning curve,
     and returns the validation F1 by which to keep the best epoch."""
+    mixed: Callable[[], Samples | None] = lambda: None
+    """Every training window, anomalous ones included, for statistics that need no labels."""
 
 
 @dataclass(frozen=True)

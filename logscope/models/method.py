@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from logscope.errors import LogscopeError
 from logscope.models.folder import ModelContents
 from logscope.models.learned import Learned, Split
-from logscope.models.lesson import Epoch, Fitted, Lesson
+from logscope.models.lesson import Epoch, Fitted, Lesson, Samples
 from logscope.models.pieces import MAX_LENGTH, Reading, ReadingKind, Scorer, Scores
 from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
 from logscope.models.training import Job, LazyTrainer, Trainer
@@ -81,7 +81,7 @@ class Method:
             held &= ~labels
         if np.count_nonzero(barred & held) < _ENOUGH_ANOMALIES:  # with more, validation keeps their true share
             held |= barred
-        return windows.take(~held & ~barred), windows.take(held)
+        return windows.take(~held), windows.take(held)
 
     def learn(self, job: Job, train: Windows, validation: Windows | None = None, *, curves: bool = False) -> Learned:
         """Fits on windows of `job.log`, cut by `rule(job)`. `validation` picks the epoch and the threshold.
@@ -113,12 +113,15 @@ class Method:
             curve.append(Epoch(*f1s))
             return f1s[1]
 
+        def mixed() -> Samples | None:
+            return (taught if len(usable) == len(train) else split(train)).samples(anomalous=True)
+
         samples = taught.samples(anomalous=True)
         assert samples is not None
         held_samples = held.samples(anomalous=self.supervised) if held else None
         job.progress(f"Fitting {self.name} to {len(samples):,} distinct rows")
         try:
-            fitted = self.fit(Lesson(job, options, samples, held_samples, len(vocabulary), judge))
+            fitted = self.fit(Lesson(job, options, samples, held_samples, len(vocabulary), judge, mixed))
         except ValueError as error:
             if not job.settings and not job.rule:
                 raise

@@ -25,7 +25,8 @@ _BODY = """
 
 def fit(lesson: Lesson) -> Fitted:
     distance, seeds = lesson.options["distance"], lesson.options["bootstrap"]
-    idf = inverse_frequency(lesson.train).clip(min=_LEAST_WEIGHT)
+    # As in loglizer, the weights come from all training windows, and the clusters from the normal ones.
+    idf = inverse_frequency(lesson.mixed() or lesson.train).clip(min=_LEAST_WEIGHT)
     samples = lesson.train.thinned(lesson.options["sample"], lesson.job.seed)
     rows = samples.rows * idf + _NUDGE
     units, weighted = _unit(rows), rows * samples.counts[:, None]

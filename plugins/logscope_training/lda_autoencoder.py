@@ -1,16 +1,21 @@
 """LDA topics, and a denoising autoencoder of each window's mix of them."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.decomposition import LatentDirichletAllocation
 from torch import Tensor, nn
 
-from logscope.api.models import Fitted, Lesson
+from logscope.api.models import Fitted, Lesson, Samples
 from logscope_training.catalogue import method
 from logscope_training.exporting import count_graph
 from logscope_training.layers import dense, squared_error
 from logscope_training.networks import DENSE_DEFAULTS, Network, fit_network
+
+_LDA_PASSES = 30
+_FREQUENCY_POWER = 0.25
 
 # ONNX has no digamma. This is its recurrence six times over, and then exp(digamma(z)) = z - 1/2 + 1/(24(z - 1/2)),
 # right to five digits from z = 6 up. The digamma of the sum cancels out of the update.
@@ -54,7 +59,7 @@ class Denoiser(Network):
         super().__init__()
         self.noise = noise
         # With a ReLU on so narrow a code, or torch's small first weights, it settles on the mean and stays there.
-        self.rebuild = nn.Sequential(*dense(topics, 32, 16, 4), *dense(4, 16, 32, topics))
+        self.rebuild = nn.Sequential(*dense(topics, 64, 32, 8), *dense(8, 32, 64, topics))
         for layer in self.rebuild:
             if isinstance(layer, nn.Linear):
                 nn.init.kaiming_normal_(layer.weight)
@@ -71,10 +76,20 @@ def fit(lesson: Lesson) -> Fitted:
     options, seed = lesson.options, lesson.job.seed
     topics, prior = options["topics"], options["prior"]
     lesson.job.progress("Finding topics")
-    lda = LatentDirichletAllocation(topics, doc_topic_prior=prior, topic_word_prior=prior, random_state=seed)
-    lda.fit(lesson.train.repeated(options["documents"], seed).astype(np.float64))
+    lda = LatentDirichletAllocation(
+        topics, doc_topic_prior=prior, topic_word_prior=prior, max_iter=_LDA_PASSES, random_state=seed
+    )
+    # Each distinct window counts once. By frequency, every topic would be a copy of the commonest window.
+    lda.fit(lesson.train.thinned(options["documents"], seed).rows.astype(np.float64))
     features = topics_graph(lda.exp_dirichlet_component_, prior)
-    return fit_network(lesson, lambda: Denoiser(topics, options["noise"]), features)
+    evened = replace(lesson, train=_evened(lesson.train), validation=lesson.validation and _evened(lesson.validation))
+    return fit_network(evened, lambda: Denoiser(topics, options["noise"]), features)
 
 
-TRAINER = method("lda-autoencoder", fit, "counts", topics=10, prior=0.1, documents=2_000, noise=0.05, **DENSE_DEFAULTS)
+def _evened(samples: Samples) -> Samples:
+    """Rare normal windows set the threshold, so the network must learn them nearly as well as common ones."""
+    weights = samples.counts**_FREQUENCY_POWER
+    return replace(samples, counts=weights * samples.counts.sum() / weights.sum())
+
+
+TRAINER = method("lda-autoencoder", fit, "counts", topics=16, prior=0.5, documents=2_000, noise=0.005, **DENSE_DEFAULTS)

@@ -107,6 +107,22 @@ def test_clustering_notices_the_absence_of_events_that_every_session_has(run, wr
     assert run("evaluate app.model today.log --labels first-column --format json")["f1"] == 1
 
 
+def test_clustering_weighs_events_over_both_classes_and_clusters_normal_sessions_alone(run, write_events):
+    # Weighed over normal sessions alone, the rare deletion drowns the read that should come with it.
+    write_events("app.log", jobs(*Random(0).choices(["oc", "ocr", "ocrd", "OCD"], [60, 15, 1, 24], k=2_000)))
+    write_events("today.log", jobs("oc", "ocr", "ocrd", "OCD"))
+    run(f"train app.log {JOBS} --method clustering --set threshold=published -o app.model")
+    assert run("evaluate app.model today.log --labels first-column --format json")["f1"] == 1
+
+
+def test_lda_autoencoder_tells_missing_steps_from_a_rare_normal_session(run, write_events):
+    normal = ["owwwvvvc", "owwwvvvrc", "owwwvvvrrc", "owwwvvvrrdddc"]
+    write_events("app.log", jobs(*Random(0).choices(normal, [900, 70, 20, 10], k=2_000)))
+    write_events("today.log", jobs(*normal, "OWWWC", "OW"))
+    run(f"train app.log {JOBS} --method lda-autoencoder -o app.model")
+    assert run("evaluate app.model today.log --labels first-column --format json")["f1"] == 1
+
+
 def test_folding_equal_rows_leaves_a_linear_classifier_as_it_was():
     rng = np.random.default_rng(0)
     rows, labels = rng.poisson(1, (40, 8)).astype(np.float32), np.arange(40) < 20
