@@ -17,7 +17,8 @@ CASED = {
         | ^(?:PHP\s)?(?:Parse|Fatal)\serror: | ^Error\sin\s | ^\S+\.go:\d+:\d+:\s | ^--\s\[E\d+\]
         | ^--\s[A-Z\s]{{6,}}\s-{{8}} | undefined\sreference\sto | Undefined\ssymbols | multiple\sdefinition\sof
         | cannot\sfind\ssymbol | ^Error\sfound: | ^(?:/\S+/)?ld(?:\.\w+)?:\s(?:error|cannot|lib)
-        | \bNo\srule\sto\smake\starget | ^E\d+:\s | ^Error\sdetected\swhile | ^Type\serror: | ^Module\snot\sfound:""",
+        | \bNo\srule\sto\smake\starget | ^E\d+:\s | ^Error\sdetected\swhile | ^Type\serror: | ^Module\snot\sfound:
+        | \.l?hs:[\d:(),-]+:$ | ^Warning,\streated\sas\serror""",
     "located": rf"""
         ^\(?{_PLACE} | ^-->\s | ^\(?{_FILE}\)?:\s | ^In\s\S+\sline\s\d | \b(?:at|on)\sline\s\d | ^[Ll]ine\s\d+:""",
     "lint": rf"""
@@ -25,11 +26,12 @@ CASED = {
         | ^[A-Z]{{1,4}}\d+\s(?:\[\*\]\s)?[A-Z`] | {_PLACE}.*\s(?:\([a-z_-]+\)|\[[A-Za-z/_-]+\])$
         | ^\d+\s\|\sERROR\s+\| | \bSC\d+\b | ^Diff\sin\s | \bMD\d+/ | (?i:would\s(?:be\s)?reformat
         |not\s(?:properly\s|correctly\s)?(?:formatted|sorted)|incorrectly\ssorted |violation:|(?:style
-        |formatting)\s(?:issues|violations?)|needs?\s(?:re)?formatting|trailing\swhitespace)""",
+        |formatting)\s(?:issues|violations?)|needs?\s(?:re)?formatting|trailing\swhitespace)
+        | {_PLACE}:\s\w+\s+==>\s""",
     "test_failed": r"""
         ^-+\sFAIL:\s | ^(?:FAIL|ERROR):\s+\S+(?:\s\(.*\))?$ | ^FAIL(?:ED)?:?\s+\S
         | \sFAIL(?:ED)?(?:\s+[\[(].*[\])])?$ | ^not\sok\b | ^[✗✕✘×✖⨯❌●]\s*[A-Za-z] | <<<\s(?:FAILURE|ERROR)!
-        | \[\s*(?:FAIL|FAILED|Fail|FAILURE)\s*\] | \*\*\*\s?(?:FAILED|Failed|Exception|Timeout) | ^Failed\s\S+\s\[
+        | \[\s*(?i:fail|failed|failure)\s*\] | \*\*\*\s?(?:FAILED|Failed|Exception|Timeout) | ^Failed\s\S+\s\[
         | ^Test\s[Cc]ase\s.*\sfailed | \bDubious,\s | ^\#\s+Failed\stest | \.{4}Failed$
         | \.\.\.\s(?:ERROR|fail(?:ed)?)$ | \*failed\* | ^Test\s\S+\sfailed | ^\[-\]\s.*\dm?s
         | ^(?:Failure|Error)\s(?:→|->) | ^Found\serrors\sin\s | ^\[✖\]\s | ^(?:rspec|cucumber)\s\S+:\d
@@ -47,7 +49,8 @@ CASED = {
         [a-z](?:Error|Exception)\b | \bE(?:NOENT|ACCES|PERM|CONN[A-Z]+|ADDRINUSE|NOSPC|RESOLVE|TIMEDOUT)\b""",
     "trace_start": r"""
         ^Traceback\s\(most | Exception\sin\sthread | ^panic:\s | \bpanicked\sat\b | ^fatal\serror:\s
-        | ^(?i:unhandled|uncaught)\s | ^terminate\scalled | WARNING:\sDATA\sRACE""",
+        | ^(?i:unhandled|uncaught)\s | ^terminate\scalled | WARNING:\sDATA\sRACE
+        | (?:ERROR|WARNING):\s\w+Sanitizer: | :\d:\sruntime\serror:\s | ==Invalid\s(?:read|write|free)""",
     "frame": r"""
         ^at\s+(?:async\s|new\s)?[\w$.<>/\[\]`:\\-]+\s?(?:\(|:\d|$) | ^File\s".*",\sline\s\d | \#\d+\s+(?:0x|/)
         | ^from\s\S+:\d | ^(?:\#\s)?\S+:\d+:in\s[`'][^']*'$ | ^\.\.\.\s\d+\s(?:more|common) | ^\S+:\d+\s\+0x
@@ -57,7 +60,9 @@ CASED = {
         ^[~\s|-]*\^[\^~-]*(?:\s|$) | ^>?\s?\d*\s*\|(?:\s|$) | ^(?:symbol|location|found|required)\s*:
         | ^=\s(?:note|help): | :\d+:\s(?:note|In\sfunction) | ^In\sfile\sincluded\sfrom
         | :\sIn\s(?:member\s)?function | ^>\s{3,}\S | ^throw\s""",
-    "diff": r"^diff\s(?:--git|-u) | ^@@\s-\d | ^(?:---|\+\+\+)\s\S | ^\d+[+-](?:\s|$) | ^[+-]\s{2,}\S | ^modified:\s",
+    "diff": r"""
+        ^diff\s(?:--git|-u) | ^@@\s-\d | ^(?:---|\+\+\+)\s\S*[^\s:](?:\s|$) | ^\d+[+-](?:\s|$) | ^[+-]\s{2,}\S
+        | ^modified:\s""",
     "step": r"""
         ^\$\s\S | ^(?:\#\#\[group\]|::group::)Run\s | ^\[Pipeline\]\s(?:sh|bat|\{\s\() | ^\[[^\]]+\]\s\$\s
         | ^\#!/bin/\w+\s-e | ^\#\#\[section\]Starting: | ^Running\scommand\s""",
@@ -84,9 +89,10 @@ FOLDED = {
         | ^expect(?:ed|ing)\s
         | \bexpected\b.*\b(?:but|got|actual|found|to\s(?:be|eq|equal|have|match|contain|include))\b
         | \bgot\b.*\bwant
-        | \b(?:not\sequal|(?:did|does|do)\s?n[o']t\s(?:match|equal|contain)|mismatch(?:ed)?\b|was\snot\s)""",
+        | \b(?:not\sequal|(?:did|does|do)\s?n[o']t\s(?:match|equal|contain)|mismatch(?:ed)?\b|was\snot\s)
+        | \bcoverage\b.*\b(?:not\s(?:met|meet|reached)|below|less\sthan)\b""",
     "crash": r"""
-        segmentation\sfault | core\sdumped | \bsig(?:segv|abrt|bus|kill|ill)\b | sanitizer: | out\sof\smemory
+        segmentation\sfault | core\sdumped | \bsig(?:segv|abrt|bus|kill|ill)\b | sanitizer:\s | out\sof\smemory
         | outofmemory | \bkilled(?:$|\s{2}|\ssignal|\sby|:\s\d) | signal:\s(?:killed|\d) | access\sviolation
         | stack\s?overflow(?:error|$|\s) | no\sspace\sleft | cannot\sallocate | too\smany\sopen\sfiles
         | \bcrashed\b | illegal\sinstruction | oomkilled | quota\sexceeded | bus\serror | double\sfree
@@ -97,7 +103,8 @@ FOLDED = {
         |resolve|open|load|import|stat|read)
         | \b(?:undefined|unresolved|undeclared|unknown|unrecognized|missing)\b[\s:] | doesn't\sexist | \bhas\sno\s
         | \bno\s(?:module\snamed|matching|\S+\s(?:\S+\s)?found) | unmet\sdependencies | conflicting\s
-        | \bmerge\sconflict""",
+        | \bmerge\sconflict | \b(?:illegal|invalid|unsupported)\s(?:option|switch|flag)\b
+        | \brequires\s(?:a\sdifferent\s)?\w+\s(?:version\s)?'?[>^~]=?\s?\d | \b(?:is|are)\sincompatible\swith\s""",
     "refused": r"""
         permission\sdenied | access\s(?:is\s)?denied | \bunauthori[sz]ed\b | \bforbidden\b
         | authentication\s(?:failed|required) | connection\s(?:refused|reset|closed)
@@ -145,8 +152,8 @@ FOLDED = {
     "boilerplate": r"""
         ^(?:re-?run|run)\s.*with\s | ^to\ssee\sthe\sfull | for\smore\s(?:information|details) | \[help\s\d\]\shttp
         | ^->\s\[help | complete\slog\sof\sthis\srun | probably\snot\sa\sproblem | ^\*\s(?:try:|get\smore\shelp)
-        | after\scorrecting\sthe | ^\(?see\s | ^usage[:\s] | ^please\s(?:refer|see|report|include) | rust_backtrace
-        | ^total\stime | ^finished\s(?:at|in) | ^hint:
+        | after\scorrecting\sthe | ^\(?see\s | ^(?:usage[:\s]|synopsis:) | ^please\s(?:refer|see|report|include)
+        | rust_backtrace | ^total\stime | ^finished\s(?:at|in) | ^hint:
         | ^(?:errno|code|path|argv|cwd|node|npm|syscall|command)\s+\S+$ | ^tell\sthe\sauthor | ^you\s(?:can|may)\s""",
     "warning": r"(?:^|[\s\[:(])(?:warn|warnings?|notice)(?:$|[\s\]:!)]) | deprecat | ^w:\s | [a-z]warning:",
     "tolerated": r"""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from logscope_onnx.failure_line_lines import MARKS
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 MAX_CANDIDATES = 160
 
 Flags = NDArray[np.bool_]
@@ -51,6 +51,7 @@ class Groups:
         thrown = self.marks["error_lead"] & (_ahead(self.marks["frame"], rows) <= 3)
         self.specific = (self.any(*_SPECIFIC) | thrown) & speaks & ~self.any("warning", "tally_failed")
         self.strong = self.specific | (self.any(*_TROUBLE, "error_tag") & speaks & ~self.soft)
+        self.strong &= self.any(*_SPECIFIC, "assertion") | ~self.marks["tally_failed"]  # a count names no cause
         self.vague = self.any(*_VAGUE) & speaks & ~self.soft
         self.closing = self.ended | (self.marks["tally_failed"] & ~self.routine)
         details = self.any("assertion", "exception", "trace_start", "frame", "located", "diff")
@@ -62,6 +63,16 @@ class Groups:
         only_result = headers & ~self.detailed & ~details & (reported > 2) & (reported < len(rows))
         self.specific &= ~only_result
         self.strong &= ~only_result
+        # So does a bare list of failures to the reports that came before it.
+        reports = self.detailed & ~self.outside
+        is_recap = (_behind(reports, rows) <= rows) & (_ahead(reports | details, rows) > 3)
+        self.strong &= ~(self.marks["heading"] & is_recap)
+        # A step that counts a linter's warnings and fails, with nothing worse to show, failed for those.
+        inside = ~self.outside & (rows <= self.end)
+        if self.ended.any() and (self.marks["tally_failed"] & inside).any() and not (self.strong & inside).any():
+            complaints = self.marks["lint"] & self.marks["warning"] & inside & ~self.known
+            self.specific |= complaints
+            self.strong |= complaints
 
     def _failing_step(self) -> tuple[int, Flags]:
         """The row at which the job failed, and the rows that its runner's own words rule out as the cause."""

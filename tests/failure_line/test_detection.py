@@ -196,3 +196,34 @@ def test_any_scrap_of_a_job_gives_at_most_three_distinct_places(lines):
     findings = run_detector(FailureLineDetector(), ["##[group]Job", *lines])
     assert 1 <= len(findings) <= 3
     assert len({finding.line for finding in findings}) == len(findings)
+
+
+DIAGNOSTICS = {
+    "a linter that fails on its warnings": (
+        WORK,
+        "Sources/Buoy.swift:12:5: warning: Shorthand Violation: prefer += (shorthand_operator)",
+        [*WORK, "Done linting! Found 1 violation, 0 serious in 9 files."],
+    ),
+    "a sanitizer's report": (
+        ["AddressSanitizer:DEADLYSIGNAL", *WORK[:8]],
+        "==71==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008",
+        ["    #0 0x4f2a in berth dock.c:9", *WORK[:8]],
+    ),
+    "a Go subtest far below its parent": (
+        ["--- FAIL: TestBerth (0.01s)", *[f"    --- PASS: TestBerth/pier_{n} (0.00s)" for n in range(30)]],
+        "    --- FAIL: TestBerth/low_tide (0.00s)",
+        ["        berth_test.go:40: got 3, want 4", "FAIL"],
+    ),
+    "a coverage threshold": (WORK, "Coverage for lines (71%) does not meet global threshold (80%)", WORK[:8]),
+}
+
+
+@pytest.mark.parametrize("case", DIAGNOSTICS)
+def test_lands_on_the_diagnostic_rather_than_its_banner_or_count(scan, case):
+    before, cause, after = DIAGNOSTICS[case]
+    lines = job("travis", *before, cause, *after)
+    assert scan(lines)[0].line == lines.index(cause) + 1
+
+
+def test_warnings_alone_are_no_failure(scan):
+    assert scan(["$ make", "make: Entering directory '/w'", *FAILURES["gcc"][0]]) == ()
