@@ -53,6 +53,14 @@ class Digits:
                     read_texts(stamps, rows, self._at(rows).str.extract(pattern, 0))
         return stamps
 
+    def _may_have_failed(self) -> NDArray[np.intp]:
+        """A quick sieve for the records whose status or count may tell of a failure."""
+        if (suspect := self._shapes["outcome"] == Reading.AFTER_REQUEST).any():
+            suspect &= self._lines.holding(b'" ', then=range(ord("4"), ord("6")))[self._rows]
+        if len(rows := np.flatnonzero(self._shapes["outcome"] == Reading.PATTERN)):
+            suspect[rows] = self._at(rows).str.contains(ANY_FAILURE).to_numpy()
+        return np.flatnonzero(suspect)
+
     def levels(self) -> tuple[NDArray[np.int8], NDArray[np.uint8]]:
         """Each line's level, and its flags. A stated level beats all that is implied."""
         stated, implied = self._shapes["level"].copy(), self._shapes["implied"].copy()
@@ -63,10 +71,7 @@ class Digits:
             hundreds = values.cast(pl.Int32, strict=False).fill_null(0).to_numpy() // 100
             failed[rows] = hundreds == 5
             implied[rows] = np.select([hundreds == 5, hundreds == 4], [Level.ERROR, Level.WARNING], implied[rows])
-        for reading, suspicious in ((Reading.AFTER_REQUEST, '" [45]'), (Reading.PATTERN, ANY_FAILURE)):
-            rows = np.flatnonzero(self._shapes["outcome"] == reading)
-            if not len(rows) or not len(rows := rows[self._at(rows).str.contains(suspicious).to_numpy()]):
-                continue
+        if len(rows := self._may_have_failed()):
             patterns = {"server": SERVER_ERROR, "client": CLIENT_ERROR, "counted": COUNTED_FAILURE}
             tests = {name: pl.col("line").str.contains(pattern) for name, pattern in patterns.items()}
             server, client, counted = (c.to_numpy() for c in self._at(rows).to_frame("line").select(**tests))

@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 _BLOCK_BYTES = 1 << 18  # the masks of one block stay in the processor's cache
-_LF = 10
+_LF, _CR, _QUOTE = b'\n\r"'
+_AFTER_REQUEST = np.frombuffer(b'\1" \1 \1 "', np.uint64)[0]  # as in HTTP/1.1" 200 512 "
 _WIDTHS = (32, 256, 1024)  # lines are hashed with others of like length, so that little padding is read
 _WIDEST = _WIDTHS[-1]
 _FIRST_BYTES = (np.tri(_WIDEST + 1, _WIDEST, -1, np.uint8) * 255).view(np.uint64)
@@ -33,21 +34,36 @@ def _blank_out(block: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
     out[1:] |= (varying[1:] > varying[:-1]).view(np.uint8)
 
 
-def _line_hashes(text: NDArray[np.uint8]) -> NDArray[np.uint64]:
+def _windows(text: NDArray[np.uint8], width: int) -> NDArray[np.void]:
+    """The `width` bytes at each place."""
+    return np.ndarray(len(text) - width + 1, f"V{width}", text, strides=(1,))
+
+
+def _drop_agents(text: NDArray[np.uint8], starts: NDArray[np.intp], lengths: NDArray[np.intp]) -> None:
+    """Ends each access log line before its referrer and user agent, which would multiply shapes and decide nothing."""
+    places = np.flatnonzero((text[:-1] == 1) & (text[1:] == _QUOTE))
+    places = places[_windows(text, 8)[places].view(np.uint64) == _AFTER_REQUEST]
+    rows = np.searchsorted(starts, places, side="right") - 1
+    nothing_follows = np.isin(text[starts[rows] + lengths[rows] - 1], (_QUOTE, 1, _CR))
+    lengths[rows[nothing_follows]] = (places + 8 - starts[rows])[nothing_follows]
+
+
+def _line_hashes(text: NDArray[np.uint8], has_quotes: bool) -> NDArray[np.uint64]:
     """For the lines between LFs. Padding of `_WIDEST` bytes must follow the last."""
     ends = np.flatnonzero(text == _LF)
     starts, lengths = ends[:-1] + 1, np.diff(ends) - 1
+    if has_quotes:
+        _drop_agents(text, starts, lengths)
     hashes = np.zeros(len(starts), np.uint64)
     for shorter, width in pairwise((0, *_WIDTHS)):
         if len(rows := np.flatnonzero((lengths > shorter) & (lengths <= width))):
             count = (int(lengths[rows].max()) + 7) // 8
-            windows = np.ndarray(len(text) - 8 * count + 1, f"V{8 * count}", text, strides=(1,))
-            words = windows[starts[rows]].view(np.uint64).reshape(-1, count)
+            words = _windows(text, 8 * count)[starts[rows]].view(np.uint64).reshape(-1, count)
             words &= np.ascontiguousarray(_FIRST_BYTES[: 8 * count + 1, :count]).take(lengths[rows], axis=0)
             words ^= words >> 29  # else a difference in a word's high bytes would reach only the sum's high bits
             hashes[rows] = words @ _WEIGHTS[:count]
     for row in np.flatnonzero(lengths > _WIDEST).tolist():
-        hashes[row] = hash(text[starts[row] : ends[row + 1]].tobytes()) % (1 << 64)
+        hashes[row] = hash(text[starts[row] : starts[row] + lengths[row]].tobytes()) % (1 << 64)
     return (hashes ^ (hashes >> 32)) + 1  # an empty line must not hash to 0, which marks a free slot
 
 
@@ -62,4 +78,4 @@ def shapes_in(data: bytes) -> NDArray[np.uint64]:
         _blank_out(raw[start:stop], marked[start + 1 : stop + 1])
         start = stop
     series = pl.Series(marked)
-    return _line_hashes(series.filter(series != 0).to_numpy())  # ten times as quick as numpy's own mask
+    return _line_hashes(series.filter(series != 0).to_numpy(), b'"' in data)  # far quicker than numpy's mask

@@ -154,6 +154,17 @@ class Lines:
         texts = [data[start : stop - 1].decode().removesuffix("\r") for data, places in spans for start, stop in places]
         return pl.Series(texts, dtype=pl.String)
 
+    def holding(self, text: bytes, then: range) -> NDArray[np.bool_]:
+        """Which lines hold these two bytes, followed by one in a range."""
+        found, first = np.zeros(len(self), np.bool_), 0
+        for piece in self.pieces:
+            raw = np.frombuffer(piece.data, np.uint8)[piece.starts[0] : piece.starts[-1]]
+            places = np.flatnonzero((raw[:-2] == text[0]) & (raw[2:] - then.start < len(then)))
+            places = places[raw[places + 1] == text[1]] + piece.starts[0]
+            found[first + np.searchsorted(piece.starts, places, side="right") - 1] = True
+            first += len(piece)
+        return found
+
     def windows(self, rows: NDArray[np.int64], start: int, width: int) -> NDArray[np.uint8]:
         """Bytes at one place in some ascending rows, with one row of the result for each byte."""
         columns, done = np.empty((width, len(rows)), np.uint8), 0

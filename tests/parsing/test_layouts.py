@@ -218,6 +218,14 @@ def test_http_status_decides_the_level_and_not_the_template(read_text):
     assert len({record.template_id for record in records}) == 1
 
 
+def test_user_agents_make_no_templates_but_what_follows_them_counts(read_text):
+    request = '"GET /cart HTTP/1.1" 200 12 "-"'
+    log = read_text(f'time\trequest\tlevel\n{T}\tsaw {request} "a"\tinfo\n{T}\tsaw {request} "b"\terror\n')
+    assert [record.level for record in log.records()] == ["info", "error"]
+    log = read_text("".join(f'10.0.0.1 - - [04/Mar/2025:10:00:01 +0000] {request} "{agent}"\n' for agent in "xy"))
+    assert (len(log.templates), log.fields(names=["agent"]).rows()) == (1, [("x",), ("y",)])
+
+
 def test_a_500_stands_apart_even_under_a_stated_level(read_text):
     log = read_text(f"{T} INFO GET /cart 200 12ms\n{T} INFO GET /cart 500 12ms\n{T} ERROR GET /cart 200 12ms\n")
     assert [record.level for record in log.records()] == ["info", "info", "error"]
