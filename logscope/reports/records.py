@@ -16,7 +16,7 @@ from logscope.store.log import Log
 Chosen = range | NDArray[np.int64]
 
 _BATCH_RECORDS = 100_000
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 4 << 20
 _NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
 _STRING = re.compile(r"'(?:[^']|'')*'")
 _NAME = re.compile(r'"([^"]+)"|`([^`]+)`|([^\W\d]\w*)')

@@ -135,8 +135,12 @@ def _score(verdict: Verdict | None, logit: float, *, following: bool) -> float:
 
 def _by_source(view: LogView) -> Iterator[tuple[int, NDArray[np.int64]]]:
     columns = view.columns
-    order = np.argsort(columns.source.astype(np.min_scalar_type(len(view.log.sources))), kind="stable")  # a radix sort
-    by_source = np.split(columns.ids[order], np.cumsum(np.bincount(columns.source))[:-1])
+    sources = columns.source.astype(np.min_scalar_type(len(view.log.sources)))
+    if not len(sources) or sources.min() == sources.max():  # sorting takes 24 bytes a record
+        return ((int(number), columns.ids) for number in sources[:1])
+    ids = np.argsort(sources, kind="stable")  # a radix sort
+    ids += max(view.new.start, view.log.ids.start)
+    by_source = np.split(ids, np.cumsum(np.bincount(sources))[:-1])
     return ((number, ids) for number, ids in enumerate(by_source) if len(ids))
 
 
