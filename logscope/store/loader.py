@@ -151,9 +151,7 @@ class Loader:
             group.append((feed, lines))
             group_bytes, taken = group_bytes + lines.size, True
             if group_bytes >= self._batch_bytes or feed is hungry[-1]:
-                # The first batch takes longest to parse, so there is time to read more behind it.
-                ahead = 2 * size if shares == 1 and not self.log.lines_read else size
-                self._reader.read_ahead(islice(upcoming, self._batch_bytes // size), ahead, self._batch_bytes)
+                self._reader.read_ahead(islice(upcoming, self._batch_bytes // size), size, self._batch_bytes)
                 self._parse(group)
                 group, group_bytes = [], 0
         self._parse(group)

@@ -19,7 +19,7 @@ class Reader:
         self._splitting = ThreadPoolExecutor(_SPLITTERS, "logscope-split")
         # Once glibc has freed a block this large, it keeps smaller ones instead of returning them to the system.
         # That saves a tenth of the time to read a log, and the block's pages are never touched.
-        bytes(16 << 20)
+        bytes(8 << 20)
 
     def is_ahead(self, source: Source) -> bool:
         """Whether lines have been taken from the source that `read` has yet to give."""
