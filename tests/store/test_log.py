@@ -128,6 +128,7 @@ def test_what_ages_out_is_counted(tmp_path):
         log = loader.load()
     assert 0 < len(log) < 100_000
     assert log.aged_out + len(log) == 200_000
+    assert log.ids.stop - log.held.base < 100_000
     assert log.record(log.ids.start).message == f"tick {log.aged_out}"
 
 
