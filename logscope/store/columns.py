@@ -107,9 +107,9 @@ class Held:
     def appended(self, new: Mapping[str, NDArray[Any]]) -> "Held":
         count = len(new["time"])
         arrays, base, used = self.arrays, self.base, self.ids.stop - self.base
-        stale = 4 * (self.ids.start - base) > len(self.ids)  # rows that have aged out still take memory
+        stale = self.ids.start - base > len(self.ids)  # rows that have aged out still take memory
         if stale or used + count > len(arrays["time"]):
-            kept, room = self.rows(None), 8 * (len(self.ids) + count)
+            kept, room = self.rows(None), (2 if self.ids.start else 8) * (len(self.ids) + count)
             # Untouched pages cost no memory. Where rows keep their place, each old column is freed as it is copied.
             arrays = arrays if base == self.ids.start else dict(arrays)
             for name, old in arrays.items():
