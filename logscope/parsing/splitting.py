@@ -38,6 +38,7 @@ class Splitter:
 
     def __init__(self, formats: Sequence[Format], notices: list[Notice]) -> None:
         self.formats = (*formats, *_STRUCTURED)
+        self._json_index = len(formats)  # the declared formats come before it
         self._notices = notices
         self._broken: set[int] = set()
         self._used: set[int] = set()
@@ -101,8 +102,8 @@ class Splitter:
                 message=found["message"].fill_null(body),
                 body=pl.when(pl.col("format") == INFERRED).then(found["body"]).otherwise(body),
             )
-        inner = self.choose(parts["message"], first=len(self.formats) - len(_STRUCTURED), new=new)
-        inner[chosen >= len(self.formats) - len(_STRUCTURED)] = INFERRED
+        inner = self.choose(parts["message"], first=self._json_index, new=new)
+        inner[chosen >= self._json_index] = INFERRED
         if (inner != INFERRED).any():
             carried = self.parse(parts["message"], inner, PARTS)
             parts = parts.with_columns(
@@ -116,9 +117,8 @@ class Splitter:
     def fields(self, lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
         """Named values as text: the format's own, those of JSON in the line, `key=value` pairs, and an HTTP status."""
         chosen = self.choose(lines)
-        json_index = len(self.formats) - len(_STRUCTURED)
         found = []
-        for index in np.flatnonzero(np.bincount(chosen + 1)[1 : json_index + 1]).tolist():
+        for index in np.flatnonzero(np.bincount(chosen + 1)[1 : self._json_index + 1]).tolist():
             if isinstance(table := self.formats[index], Table):
                 found.append(table.cells(lines, names))
             else:
@@ -128,7 +128,7 @@ class Splitter:
             or names is None
             or any(name not in found[0].columns or found[0][name].has_nulls() for name in names)
         ):
-            in_json = chosen == json_index
+            in_json = chosen == self._json_index
             objects = lines if in_json.all() else lines.str.extract(r'\{ ?".*\}', 0)
             if objects.is_not_null().any():
                 found.append(json_fields(objects, names))
@@ -147,5 +147,5 @@ class Splitter:
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
             self._notices.append(Notice(f"The format {self.formats[index].name!r} failed and was set aside ({cause})."))
         # The built-in ones stay: one odd line should not turn a JSON log into text.
-        if index < len(self.formats) - len(_STRUCTURED):
+        if index < self._json_index:
             self._broken.add(index)

@@ -71,7 +71,7 @@ class Log:
         self.stream_of = np.empty(0, np.int32)
         self.stamped = 0
         self.wild_stamps: dict[tuple[int, int], int] = {}
-        self.late_from: int | None = None
+        self.out_of_order = False
         self.ordering = Ordering()
 
     def __len__(self) -> int:
@@ -96,7 +96,7 @@ class Log:
 
     def order(self) -> NDArray[np.int64] | None:
         """The ids by time, each source in its own order; or None if that is simply their order."""
-        if self.late_from is None:
+        if not self.out_of_order:
             return None
         ids, known = self.ids, self.ordering
         if known.covered != ids:

@@ -18,7 +18,7 @@ class Reader:
         self._reading = ThreadPoolExecutor(1, "logscope-read")
         self._splitting = ThreadPoolExecutor(_SPLITTERS, "logscope-split")
         # Once glibc has freed a block this large, it keeps smaller ones instead of returning them to the system.
-        # That saves a tenth of the time to read a log, and the block's pages are never touched.
+        # That spares page faults on every read, and the block's pages are never touched.
         bytes(8 << 20)
 
     def is_ahead(self, source: Source) -> bool:

@@ -54,12 +54,12 @@ class Writer:
             wild = np.flatnonzero(batch.flags & Flag.WILD_STAMP.value) if batch.wild_stamps else slice(0)
             for source, line in zip(batch.origin[wild].tolist(), batch.line[wild].tolist(), strict=True):
                 log.wild_stamps[source, line] = batch.wild_stamps[line]
-        self._place_in_time(new["time"], len({id(info.handle) for info in log.sources}) > 1 and len(log.streams) > 1)
+        self._place_in_time(new["time"])
         log.stamped += int(np.count_nonzero(new["flags"] & Flag.NO_STAMP.value == 0))
         log.held = log.held.appended(new)
         return [first_id + last for last in lasts.tolist()]
 
-    def _place_in_time(self, time: NDArray[np.int64], merging: bool) -> None:
+    def _place_in_time(self, time: NDArray[np.int64]) -> None:
         """Records of a source that has shown no stamp yet take the time of their neighbours in the log."""
         log, known = self._log, time != NO_TIME
         if known.any():
@@ -67,8 +67,8 @@ class Writer:
             if self._latest == NO_TIME:
                 self._latest = opening
                 log.held.arrays["time"][log.held.rows(None)] = opening
-            if merging and opening < self._latest - _LATE and log.late_from is None:
-                log.late_from = log.ids.stop
+            if opening < self._latest - _LATE and len(log.streams) > 1 and not log.out_of_order:
+                log.out_of_order = any(info.handle is not log.sources[0].handle for info in log.sources)
         if not known.all():
             running = np.maximum(np.maximum.accumulate(time), self._latest)
             time[~known] = np.where(running == NO_TIME, 0, running)[~known]
@@ -90,7 +90,7 @@ class Writer:
             log.held.arrays["flags"][rows[~wild]] &= ~np.uint8(Flag.WILD_STAMP)
         self._latest = int(log.columns().time.max(initial=NO_TIME))
         if len(log.streams) > 1:
-            log.late_from, log.ordering = log.ids.start, Ordering()
+            log.out_of_order, log.ordering = True, Ordering()
 
     def mine_again(self, miner: Miner) -> None:
         """Replaces the log's templates, each of which is one distinct message so far, with a miner's."""
