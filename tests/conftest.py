@@ -1,8 +1,11 @@
 import os
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 import logscope
+from logscope.cli import main
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -16,6 +19,22 @@ def own_home(tmp_path_factory, monkeypatch):
     for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+
+
+@pytest.fixture
+def run(capfd, monkeypatch, tmp_path):
+    """The command line in this process, which is far quicker than a new one. It works in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["logscope", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run
 
 
 @pytest.fixture

@@ -1,11 +1,8 @@
-import os
 import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
 
-from logscope.cli import main
 from logscope.testing import Clock
 
 FLAG_PLUGIN = """
@@ -35,13 +32,10 @@ def logscope_detectors():
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     """An empty working folder, and a user with no settings."""
-    for name in [name for name in os.environ if name.startswith("LOGSCOPE_")]:
-        monkeypatch.delenv(name)
     (tmp_path / "settings").mkdir()
     (tmp_path / "settings/config.toml").touch()
     monkeypatch.setenv("LOGSCOPE_CONFIG", str(tmp_path / "settings/config.toml"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -49,20 +43,6 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def config(folder):
     return folder / "settings/config.toml"
-
-
-@pytest.fixture
-def run(capfd, monkeypatch):
-    """The command line in this process, which is far quicker than a new one."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["logscope", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capfd.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -29,7 +28,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-version-1"))
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
