@@ -126,10 +126,14 @@ class Log:
 
     def fields(self, ids: Ids = None, names: Collection[str] | None = None) -> pl.DataFrame:
         """JSON keys, `key=value` pairs and a format's named groups. Durations are in seconds, and sizes in bytes."""
-        found = self._from_heads(ids, lambda layout, heads: layout.shapes.splitter.fields(heads, names), *names or ())
+        found = self.field_texts(ids, names)
         if not found.width:
             return pl.DataFrame(height=len(self.columns(ids)))
         return pl.DataFrame([typed(found[name]) for name in names or found.columns])
+
+    def field_texts(self, ids: Ids, names: Collection[str] | None) -> pl.DataFrame:
+        """`fields`, as they were written."""
+        return self._from_heads(ids, lambda layout, heads: layout.shapes.splitter.fields(heads, names), *names or ())
 
     def slots(self, template_id: int, ids: Ids = None) -> pl.DataFrame:
         """The text in a template's slots, for records of that template."""
