@@ -1,12 +1,13 @@
-"""Hands a model each window once it is whole, from a file at once or from a tail as it grows."""
+"""Hands a model each window once it is whole, a batch at a time, so that its memory does not grow with the log."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
 from logscope.analysis.view import LogView
+from logscope.store.log import Log
 from logscope.store.windows import (
     WindowRule,
     Windows,
@@ -17,9 +18,13 @@ from logscope.store.windows import (
     window_openings,
 )
 
+BATCH_RECORDS = 1 << 16
 MAX_OPEN_SESSIONS = 100_000
 _LEAST_PAUSE = {"microseconds": 2_000_000, "records": 100}
-_NONE = np.empty(0, np.int64)
+
+
+def batches(ids: range) -> Iterator[range]:
+    return (ids[start : start + BATCH_RECORDS] for start in range(0, len(ids), BATCH_RECORDS))
 
 
 class SlidingFeed:
@@ -30,24 +35,31 @@ class SlidingFeed:
         self._opening: int | None = None
         self._first = 0  # no window still to come holds an earlier record
 
-    def take(self, view: LogView) -> Windows:
-        rule = self._rule
-        ids = range(max(self._first, view.log.ids.start), view.new.stop)
-        reached = ids.stop if rule.kind == "count" else view.now
-        waiting = self._opening is not None and self._opening + rule.size > reached
-        if not ids or (view.following and (waiting or (rule.kind == "time" and not view.log.has_time))):
-            return Windows(_NONE, _NONE, _NONE)
-        places = positions(view.log, rule, ids)
+    def take(self, view: LogView) -> Iterator[Windows]:
+        log, counts = view.log, self._rule.kind == "count"
+        if view.following and not counts and not log.has_time:
+            return
+        for batch in list(batches(view.new))[:-1]:
+            yield from self._up_to(log, batch.stop, batch.stop if counts else int(log.columns(batch).time.max()))
+        reached = view.new.stop if counts else view.now
+        yield from self._up_to(log, view.new.stop, reached if view.following else None)
+
+    def _up_to(self, log: Log, stop: int, reached: int | None) -> Iterator[Windows]:
+        """The windows that end by `reached`, a record id or a time. None stands for the end of the log."""
+        rule, ids = self._rule, range(max(self._first, log.ids.start), stop)
+        if not ids or (reached is not None and self._opening is not None and self._opening + rule.size > reached):
+            return
+        places = positions(log, rule, ids)
         if self._opening is None or self._first < ids.start:  # at first, or if what was awaited has aged out
             self._opening, self._first = int(places[0]), ids.start
-        openings = window_openings(places, rule, self._opening, ended=not view.following)
-        if view.following:
+        openings = window_openings(places, rule, self._opening, ended=reached is None)
+        if reached is not None:
             openings = openings[openings + rule.size <= reached]
         if len(openings):
             self._opening = int(openings[-1]) + rule.step
             # The last window's records are kept, for the one that will end with the log.
             self._first = ids.start + int(np.searchsorted(places, openings[-1]))
-        return Windows(np.arange(ids.start, ids.stop), *spans(places, openings, rule.size))
+            yield Windows(np.arange(ids.start, ids.stop), *spans(places, openings, rule.size))
 
 
 class SessionFeed:
@@ -62,10 +74,14 @@ class SessionFeed:
         self._records: OrderedDict[str, list[int]] = OrderedDict()
         self._waiting: OrderedDict[str, int] = OrderedDict()
 
-    def take(self, view: LogView) -> Windows:
+    def take(self, view: LogView) -> Iterator[Windows]:
+        if view.following or self._records:
+            yield self._fallen_silent(view)
+        else:
+            yield from _all_sessions(view.log, self._session, view.new)
+
+    def _fallen_silent(self, view: LogView) -> Windows:
         fresh = session_windows(session_keys(view.log, self._session, view.new))
-        if not view.following and not self._records:
-            return fresh
         assert fresh.keys is not None
         timed = view.log.has_time
         latest = fresh.members[fresh.stops - 1]
@@ -93,3 +109,17 @@ class SessionFeed:
             {"key": list(whole), "id": list(whole.values())}, {"key": pl.String, "id": pl.List(pl.Int64)}
         )
         return session_windows(table.explode("id").drop_nulls())
+
+
+def _all_sessions(log: Log, session: str, ids: range) -> Iterator[Windows]:
+    """Each session comes whole, with those that end in the same batch. Meanwhile a key is held once a batch."""
+    parts = [
+        session_keys(log, session, batch).group_by("key", maintain_order=True).agg("id").with_columns(batch=number)
+        for number, batch in enumerate(batches(ids))
+    ]
+    if not parts:
+        return
+    table = pl.concat(parts)
+    last_batch = table.select(pl.col("batch").max().over(pl.col("key").hash())).to_series().to_numpy()
+    for rows in np.split(np.argsort(last_batch, kind="stable"), np.cumsum(np.bincount(last_batch))[:-1]):
+        yield session_windows(table[rows].explode("id"))

@@ -1,7 +1,9 @@
 """All that a trainer or a model loader may import. Import it inside the hook: it loads numpy and polars."""
 
-from logscope.analysis.model_detector import ModelDetector, WindowDetector
+from logscope.analysis.model_detector import Flagged, ModelDetector
+from logscope.analysis.model_feed import batches
 from logscope.analysis.model_loading import LazyLoader, ModelLoader, load_model
+from logscope.analysis.model_windows import WindowDetector
 from logscope.models.card import render_card
 from logscope.models.explaining import quoted
 from logscope.models.folder import Model, ModelContents, open_model, shipped_models, write_model
@@ -27,6 +29,7 @@ __all__ = [
     "WORD_BUCKETS",
     "Export",
     "Fitted",
+    "Flagged",
     "Indexes",
     "Job",
     "Labels",
@@ -49,6 +52,7 @@ __all__ = [
     "WindowDetector",
     "WindowRule",
     "Windows",
+    "batches",
     "best_f1_threshold",
     "cut_windows",
     "f1_score",

@@ -67,8 +67,9 @@ def command(
 
 
 def _measure(paths: Sequence[str], settings: Settings, labels: str) -> tuple[Log, Page]:
-    from logscope.analysis.model_detector import ModelDetector, WindowDetector
+    from logscope.analysis.model_detector import ModelDetector
     from logscope.analysis.model_loading import load_model
+    from logscope.analysis.model_windows import WindowDetector
     from logscope.models.evaluation import evaluate
     from logscope.opening import registry_for
     from logscope.reports.evaluation_pages import model_page

@@ -21,6 +21,7 @@ ReadingKind = Literal["sequence", "next", "whole", "counts"]
 MAX_LENGTH = 511
 _BATCH_EVENTS = 4_096
 _BATCH_ROWS = 512
+_REMEMBERED_ROWS = 200_000  # about 20 MB
 _BASE = 0x9E3779B97F4A7C15
 
 
@@ -97,6 +98,21 @@ class Pieces:
             size = min(_BATCH_ROWS, _BATCH_EVENTS // width)
             yield order[done : done + size]
             done += size
+
+
+def remembering(score: Scorer) -> Scorer:
+    """Scores a row once, though it comes again in later batches of the log."""
+    known: dict[int, float] = {}
+
+    def remembered(rows: Rows) -> Scores:
+        if len(known) > _REMEMBERED_ROWS:
+            known.clear()
+        keys = [hash(row.tobytes()) for row in rows]
+        if new := [index for index, key in enumerate(keys) if key not in known]:
+            known.update(zip((keys[index] for index in new), score(rows[new]).tolist(), strict=True))
+        return np.array([known[key] for key in keys])
+
+    return remembered
 
 
 def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes, Indexes]:

@@ -7,13 +7,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.api import Finding, Log, LogView
-from logscope.api.models import Model, ModelDetector, Scorer, Scores, Windows, quoted
+from logscope.api.models import Flagged, Model, ModelDetector, Scorer, Scores, Windows, batches, quoted
 from logscope_onnx.request_features import CLASSES, URL_SLOTS, RequestEncoder, distinct_requests, read_requests
 from logscope_onnx.runtime import Graph
 from logscope_onnx.window_models import GraphScorer
 
 RUNTIME = "onnx-requests"
 _BATCH = 4_096
+_MISFIT_RECORDS = 100
 
 
 def field_losses(encoder: RequestEncoder, score: Scorer, requests: pl.DataFrame) -> NDArray[np.float32]:
@@ -43,28 +44,28 @@ class RequestDetector(ModelDetector):
         return Windows(requests["id"].to_numpy(), places, places + 1), self._scores(requests)
 
     def detect(self, view: LogView) -> Iterator[Finding]:
-        if not view.new:
-            return
-        requests = read_requests(view.log, view.new, self._encoder.fields)
+        yield from self.strongest(view, (self._flag(view, ids) for ids in batches(view.new)))
         self._records += len(view.new)
-        self._requests += len(requests)
-        if not self._requests and (self._records >= 100 or not view.following) and not self._told_misfit:
+        enough = self._records >= (_MISFIT_RECORDS if view.following else 1)
+        if enough and not self._requests and not self._told_misfit:
             self._told_misfit = True
             self.tell(view, "does not fit this log: no record is a request.")
+
+    def _flag(self, view: LogView, records: range) -> Flagged:
+        requests = read_requests(view.log, records, self._encoder.fields)
+        self._requests += len(requests)
         ids, scores = requests["id"].to_numpy(), self._scores(requests)
         strengths = self.track(view, ids, scores)
         flagged = np.flatnonzero(scores > self.threshold)
-        for index in flagged[self.strongest(view, scores[flagged])].tolist():
-            why = self._explain(requests[index])
-            reason = f"{why} (this request scored {scores[index]:.3g}, threshold {self.threshold:.3g})"
-            yield Finding(
-                int(ids[index]),
-                float(strengths[index]),
-                reason,
-                title=why,
-                expected=self.threshold,
-                seen=float(scores[index]),
-            )
+
+        def explain(place: int) -> Finding:
+            index = int(flagged[place])
+            why, score = self._explain(requests[index]), float(scores[index])
+            reason = f"{why} (this request scored {score:.3g}, threshold {self.threshold:.3g})"
+            strength = float(strengths[index])
+            return Finding(int(ids[index]), strength, reason, title=why, expected=self.threshold, seen=score)
+
+        return scores[flagged], explain
 
     def _scores(self, requests: pl.DataFrame) -> Scores:
         return np.asarray(field_losses(self._encoder, self._score, requests) @ (1 / self._usual_losses), np.float64)

@@ -1,11 +1,8 @@
 import random
-import sys
-from types import SimpleNamespace
 
 import pytest
 
 from logscope.api.models import load_model
-from logscope.cli import main
 from logscope.opening import load_settings, registry_for
 from logscope.testing import Clock
 
@@ -38,21 +35,6 @@ class Shop:
 @pytest.fixture(scope="session")
 def shop():
     return Shop
-
-
-@pytest.fixture
-def run(capfd, monkeypatch, tmp_path):
-    """The command line, in this process and in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["logscope", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capfd.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture(scope="session")

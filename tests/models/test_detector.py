@@ -1,10 +1,12 @@
 """What a trained model says about a log, read whole or followed."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import logscope
+from logscope.analysis import model_detector, model_feed
 from logscope.api import LogView
 from logscope.demo import outage
 from logscope.testing import Clock, make_log, run_detector
@@ -154,3 +156,43 @@ def test_a_short_file_of_another_system_does_not_fit_either(trained, load):
 
     assert "The model shop does not fit this log: 100% of the records are unknown to it." in view.notes
     assert max(finding.score for finding in findings) < 0.3
+
+
+@pytest.mark.parametrize("windows", ["1", "20/5", "300/100", "30s/10s", "5m/1m", None])
+@pytest.mark.parametrize("batch", [7, 250])
+def test_findings_do_not_depend_on_how_a_long_file_is_cut_into_batches(
+    trained, load, shop, monkeypatch, windows, batch
+):
+    log = shop(0, orders=900).write(Path("long.log"))
+    model = trained(*(("--window", windows) if windows else ("--session", SESSION)), log=log, method="invariants")
+    planted = make_log(shop(1, broken=[0, 40, 90, 299]).lines)
+
+    at_once = run_detector(load(model), planted)
+    monkeypatch.setattr(model_feed, "BATCH_RECORDS", batch)
+
+    assert at_once
+    assert [replace(f, key=0) for f in run_detector(load(model), planted)] == [replace(f, key=0) for f in at_once]
+
+
+def test_the_strongest_findings_of_all_batches_are_kept(trained, load, shop, monkeypatch):
+    detector = load(trained("--session", SESSION, method="invariants"))
+    lines = shop(1, broken=[150, 290]).lines
+    log = make_log(line for line in lines if not line.endswith("7") or "charged" not in line)
+    view = LogView(log, log.ids, 0)
+    monkeypatch.setattr(model_feed, "BATCH_RECORDS", 100)
+    monkeypatch.setattr(model_detector, "MAX_FINDINGS", 2)
+
+    assert [finding.key for finding in detector.detect(view)] == ["ord-150", "ord-290"]
+    assert "The model shop flagged more than 2 places at once. Only the strongest are listed." in view.notes
+
+
+def test_the_timeline_of_a_long_log_is_thinned_and_keeps_its_peak(trained, load, shop):
+    lines = shop(1, orders=2_000).lines
+    lines.insert(5_001, lines[5_000].split()[0] + " ERROR the warehouse is on fire")
+    detector = load(trained("--window", "1", method="patterns"))
+    run_detector(detector, lines)
+
+    ids, levels = detector.timeline()
+
+    assert len(ids) < len(lines) / 4
+    assert ids[levels > 0.5].tolist() == [5_001]
