@@ -12,6 +12,11 @@ from math import inf
 
 from logscope.parsing.masking import SLOT, WILDCARD
 
+
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 _TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
 _UNITS = re.compile(r"[kKMGT]i?[Bb]|B|[nuµm]?s|secs?|seconds?|mins?|minutes?|h|hours?|days?")
 # Words that say what happened. A template never hides one behind a wildcard.
@@ -25,85 +30,12 @@ OUTCOME = re.compile(
     r"|[a-z]{2,}[^e\W]ed|freed|[a-z]{3,}ing)|E[A-Z]{4,}|SIG[A-Z]+"
 )
 _VERDICT_KEY = re.compile(r"(?i)\w*(?:success|succeeded|ok|healthy|passed|failed|valid)")
-_GRAMMAR = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "to",
-        "from",
-        "for",
-        "of",
-        "in",
-        "at",
-        "by",
-        "with",
-        "into",
-        "as",
-        "is",
-        "are",
-        "was",
-        "has",
-        "and",
-        "or",
-        "but",
-        "than",
-        "out",
-    ]
-)
-_NAMING = frozenset(
-    [
-        "user",
-        "username",
-        "account",
-        "host",
-        "hostname",
-        "node",
-        "server",
-        "client",
-        "name",
-        "named",
-        "tenant",
-        "customer",
-        "key",
-        "table",
-        "queue",
-        "topic",
-        "bucket",
-        "group",
-        "role",
-        "file",
-        "index",
-        "database",
-        "db",
-        "namespace",
-        "pod",
-        "service",
-        "job",
-        "task",
-        "project",
-        "repo",
-        "branch",
-        "region",
-        "zone",
-        "device",
-        "volume",
-        "worker",
-        "plugin",
-        "module",
-        "package",
-        "container",
-        "cluster",
-        "channel",
-        "collection",
-        "domain",
-        "schema",
-        "shard",
-        "cache",
-        "org",
-        "team",
-        "app",
-    ]
+_GRAMMAR = _words_in("a an the to from for of in at by with into as is are was has and or but than out")
+_NAMING = _words_in(
+    "user username account host hostname node server client name named tenant customer key table queue topic"
+    " bucket group role file index database db namespace pod service job task project repo branch region zone"
+    " device volume worker plugin module package container cluster channel collection domain schema shard cache"
+    " org team app"
 )
 _PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at"])  # not "to", which a verb may follow
 _ACTING = ("in", "on", "run", "running", "authenticated", "connected")  # as someone
@@ -197,7 +129,7 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
         return inf
     if (tokens[:start].count('"') % 2 or tokens[: places[0]].count("'") % 2) and len(words) <= 4:
         return 0.1
-    if any(tokens[place + 1 : place + 2] in (("=",), ("(",)) and _touches(phrase, place) for place in places):
+    if any(tokens[place + 1 : place + 2] in (("=",), ("(",)) and not phrase.spaces[place + 1] for place in places):
         return inf
     if not _GRAMMAR.isdisjoint(words):
         return inf
@@ -212,10 +144,6 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or any(map(_CAMEL_CASE.match, words)):
         return inf
     return count * _PLAIN_WORD_COST
-
-
-def _touches(phrase: Phrase, place: int) -> bool:
-    return not phrase.spaces[place + 1]
 
 
 def compare(template: Phrase, message: Phrase) -> Difference | None:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.parsing.description import Reading
 from logscope.parsing.levels import ANY_FAILURE, CLIENT_ERROR, COUNTED_FAILURE, SERVER_ERROR, Level, stated_level
 from logscope.parsing.lines import Lines
 from logscope.parsing.records import Flag
-from logscope.parsing.shapes import Reading
 from logscope.parsing.splitting import Splitter
-from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED, Stamps, read_columns, read_texts
+from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED, WIDEST_STAMP, Stamps, read_columns, read_texts
 
 _PATTERNS = {Reading.FIRST_CALENDAR: FIRST_CALENDAR, Reading.FIRST_COUNTED: FIRST_COUNTED}
 
@@ -34,12 +34,13 @@ class Digits:
 
     def stamps(self) -> Stamps:
         """Most stamps lie just where their shape's example has its own. The rest are searched for."""
-        stamps, places = Stamps.missing(len(self._rows)), np.ascontiguousarray(self._shapes["stamp_place"])
-        for place in pl.Series(places).unique().to_list():
-            if place:
-                start, length, marks = place >> 14, place >> 7 & 127, place & 127
-                rows = np.flatnonzero(places == place)
-                columns = self._lines.windows(self._rows[rows], start, length + 1)
+        stamps, forms = Stamps.missing(len(self._rows)), np.ascontiguousarray(self._shapes["stamp_form"])
+        for form in pl.Series(forms).unique().to_list():
+            if form:
+                length, marks = divmod(form, WIDEST_STAMP)
+                rows = np.flatnonzero(forms == form)
+                places, moving = self._shapes["stamp_place"][rows], bool(self._shapes["stamp_moves"][rows].any())
+                columns = self._lines.windows(self._rows[rows], places, length + 1, moving=moving)
                 if not (ends := (columns[-1] - 48) >= 10).all():
                     rows, columns = rows[ends], columns[:, ends]
                 if len(rows):
@@ -55,10 +56,10 @@ class Digits:
 
     def _may_have_failed(self) -> NDArray[np.intp]:
         """A quick sieve for the records whose status or count may tell of a failure."""
-        if (suspect := self._shapes["outcome"] == Reading.AFTER_REQUEST).any():
-            suspect &= self._lines.holding(b'" ', then=range(ord("4"), ord("6")))[self._rows]
-        if len(rows := np.flatnonzero(self._shapes["outcome"] == Reading.PATTERN)):
-            suspect[rows] = self._at(rows).str.contains(ANY_FAILURE).to_numpy()
+        suspect = np.zeros(len(self._rows), np.bool_)
+        for reading, sieve in ((Reading.AFTER_REQUEST, '" [45]'), (Reading.PATTERN, ANY_FAILURE)):
+            if len(rows := np.flatnonzero(self._shapes["outcome"] == reading)):
+                suspect[rows] = self._at(rows).str.contains(sieve).to_numpy()
         return np.flatnonzero(suspect)
 
     def levels(self) -> tuple[NDArray[np.int8], NDArray[np.uint8]]:

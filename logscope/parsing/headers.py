@@ -3,7 +3,7 @@
 import polars as pl
 
 from logscope.parsing.levels import LEVEL_WORDS
-from logscope.parsing.patterns import ascii_only
+from logscope.parsing.patterns import ascii_only, keeping_regexes
 from logscope.parsing.stamps import BEFORE_STAMP, COUNTED, FIRST_CALENDAR, FIRST_COUNTED
 
 _LONGEST_PREFIX = 160
@@ -80,9 +80,9 @@ def _around(lines: pl.Series, pattern: str) -> pl.DataFrame:
     delimiter = _has(_stamp, f"^{BEFORE_STAMP}") & ~_has(_stamp, r"^\[ *\d+\.\d+s?\]$")
     return (
         lines.to_frame("line")
-        .with_columns(time=_line.str.extract(pattern, 0), start=_line.str.find(pattern))
-        .with_columns(end=start + _stamp.str.len_chars(), start=start + delimiter)
-        .select(
+        .with_columns_seq(time=_line.str.extract(pattern, 0), start=_line.str.find(pattern))
+        .with_columns_seq(end=start + _stamp.str.len_chars(), start=start + delimiter)
+        .select_seq(
             prefix=_line.str.slice(0, start),
             time=pl.when(delimiter).then(_stamp.str.slice(1)).otherwise(_stamp),
             rest=_line.str.slice(pl.col("end")),
@@ -90,11 +90,8 @@ def _around(lines: pl.Series, pattern: str) -> pl.DataFrame:
     )
 
 
-def split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
-    """`time`, the line's own stamp or null; `level`, if one stands before it; and `rest`, which follows it.
-
-    A line that is `carried` behind another header has a stamp of its own only if no word comes first.
-    """
+def _split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
+    """`time`, the line's own stamp or null; `level`, if one stands before it; and `rest`, which follows it."""
     prefix = pl.col("prefix")
     plain = prefix.str.replace_all(_ASIDE, "[]")
     sentence = _has(plain, _MENTION) | (pl.lit(carried) & ~_has(plain, _MACHINE_WORDS))
@@ -105,24 +102,24 @@ def split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
         & (~_has(_stamp, _CLOCK_ONLY) | _has(plain, r"^(?:\S+ +)?\S?$"))
     )
     found = _around(lines, FIRST_CALENDAR)
-    found = found.select(
-        pl.when(found.lazy().select(own).collect(engine="in-memory").to_series()).then(pl.all()).name.keep()
+    found = found.select_seq(
+        pl.when(found.lazy().select_seq(own).collect(engine="in-memory").to_series()).then(pl.all()).name.keep()
     )
     leads = lines.str.contains(ascii_only(rf"^(?:<\d+>|\[)?{COUNTED}"))
     unstamped = lines.set(found["time"].is_not_null(), None)
     if (counted := leads | unstamped.str.contains(FIRST_COUNTED).fill_null(False)).any():
         own = _has(prefix, f"{_MACHINE_WORDS}|{_NUMBERED_ROW}")
-        other = _around(lines, FIRST_COUNTED).select(pl.when(own).then(pl.all()).name.keep())
+        other = _around(lines, FIRST_COUNTED).select_seq(pl.when(own).then(pl.all()).name.keep())
         found = pl.DataFrame([other[name].zip_with(counted, found[name]) for name in found.columns])
-    return found.select(
+    return found.select_seq(
         "time",
         level=pl.coalesce(_stamp.str.extract("^([IWEF])[0-9]"), _first_group(prefix, _LEVEL_IN_PREFIX)),
         rest=pl.coalesce(_rest, lines),
     )
 
 
-def split_header(parts: pl.DataFrame) -> pl.DataFrame:
-    """Takes the level and the rest of the header off `rest`, giving `time`, `level` and `message`."""
+def _split_header(parts: pl.DataFrame) -> pl.DataFrame:
+    """Takes the level and the rest of the header off `rest`, giving `time`, `level`, `message` and `body`."""
     header, level, message = pl.col("header"), pl.col("level"), pl.col("message")
     after_stamp = pl.when(_stamp.is_not_null() & level.is_null()).then(_rest.str.head(_LONGEST_HEADER))
     leading = pl.when(_stamp.is_null()).then(_rest).str.extract(ascii_only(_LEADING_LEVEL), 0)
@@ -132,24 +129,35 @@ def split_header(parts: pl.DataFrame) -> pl.DataFrame:
     logger_after_colon = (_stamp.is_null() & _has(header, "^[A-Z]+:$")) | _has(header, r"\d [VDIWEF] $|[VDIWEF]/$")
     return (
         parts.lazy()
-        .with_columns(rest=pl.coalesce(relayed.str.replace(ascii_only(_HOST_AND_PROGRAM), " "), _rest))
-        .with_columns(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
-        .with_columns(header=pl.coalesce(pl.when(~_has(header, _SENTENCE)).then(header), leading))
-        .with_columns(
+        .with_columns_seq(body=pl.when(_stamp.is_null()).then(_rest).otherwise(_rest.str.strip_prefix(" ")))
+        .with_columns_seq(rest=pl.coalesce(relayed.str.replace(ascii_only(_HOST_AND_PROGRAM), " "), _rest))
+        .with_columns_seq(header=after_stamp.str.extract(ascii_only(_UP_TO_LEVEL), 0))
+        .with_columns_seq(header=pl.coalesce(pl.when(~_has(header, _SENTENCE)).then(header), leading))
+        .with_columns_seq(
             level=pl.coalesce(level, _first_group(header.str.tail(48), _LAST_LEVEL)),
             message=pl.when(headed).then(_rest.str.strip_prefix(header.fill_null(""))),
         )
-        .with_columns(
+        .with_columns_seq(
             message=pl.when(logger_after_colon).then(message.str.replace(r"^[^ :]+[ 0-9)]*:", "")).otherwise(message)
         )
-        .with_columns(header=message.str.extract(ascii_only(_AFTER_LEVEL), 0))
-        .with_columns(header=header.str.replace(ascii_only(rf"\S*{_TELLING}"), ""))
-        .select(
+        .with_columns_seq(header=message.str.extract(ascii_only(_AFTER_LEVEL), 0))
+        .with_columns_seq(header=header.str.replace(ascii_only(rf"\S*{_TELLING}"), ""))
+        .select_seq(
             "time",
             "level",
+            "body",
             message=pl.coalesce(
                 pl.when(header != message).then(message.str.strip_prefix(header)), message, _rest
             ).str.strip_chars(),
         )
         .collect(engine="in-memory")
     )
+
+
+@keeping_regexes
+def infer_headers(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
+    """Each line's `time`, `level` and `message`, and its `body`: all that follows the stamp.
+
+    A line that is `carried` behind another header has a stamp of its own only if no word comes first.
+    """
+    return _split_header(_split_at_stamp(lines, carried))

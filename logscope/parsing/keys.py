@@ -8,11 +8,11 @@ import polars as pl
 ROLES = {
     "time": "@timestamp timestamp time ts @t t.$date __realtime_timestamp timemillis datetime asctime eventtime logtime"
     " time_iso8601 time_local timegenerated timecreated dateandtime startutc start_time"
-    " instant.epochsecond t _time unixtime timeunixnano event_time log_time time_stamp date",
+    " instant.epochsecond t _time unixtime timeunixnano event_time log_time time_stamp date record.time.repr",
     "level": "level log.level severity severitytext level_name levelname loglevel @l @level lvl leveldisplayname s"
-    " error_severity entrytype log_level l priority levelno",
+    " error_severity entrytype log_level l priority levelno record.level.name",
     "message": "message msg @m renderedmessage @message @mt messagetemplate short_message logevent.message"
-    " fields.message content event text body log description details m",
+    " fields.message record.message content event text body log description details m",
     "status": "status statuscode status_code http_status sc-status res.statuscode response.status"
     " http.response.status_code response_code downstreamstatus",
     "method": "method request_method cs-method requestmethod",

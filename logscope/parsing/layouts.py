@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.errors import Notice
 from logscope.parsing.cleaning import clean
 from logscope.parsing.joining import quoted_spans
 from logscope.parsing.lines import first_lines
@@ -57,12 +56,12 @@ class Layout:
 class Layouts:
     """Gives sources that are laid out alike one shape cache."""
 
-    def __init__(self, options: ReadOptions, templates: Templates, notices: list[Notice]) -> None:
-        self.options, self.templates, self._notices = options, templates, notices
+    def __init__(self, options: ReadOptions, templates: Templates) -> None:
+        self.options, self.templates = options, templates
         self._by_table: dict[Table | None, Layout] = {}
 
     def of(self, table: Table | None) -> Layout:
         if table not in self._by_table:
-            shapes = Shapes([table] if table else self.options.formats, self.templates, self._notices)
+            shapes = Shapes([table] if table else self.options.formats, self.templates)
             self._by_table[table] = Layout(shapes, table, self.options.first_column_labels)
         return self._by_table[table]

@@ -27,14 +27,14 @@ _WORDS = {
     Level.ERROR: "error err erro eror severe",
     Level.CRITICAL: "critical crit crt fatal fata ftl panic dpanic alert emerg emergency",
 }
-# These are levels only where a format says that a level stands. The signs are Redis's.
+# These are levels only where a format says that a level stands. The signs are Redis's, and the pairs VMware's.
 _MARKS = {
-    Level.TRACE: "t v",
-    Level.DEBUG: "d .",
-    Level.INFO: "i n log system config success default * -",
-    Level.WARNING: "w #",
-    Level.ERROR: "e fail",
-    Level.CRITICAL: "f c a",
+    Level.TRACE: "t v tr",
+    Level.DEBUG: "d . db",
+    Level.INFO: "i n log system config success default * - in no",
+    Level.WARNING: "w # wa",
+    Level.ERROR: "e fail er",
+    Level.CRITICAL: "f c a cr al em",
 }
 LEVEL_WORDS = sorted(" ".join(_WORDS.values()).split(), key=len, reverse=True)
 _SPELLINGS = {

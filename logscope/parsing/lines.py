@@ -1,7 +1,6 @@
 """Splits bytes into clean lines, each with its shape and its place in the source."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,19 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.parsing.buffers import joined_bytes, texts_at
 from logscope.parsing.cleaning import MARKS, clean
-from logscope.parsing.hashing import shapes_in
+from logscope.parsing.outline import UNFIXED, Outline, line_starts, windows
 
-_LF, _CR = 10, 13
-_FEW = 6  # fewer than one line in this many are quicker to cut out one by one
-
-
-def split_lines(data: bytes) -> pl.Series:
-    """The text of LF-ended lines. Bytes that are not UTF-8 are replaced."""
-    if data[:1] not in b"x(\x1f":  # polars takes text that starts like compressed data for compressed data
-        with suppress(pl.exceptions.ComputeError):
-            return pl.read_lines(data).to_series()
-    return pl.read_lines(b"\n" + data.decode(errors="replace").encode()).to_series()[1:]
+_CR, _SPACE = b"\r "
 
 
 def first_lines(texts: pl.Series) -> pl.Series:
@@ -30,49 +21,8 @@ def first_lines(texts: pl.Series) -> pl.Series:
     return texts
 
 
-def joined_bytes(texts: pl.Series) -> bytes:
-    """Single-line texts as LF-ended lines."""
-    data: bytes = pl.concat([texts, pl.Series([""])]).str.join("\n").cast(pl.Binary).item()
-    return data
-
-
-def shapes_of(texts: pl.Series) -> NDArray[np.uint64]:
-    """The shape of each single-line text."""
-    return shapes_in(joined_bytes(texts))
-
-
-@dataclass(frozen=True)
-class _Piece:
-    """Clean UTF-8, with the place of each line's start and of the last one's end."""
-
-    data: bytes
-    starts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, data: bytes) -> "_Piece":
-        return cls(data, np.concatenate(([0], np.flatnonzero(np.frombuffer(data, np.uint8) == _LF) + 1)))
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @cached_property
-    def texts(self) -> pl.Series:
-        return split_lines(self.data[self.starts[0] : self.starts[-1]])
-
-    def is_clean(self) -> bool:
-        if any(mark[:1] in self.data and mark in self.data for mark in map(str.encode, MARKS)):
-            return False
-        raw = np.frombuffer(self.data, np.uint8)
-        return b"\r" not in self.data or np.count_nonzero(raw == _CR) == np.count_nonzero(
-            raw[self.starts[1:] - 2] == _CR
-        )
-
-    def windows(self, rows: NDArray[np.int64], start: int, width: int) -> NDArray[np.uint8]:
-        raw = np.frombuffer(self.data.ljust(width), np.uint8)
-        places = np.minimum(self.starts[rows] + start, len(raw) - width)
-        return (
-            np.ndarray(len(raw) - width + 1, f"V{width}", raw, strides=(1,))[places].view(np.uint8).reshape(-1, width)
-        )
+def _starts_in(data: bytes) -> NDArray[np.int64]:
+    return line_starts(pl.Series(np.frombuffer(data, np.uint8)))
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -82,93 +32,128 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
+def _is_clean(data: bytes, starts: NDArray[np.int64]) -> bool:
+    if any(mark[:1] in data and mark in data for mark in map(str.encode, MARKS)):
+        return False
+    raw = np.frombuffer(data, np.uint8)
+    return b"\r" not in data or np.count_nonzero(raw == _CR) == np.count_nonzero(raw[starts[1:] - 2] == _CR)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines of clean UTF-8 in one buffer, with the place of each one's start and of the last one's end."""
+
+    data: bytes
+    starts: NDArray[np.int64]
+    outline: Outline
+
+    @classmethod
+    def of(cls, texts: pl.Series) -> "Block":
+        data = joined_bytes(texts)
+        return cls(data, _starts_in(data), Outline.of(data))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def cut(self, start: int, stop: int) -> "Block":
+        return Block(self.data, self.starts[start : stop + 1], self.outline.cut(start, stop))
+
+    def texts(self, rows: NDArray[np.int64] | slice) -> pl.Series:
+        return texts_at(self.data, self.starts[:-1][rows], self.starts[1:][rows] - 1)
+
+    def places(self, lengths: pl.Series) -> NDArray[np.int64]:
+        """The place in its outline that lies so many bytes into each line. That of a null is UNFIXED."""
+        places = self.outline.places(self.starts[:-1] + lengths.fill_null(0).to_numpy())
+        return np.where(lengths.is_null().to_numpy(), UNFIXED, places)
+
+    def between(self, rows: NDArray[np.int64], places: NDArray[np.int32]) -> pl.Series:
+        """The text of some ascending rows, each between a pair of places in its outline."""
+        return texts_at(self.data, *(self.outline.byte_offsets(rows, edge) for edge in places.T))
+
+
 @dataclass(frozen=True)
 class Lines:
-    """Consecutive lines. Their text is made into a column only if something needs all of it."""
+    """Consecutive lines."""
 
-    pieces: tuple[_Piece, ...]
-    shapes: NDArray[np.uint64]
+    blocks: tuple[Block, ...]
     offsets: NDArray[np.int64]
     """In the source, of each line's start and of the last one's end."""
     valid: bool = True
 
     @classmethod
     def of(cls, data: bytes, byte_offset: int) -> "Lines":
-        piece, valid = _Piece.of(data), _is_utf8(data)
-        offsets = piece.starts + byte_offset
-        if not (valid and piece.is_clean()):
-            piece = _Piece.of(joined_bytes(clean(piece.texts)))
-        return cls((piece,), shapes_in(piece.data), offsets, valid)
+        starts = _starts_in(data)
+        plain = (pl.Series(np.frombuffer(data, np.int8)) < _SPACE).sum() == len(starts) - 1  # ASCII, no control but LF
+        valid = plain or _is_utf8(data)
+        if plain or (valid and _is_clean(data, starts)):
+            block = Block(data, starts, Outline.of(data))
+        else:
+            block = Block.of(clean(texts_at(data, starts[:-1], starts[1:] - 1)))
+        return cls((block,), starts + byte_offset, valid)
 
     @classmethod
     def joined(cls, parts: Sequence["Lines"]) -> "Lines":
         return cls(
-            tuple(piece for part in parts for piece in part.pieces),
-            np.concatenate([part.shapes for part in parts]),
+            tuple(block for part in parts for block in part.blocks),
             np.concatenate([*(part.offsets[:-1] for part in parts), parts[-1].offsets[-1:]]),
             all(part.valid for part in parts),
         )
 
     def rewritten(self, texts: pl.Series) -> "Lines":
         """The same lines of the source, with other text."""
-        data = joined_bytes(texts)
-        return Lines((_Piece.of(data),), shapes_in(data), self.offsets, self.valid)
+        return Lines((Block.of(texts),), self.offsets, self.valid)
 
     def __len__(self) -> int:
-        return len(self.shapes)
+        return len(self.offsets) - 1
 
     @property
     def size(self) -> int:
         """In bytes."""
         return int(self.offsets[-1] - self.offsets[0])
 
+    @property
+    def shapes(self) -> NDArray[np.uint64]:
+        return np.concatenate([np.empty(0, np.uint64), *(block.outline.shapes for block in self.blocks)])
+
     @cached_property
     def texts(self) -> pl.Series:
-        return pl.concat([pl.Series(dtype=pl.String), *(piece.texts for piece in self.pieces)], rechunk=False)
+        return _in_one([block.texts(slice(None)) for block in self.blocks])
 
     def cut(self, start: int, stop: int) -> "Lines":
-        pieces, first = [], 0
-        for piece in self.pieces:
-            if max(start - first, 0) < min(stop - first, len(piece)):
-                pieces.append(_Piece(piece.data, piece.starts[max(start - first, 0) : stop - first + 1]))
-            first += len(piece)
-        return Lines(tuple(pieces), self.shapes[start:stop], self.offsets[start : stop + 1], self.valid)
+        blocks, first = [], 0
+        for block in self.blocks:
+            if max(start - first, 0) < min(stop - first, len(block)):
+                blocks.append(block.cut(max(start - first, 0), stop - first))
+            first += len(block)
+        return Lines(tuple(blocks), self.offsets[start : stop + 1], self.valid)
 
-    def _by_piece(self, rows: NDArray[np.int64]) -> Iterator[tuple[_Piece, NDArray[np.int64]]]:
-        firsts = np.cumsum([0, *map(len, self.pieces)])
+    def _by_block(self, rows: NDArray[np.int64]) -> Iterator[tuple[Block, NDArray[np.int64], slice]]:
+        """Each block with its own numbers for some ascending rows, and which of `rows` those are."""
+        firsts = np.cumsum([0, *map(len, self.blocks)])
         cuts = np.searchsorted(rows, firsts)
-        for piece, first, start, stop in zip(self.pieces, firsts, cuts, cuts[1:], strict=False):
+        for block, first, start, stop in zip(self.blocks, firsts, cuts, cuts[1:], strict=False):
             if start < stop:
-                yield piece, rows[start:stop] - first
+                yield block, rows[start:stop] - first, slice(start, stop)
 
     def take(self, rows: NDArray[np.int64]) -> pl.Series:
         """The text of some ascending, distinct rows."""
         if len(rows) == len(self):
             return self.texts
-        if len(rows) * _FEW > len(self) or "texts" in vars(self):
-            return self.texts.gather(rows)
-        spans = (
-            (p.data, zip(p.starts[at].tolist(), p.starts[at + 1].tolist(), strict=True))
-            for p, at in self._by_piece(rows)
-        )
-        texts = [data[start : stop - 1].decode().removesuffix("\r") for data, places in spans for start, stop in places]
-        return pl.Series(texts, dtype=pl.String)
+        return _in_one([block.texts(own) for block, own, _ in self._by_block(rows)])
 
-    def holding(self, text: bytes, then: range) -> NDArray[np.bool_]:
-        """Which lines hold these two bytes, followed by one in a range."""
-        found, first = np.zeros(len(self), np.bool_), 0
-        for piece in self.pieces:
-            raw = np.frombuffer(piece.data, np.uint8)[piece.starts[0] : piece.starts[-1]]
-            places = np.flatnonzero((raw[:-2] == text[0]) & (raw[2:] - then.start < len(then)))
-            places = places[raw[places + 1] == text[1]] + piece.starts[0]
-            found[first + np.searchsorted(piece.starts, places, side="right") - 1] = True
-            first += len(piece)
-        return found
+    def windows(
+        self, rows: NDArray[np.int64], places: NDArray[np.integer], width: int, *, moving: bool
+    ) -> NDArray[np.uint8]:
+        """Bytes at a place in the outline of each of some ascending rows, with one row of the result for each byte.
 
-    def windows(self, rows: NDArray[np.int64], start: int, width: int) -> NDArray[np.uint8]:
-        """Bytes at one place in some ascending rows, with one row of the result for each byte."""
-        columns, done = np.empty((width, len(rows)), np.uint8), 0
-        for piece, at in self._by_piece(rows):
-            columns[:, done : done + len(at)] = piece.windows(at, start, width).T
-            done += len(at)
+        Unless they are `moving`, no number comes before the places.
+        """
+        columns = np.empty((width, len(rows)), np.uint8)
+        for block, own, which in self._by_block(rows):
+            offsets = block.outline.byte_offsets(own, places[which]) if moving else block.starts[own] + places[which]
+            columns[:, which] = windows(block.data, offsets, width).T
         return columns
+
+
+def _in_one(columns: list[pl.Series]) -> pl.Series:
+    return pl.concat(columns, rechunk=True) if columns else pl.Series(dtype=pl.String)

@@ -90,11 +90,9 @@ class Assembler:
                 if declared := table_declared_by(text):
                     return row, self._layouts.of(declared)
         elif table.name in FIELD_DIRECTIVES.values():
-            for row in np.flatnonzero(lines.windows(np.arange(len(lines)), 0, 1)[0] == ord("#"))[:1].tolist():
-                text = lines.take(np.array([row])).item()
-                return row, self._layouts.of(
-                    table_declared_by(text) if text.startswith((*FIELD_DIRECTIVES,)) else table
-                )
+            for row in lines.texts.str.starts_with("#").arg_true().head(1):
+                declares = (text := lines.texts[row]).startswith((*FIELD_DIRECTIVES,))
+                return row, self._layouts.of(table_declared_by(text) if declares else table)
         return None
 
     def _origin(self, name: str | None) -> int:

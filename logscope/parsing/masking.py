@@ -1,8 +1,13 @@
 """Blanks the parts of a message that are plainly values, before it is compared with others."""
 
-import polars as pl
+from functools import cache
 
-from logscope.parsing.patterns import ascii_only
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.parsing.levels import implied_level
+from logscope.parsing.patterns import ascii_only, keeping_regexes
 from logscope.parsing.stamps import CALENDAR
 
 MASKING_VERSION = 1
@@ -41,3 +46,15 @@ def mask(message: pl.Expr) -> pl.Expr:
     for pattern, slot in _MASKS:
         message = message.str.replace_all(ascii_only(pattern), slot)
     return message
+
+
+@cache
+def _masked_and_implied() -> dict[str, pl.Expr]:
+    return {"masked": mask(pl.first()), "implied": implied_level(pl.first())}
+
+
+@keeping_regexes
+def masked_and_implied(messages: pl.Series) -> tuple[list[str], NDArray[np.int8]]:
+    """Each message masked, and the level that its words imply."""
+    masked, implied = messages.to_frame().lazy().select_seq(**_masked_and_implied()).collect(engine="in-memory")
+    return masked.to_list(), implied.to_numpy()

@@ -20,7 +20,8 @@ class Parser:
     def __init__(self, layouts: Layouts, clock: Clock, lines_before: int = 0) -> None:
         self.clock = clock
         self.assembler = Assembler(layouts, lines_before)
-        self.format_name = "text"
+        self.too_deep = 0
+        """Records of JSON that is nested past the limit."""
         self._options, self._templates = layouts.options, layouts.templates
         self._folder = Folder()
 
@@ -45,8 +46,7 @@ class Parser:
         level, flags = digits.levels()
         flags |= logical.flags[rows] | (own == NO_TIME) * np.uint8(Flag.NO_STAMP) | wild * np.uint8(Flag.WILD_STAMP)
         mark_traces(level, flags, traced)
-        if self.format_name == "text" and (commonest := np.bincount(shapes["format"][:99] + 1, minlength=1).argmax()):
-            self.format_name = logical.layout.shapes.splitter.formats[commonest - 1].name
+        self.too_deep += int(np.count_nonzero(shapes["too_deep"]))
         return Batch(
             offset=offsets[rows],
             length=offsets[last + 1] - offsets[rows],

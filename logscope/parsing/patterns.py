@@ -1,8 +1,13 @@
 """Regexes are written once, in the syntax that Python and polars share, and adapted here."""
 
 import re
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _NAMED_GROUP = re.compile(r"\(\?P?<([A-Za-z_]\w*)>")
 _ASCII = {
@@ -28,3 +33,17 @@ def keep_groups(pattern: str, names: Collection[str] = ()) -> str:
 
 def group_names(pattern: str) -> list[str]:
     return _NAMED_GROUP.findall(pattern)
+
+
+def keeping_regexes(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Runs a function on a thread of its own, where its regexes stay compiled.
+
+    polars keeps the last 32 for each thread. Describing a shape takes about 70, and compiling them takes 30 ms.
+    """
+    thread = ThreadPoolExecutor(1, "logscope-regexes")
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return thread.submit(function, *args, **kwargs).result()
+
+    return call

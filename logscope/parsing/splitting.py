@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.errors import Notice
 from logscope.parsing.formats import Format
-from logscope.parsing.headers import split_at_stamp, split_header
+from logscope.parsing.headers import infer_headers
 from logscope.parsing.levels import STATUS_CODE, stated_level
 from logscope.parsing.lines import first_lines
 from logscope.parsing.structured import Json, Logfmt, frame_of, json_fields, pair_fields
@@ -36,11 +35,9 @@ def _spread(pieces: Sequence[tuple[NDArray[np.intp], pl.DataFrame]], count: int)
 class Splitter:
     """Tries each format in turn on the lines that no earlier one took."""
 
-    def __init__(self, formats: Sequence[Format], notices: list[Notice]) -> None:
+    def __init__(self, formats: Sequence[Format]) -> None:
         self.formats = (*formats, *_STRUCTURED)
         self._json_index = len(formats)  # the declared formats come before it
-        self._notices = notices
-        self._broken: set[int] = set()
         self._used: set[int] = set()
 
     def is_structured(self, chosen: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -53,15 +50,11 @@ class Splitter:
         chosen = np.full(len(lines), INFERRED, np.int16)
         rows = np.arange(len(lines))
         for index in range(first, len(self.formats)):
-            if len(rows) and index not in self._broken and (new or index in self._used):
-                try:
-                    taken = self.formats[index].recognises(lines).fill_null(False).to_numpy()
-                    chosen[rows[taken]] = index
-                except Exception as error:  # a plugin's fault must not cost the log
-                    self._set_aside(index, error)
-                    continue
+            if len(rows) and (new or index in self._used):
+                taken = self.formats[index].recognises(lines).to_numpy()
                 if taken.any():
                     self._used.add(index)
+                    chosen[rows[taken]] = index
                     rows, lines = rows[~taken], lines.filter(~taken)
         return chosen
 
@@ -70,13 +63,8 @@ class Splitter:
         pieces = []
         for index in np.flatnonzero(np.bincount(chosen + 1)[1:]).tolist():
             rows = np.flatnonzero(chosen == index)
-            try:
-                values = self.formats[index].parse(lines if len(rows) == len(lines) else lines.gather(rows), names)
-                if values.width and len(values) != len(rows):
-                    raise ValueError(f"it gave {len(values)} rows for {len(rows)} lines")
-                pieces.append((rows, values.cast(pl.String)))
-            except Exception as error:
-                self._set_aside(index, error)
+            values = self.formats[index].parse(lines if len(rows) == len(lines) else lines.gather(rows), names)
+            pieces.append((rows, values))
         values = _spread(pieces, len(lines))
         return values.with_columns(pl.lit(None, pl.String).alias(n) for n in names or () if n not in values.columns)
 
@@ -90,11 +78,7 @@ class Splitter:
         may_nest = outer["level"].str.starts_with("<").fill_null(True) & outer["status"].is_null()
         open_rows = np.flatnonzero(~self.is_structured(chosen) & may_nest.to_numpy())
         if len(open_rows):
-            stamped = split_at_stamp(body.gather(open_rows), pl.Series(chosen[open_rows] != INFERRED))
-            rest = pl.lit(stamped["rest"])
-            found = split_header(stamped).with_columns(
-                body=pl.when(pl.col("time").is_null()).then(rest).otherwise(rest.str.strip_prefix(" "))
-            )
+            found = infer_headers(body.gather(open_rows), pl.Series(chosen[open_rows] != INFERRED))
             found = _spread([(open_rows, found)], len(lines))
             parts = parts.with_columns(
                 time=pl.col("time").fill_null(found["time"]),
@@ -141,11 +125,3 @@ class Splitter:
             if names is None or column.name in names:
                 columns[column.name] = columns.get(column.name, column).fill_null(column)
         return frame_of(columns.values(), len(lines))
-
-    def _set_aside(self, index: int, error: Exception) -> None:
-        if index not in self._broken:
-            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-            self._notices.append(Notice(f"The format {self.formats[index].name!r} failed and was set aside ({cause})."))
-        # The built-in ones stay: one odd line should not turn a JSON log into text.
-        if index < self._json_index:
-            self._broken.add(index)

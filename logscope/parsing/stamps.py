@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.lines import joined_bytes
+from logscope.parsing.buffers import joined_bytes
 from logscope.parsing.patterns import ascii_only, keep_groups
 from logscope.parsing.zones import ABBREVIATIONS
 
@@ -105,7 +105,7 @@ FIRST_COUNTED = ascii_only(f"(?:^|{BEFORE_STAMP}){COUNTED}")
 
 _STYLES = (*_CALENDAR, *_IN_A_FIELD, *((Dating.EPOCH, style) for style in (_EPOCH, _UPTIME, _SPREADSHEET_DAYS)))
 _REMARK = re.compile(r"(?: [A-Z]{3,5}| m=\S+| ?\[[^\]]*\]| \([^)]*\))$")
-_WIDEST_STAMP = 64
+WIDEST_STAMP = 64
 NO_OFFSET = np.iinfo(np.int32).min
 
 
@@ -233,7 +233,7 @@ def read_columns(stamps: Stamps, rows: NDArray[np.int64], columns: NDArray[np.ui
 
 def read_texts(stamps: Stamps, rows: NDArray[np.int64], texts: pl.Series) -> None:
     """Rows whose text is null keep what they have."""
-    usable = texts.str.len_bytes().is_between(1, _WIDEST_STAMP).fill_null(False)
+    usable = texts.str.len_bytes().is_between(1, WIDEST_STAMP).fill_null(False)
     if usable.any():
         read_columns(stamps, rows[usable.to_numpy()], np.ascontiguousarray(_byte_matrix(texts.filter(usable)).T))
 

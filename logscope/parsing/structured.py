@@ -1,26 +1,32 @@
 """JSON and logfmt, whether they fill the line or follow a header."""
 
-import io
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 import polars as pl
 
+from logscope.parsing.buffers import joined_bytes
 from logscope.parsing.keys import ROLES, by_role, names_for, roles_needed
-from logscope.parsing.lines import joined_bytes
 from logscope.parsing.patterns import ascii_only
 
 MAX_JSON_DEPTH = 64
 MAX_FIELDS = 500
 _ANY_TIMESTAMP = r'[Tt]imestamp": ?"?([0-9][^",}]*)'
-_NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response")
+_NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response", "record")
+_NEXTCLOUD_LEVELS = {"0": "debug", "1": "info", "2": "warning", "3": "error", "4": "fatal"}
 
 
 def frame_of(columns: Collection[pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(list(columns)) if columns else pl.DataFrame(height=height)
 
 
-def _too_deep(lines: pl.Series) -> pl.Series:
+def _only(lines: pl.Series, wanted: pl.Series) -> pl.Series:
+    """The other lines become null."""
+    return lines.set(~wanted.fill_null(False), None)
+
+
+def too_deep(lines: pl.Series) -> pl.Series:
     """Nesting deep enough to overflow the parser's stack."""
     deep = lines.str.len_bytes() > 2 * MAX_JSON_DEPTH
     deep &= lines.str.count_matches("{", literal=True) + lines.str.count_matches("[", literal=True) > MAX_JSON_DEPTH
@@ -40,18 +46,26 @@ def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
     if not schema or lines.is_empty():
         return pl.DataFrame(schema=schema) if schema else pl.DataFrame(height=len(lines))
 
-    def read(usable: pl.Series) -> pl.DataFrame:
-        objects = pl.select(pl.when(usable).then(lines).otherwise(pl.lit("{}"))).to_series()
-        return pl.read_ndjson(io.BytesIO(joined_bytes(objects)), schema=schema)
+    def read(objects: pl.Series) -> pl.DataFrame | None:
+        with suppress(pl.exceptions.PolarsError):
+            if len(values := pl.read_ndjson(joined_bytes(objects.fill_null("{}")), schema=schema)) == len(objects):
+                return values
+        return None
 
-    usable = (lines.str.starts_with("{") & ~_too_deep(lines)).fill_null(False)
-    try:
-        if len(values := read(usable)) == len(lines):
+    def read_around_faults(objects: pl.Series) -> pl.DataFrame:
+        if (values := read(objects)) is not None:
             return values
-    except pl.exceptions.PolarsError:
-        pass
-    lines = lines.str.replace(r", *\}$", "}")
-    return read(pl.select(pl.when(usable).then(lines).str.json_path_match("$").is_not_null()).to_series())
+        if len(objects) == 1:
+            return pl.DataFrame(schema=schema).clear(1)
+        return pl.concat(
+            [read_around_faults(half) for half in (objects[: len(objects) // 2], objects[len(objects) // 2 :])]
+        )
+
+    objects = _only(lines, lines.str.starts_with("{") & ~too_deep(lines))
+    if (values := read(objects)) is not None:
+        return values
+    objects = objects.str.replace(r", *\}$", "}")
+    return read_around_faults(_only(objects, objects.str.json_path_match("$").is_not_null()))
 
 
 def _json_keys(lines: pl.Series) -> list[str]:
@@ -94,6 +108,7 @@ class Json:
         spelled = lines.str.extract_many(list(quoted), ascii_case_insensitive=True).explode().drop_nulls().unique()
         keys = sorted(spelled.str.strip_chars('"'))
         dotted = [f"{outer}.{key}" for outer in keys if outer.lower() in _NESTING for key in keys]
+        dotted += [name for name in wanted if name.count(".") > 1 and set(name.split(".")) <= set(keys)]
         present = [name for role in roles_needed(names) for name in names_for(role, keys + dotted)]
         values = json_fields(lines, present)
         objects = (column for column in values if column.name.lower() in _NESTING)
@@ -105,6 +120,8 @@ class Json:
             parts = parts.with_columns(
                 pl.col("level").fill_null(pl.when(values["@t"].is_not_null()).then(pl.lit("info")))
             )
+        if "level" in names and (nextcloud := lines.str.starts_with('{"reqId":"')).any():
+            parts = parts.with_columns(parts["level"].replace(_NEXTCLOUD_LEVELS).zip_with(nextcloud, parts["level"]))
         return parts
 
 
@@ -115,7 +132,7 @@ _BEFORE_KEY = r"(?:^|[ \t,;(\[{])"
 
 def pair_fields(lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
     """The values of `key=value` pairs anywhere in each line."""
-    lines = pl.select(pl.when(lines.str.contains("=", literal=True)).then(lines)).to_series()
+    lines = _only(lines, lines.str.contains("=", literal=True))
     if lines.is_null().all():
         return pl.DataFrame(height=len(lines))
     if names is None:

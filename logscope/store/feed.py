@@ -13,6 +13,7 @@ from logscope.parsing.clock import NO_TIME
 from logscope.parsing.lines import Lines
 from logscope.parsing.parser import Parser
 from logscope.parsing.records import Batch, Growth
+from logscope.parsing.structured import MAX_JSON_DEPTH
 from logscope.sources.source import Source
 from logscope.store.timespan import DISORDER, Timespan
 from logscope.store.writer import Writer
@@ -28,9 +29,8 @@ class Feed:
         """Batches, each with its merge keys: the latest time so far, so that the source keeps its own order."""
         self.last_id: int | None = None
         self.reached = NO_TIME
-        self.outside_range = 0
         self.passed_range = False
-        self.invalid_text = False
+        self._invalid_text = False
         self._writer, self._span, self._ordered = writer, span, ordered
         self._sources: dict[int, int] = {}
         self._last_kept = self._left_out = self._misdated = False
@@ -38,7 +38,7 @@ class Feed:
 
     def take(self, lines: Lines) -> None:
         self._fed_at = time.monotonic()
-        self.invalid_text |= not lines.valid
+        self._invalid_text |= not lines.valid
         self.parser.clock.modified = self.source.modified
         self._queue(self.parser.feed(lines))
 
@@ -55,7 +55,10 @@ class Feed:
             )
         if self._span and self._sources and self.reached == NO_TIME:
             doubts.append("it has no times, so --since and --until leave nothing out")
-        if self.invalid_text:
+        if self.parser.too_deep:
+            count = f"{self.parser.too_deep:,} of its" if self.source.finished else "some"
+            doubts.append(f"{count} records nest JSON over {MAX_JSON_DEPTH} deep, and were read as plain text")
+        if self._invalid_text:
             doubts.append("some bytes are not UTF-8 and are shown as \ufffd; name the encoding with --encoding")
         return [Notice(f"{self.source.name}: {doubt}.") for doubt in doubts]
 
@@ -95,7 +98,7 @@ class Feed:
         numbers = np.zeros(len(origins), np.int32)
         for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
             if origin not in self._sources:
-                self._sources[origin] = self._writer.add_source(self.source, origins[origin], self.parser.format_name)
+                self._sources[origin] = self._writer.add_source(self.source, origins[origin])
             numbers[origin] = self._sources[origin]
         self._keep(replace(batch, origin=numbers.take(batch.origin)), keys)
 
@@ -104,7 +107,6 @@ class Feed:
             inside = self._span.holds(batch.time)
             self.passed_range = self._ordered and int(batch.time.min()) > self._span.until + DISORDER
             self._left_out |= not inside.all()
-            self.outside_range += len(batch) - int(inside.sum())
             batch, keys, self._last_kept = batch.rows(inside), keys[inside], bool(inside[-1])
         if len(batch):
             self.waiting.append((batch, keys))

@@ -38,7 +38,7 @@ class Loader:
         zone_named(options.timezone)
         self.log = Log(Templates(verbatim=options.miner is not None), options.timezone or local_zone_name())
         self._inputs, self._options, self._batch_bytes = inputs, options, batch_bytes
-        self._layouts = Layouts(options, self.log.templates, self.log.notices)
+        self._layouts = Layouts(options, self.log.templates)
         self._writer = Writer(self.log)
         self._feeds: list[Feed] = []
         self._found: list[Source] = []
@@ -189,7 +189,6 @@ class Loader:
     def _retire(self) -> None:
         active = []
         for feed in self._feeds:
-            self.log.outside_range, feed.outside_range = self.log.outside_range + feed.outside_range, 0
             ended = (
                 feed.source.finished and not self._reader.is_ahead(feed.source) and feed.parser.assembler.held is None
             )

@@ -29,14 +29,8 @@ class SourceInfo:
     name: str
     stream: str
     """The name that rotated siblings share."""
-    format: str
     handle: Source
     layout: Layout
-
-    @property
-    def path(self) -> str:
-        """Where the stream lies, or nothing for a pipe."""
-        return self.handle.path
 
 
 @dataclass(frozen=True)
@@ -64,8 +58,6 @@ class Log:
         self.streams: list[str] = []
         self.lines_read = 0
         """Every line read is in a record, is blank or a table's header, or lies outside `--since` and `--until`."""
-        self.outside_range = 0
-        """Records that were read and left out by `--since` and `--until`."""
         # The rest is the loader's to write.
         self.held = Held.empty()
         self.stream_of = np.empty(0, np.int32)
@@ -120,7 +112,7 @@ class Log:
     def messages(self, ids: Ids = None) -> pl.Series:
         """What each record's first line says after its header."""
         found = self._from_heads(
-            ids, lambda layout, heads: layout.shapes.splitter.split(heads).select("message"), "message"
+            ids, lambda layout, heads: layout.shapes.messages(heads).to_frame("message"), "message"
         )
         return found["message"]
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import Notice
-from logscope.parsing.lines import split_lines
+from logscope.parsing.buffers import texts_at
 from logscope.sources.source import Source
 
 _BRIDGED_GAP_BYTES = 32 << 10  # reading across a gap this small is cheaper than another read
@@ -48,10 +48,8 @@ def read_texts(
                 notices.append(notice)
     data = b"".join(runs)
     starts = np.cumsum(length) - length
-    if len(texts := split_lines(data)) != len(starts):
-        texts = texts.gather(np.searchsorted(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), starts))
-    if len(rows := np.flatnonzero(lines > 1)):
-        spans = zip(starts[rows].tolist(), (starts + length - 1)[rows].tolist(), strict=True)
-        whole = pl.Series([data[start:stop].decode(errors="replace") for start, stop in spans])
-        texts = texts.scatter(rows, whole.str.replace_all("(?m)\r$", "").str.strip_chars_end("\n"))
+    gone = np.frombuffer(data, np.uint8)[starts] == ord("\n")  # no record begins with a blank line
+    texts = texts_at(data, starts, np.where(gone, starts, starts + length - 1))
+    if (lines > 1).any() and b"\r" in data:
+        texts = texts.str.replace_all("\r\n", "\n", literal=True)
     return texts

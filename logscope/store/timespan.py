@@ -40,7 +40,7 @@ class Prober:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = replace(options, template_field=None)
-        self._layouts = Layouts(self._options, Templates(verbatim=True), [])
+        self._layouts = Layouts(self._options, Templates(verbatim=True))
 
     def times(self, source: Source, byte_offset: int, clock: Clock | None = None) -> NDArray[np.int64]:
         chunk = source.peek(max(0, byte_offset), _PROBE_BYTES)

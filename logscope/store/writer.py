@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.errors import LogscopeError
 from logscope.parsing.clock import NO_TIME, Clock
 from logscope.parsing.logical import Origin
 from logscope.parsing.records import Batch, Flag, Growth
@@ -28,9 +27,9 @@ class Writer:
         self._gone = np.empty(0, np.int64)
         self._stream_numbers: dict[str, int] = {}
 
-    def add_source(self, handle: Source, origin: Origin, format_name: str) -> int:
+    def add_source(self, handle: Source, origin: Origin) -> int:
         log = self._log
-        info = SourceInfo(origin.name or handle.name, origin.name or handle.stream, format_name, handle, origin.layout)
+        info = SourceInfo(origin.name or handle.name, origin.name or handle.stream, handle, origin.layout)
         if info.stream not in self._stream_numbers:
             self._stream_numbers[info.stream] = len(log.streams)
             log.streams.append(info.stream)
@@ -96,9 +95,7 @@ class Writer:
         """Replaces the log's templates, each of which is one distinct message so far, with a miner's."""
         log, messages = self._log, self._log.templates.texts()
         counts = np.bincount(log.columns().template, minlength=len(messages)).tolist()
-        texts = list(miner.mine(messages, counts)) if messages else []
-        if len(texts) != len(messages):
-            raise LogscopeError(f"The miner {miner.name!r} gave {len(texts)} templates for {len(messages)} messages.")
+        texts = miner.mine(messages, counts) if messages else []
         templates = Templates(verbatim=True)
         renumbered = np.array([templates.named(*pair) for pair in zip(texts, messages, strict=True)], np.int32)
         log.held.arrays["template"][log.held.rows(None)] = renumbered[log.columns().template]

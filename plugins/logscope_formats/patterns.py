@@ -81,6 +81,15 @@ PATTERNS = {
         rf"^(?:(?P<pid>{_NUMBER}):(?P<role>[MSCX]) |\[{_NUMBER}\] )?"
         rf"(?P<time>[0-9]+ [A-Z][a-z]+ (?:[0-9]{{4}} )?[0-9:.]+) (?P<level>[.*#-]) {_MESSAGE}"
     ),
+    "vmware": (
+        rf"^(?P<time>{_ISO}) (?P<level>Tr|Db|In|No|Wa|Er|Cr|Al|Em)\({_NUMBER}\)\+? "
+        rf"(?P<program>{_WORD}?):? (?:- )?{_MESSAGE}"
+    ),
+    # A is for audit, and O and R for a program's own output: none of them is a level.
+    "websphere": (
+        rf"^\[(?P<time>[0-9][0-9/.-]+ [0-9:]+ [A-Z]+)\] (?P<thread>[0-9a-f]{{8}}) (?P<component>{_WORD}) +"
+        rf"(?:(?P<level>[FEWID])|[ACORZ0-9<>]) +{_MESSAGE}"
+    ),
     "glog": (
         rf"^(?P<level>[IWEF])(?P<time>[0-9]+ [0-9]+:[0-9:.]+) +(?P<thread>{_NUMBER}) (?P<caller>[^ \]]+)\] ?{_MESSAGE}"
     ),
@@ -97,6 +106,8 @@ MARKERS = {
     "mysql-general": "\t",
     "auditd": "msg=audit(",
     "hana": "}[",
+    "vmware": ")",
+    "websphere": "] ",
 }
 TAILS = {
     "access": (

@@ -18,6 +18,16 @@ LAYOUTS = {
     "python-colons": ("2025-03-04 10:00:01,000:ERROR:pool empty", "error"),
     "python-level-first": ("ERROR 2025-03-04 10:00:01,000 pool empty", "error"),
     "loguru": ("2025-03-04 10:00:01.000 | WARNING  | shop.db:take:41 - pool empty", "warning"),
+    "loguru-json": (
+        '{"text": "10:00:01 | ERROR | pool empty\\n", "record": {"level": {"icon": "x", "name": "ERROR", "no": 40},'
+        ' "message": "pool empty", "time": {"repr": "2025-03-04 11:00:01.000000+01:00", "timestamp": 1741082401.0}}}',
+        "error",
+    ),
+    "nextcloud": ('{"reqId":"aZ","level":2,"time":"2025-03-04T10:00:01+00:00","message":"pool empty"}', "warning"),
+    "vmware": (f"{T} Wa(03) vmx - pool empty", "warning"),
+    "esxi": (f"{T} Er(163) Hostd[2099]: pool empty", "error"),
+    "websphere": ("[3/4/25 10:00:01:000 UTC] 0000001a PoolManager   E   pool empty", "error"),
+    "websphere-audit": ("[3/4/25 10:00:01:000 UTC] 0000001a PoolManager   A   pool empty", None),
     "celery": ("[2025-03-04 10:00:01,000: ERROR/MainProcess] pool empty", "error"),
     "gunicorn": ("[2025-03-04 10:00:01 +0000] [812] [CRITICAL] pool empty", "critical"),
     "airflow": ("[2025-03-04T10:00:01.000+0000] {pool.py:41} ERROR - pool empty", "error"),
@@ -208,7 +218,7 @@ def test_bad_json_spoils_no_other_line(read_text, bad):
     log = read_text(f"{JSON}\n{bad}\n{JSON}\n")
     assert [record.message for record in log.records()][::2] == ["pool empty"] * 2
     assert log.fields()["level"].to_list() == ["error", None, "error"]
-    assert not log.notices
+    assert all("nest JSON over 64 deep" in notice.text for notice in log.notices)
 
 
 def test_http_status_decides_the_level_and_not_the_template(read_text):

@@ -1,0 +1,79 @@
+"""Passes bytes and bits between numpy and polars without copying them.
+
+polars compares bytes straight into bits, and hashes and searches text. numpy works on 64 of those bits at once.
+"""
+
+import nanoarrow as arrow
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint64]
+"""Bit n of word w stands for place 64 w + n. The last word is empty, so that shifts have room."""
+
+_BINARY, _BOOLEAN = arrow.c_schema(arrow.large_binary()), arrow.c_schema(arrow.bool_())
+
+
+def bits_of(mask: pl.Series) -> Bits:
+    """For the result of a comparison, which has no nulls and starts at its buffer's first bit."""
+    bits = np.zeros(len(mask) // 64 + 2, np.uint64)
+    if len(mask):
+        packed = next(iter(arrow.c_array_stream(mask))).view().buffer(1)
+        bits.data.cast("B")[: (len(mask) + 7) // 8] = memoryview(packed).cast("B")
+        bits[-2] &= np.uint64((1 << len(mask) % 64) - 1)
+    return bits
+
+
+def mask_of(bits: Bits, count: int) -> pl.Series:
+    return pl.Series(arrow.c_array_from_buffers(_BOOLEAN, count, [None, bits]))
+
+
+def shifted(bits: Bits, places: int) -> Bits:
+    """Each bit moved this many places later, or earlier if negative. Fewer than 64."""
+    if places > 0:
+        moved = bits << np.uint64(places)
+        moved[1:] |= bits[:-1] >> np.uint64(64 - places)
+    else:
+        moved = bits >> np.uint64(-places)
+        moved[:-1] |= bits[1:] << np.uint64(64 + places)
+    return moved
+
+
+def places_of(bits: Bits) -> NDArray[np.int64]:
+    """The place of each set bit. For line ends this is four times as quick as `flatnonzero` of their bytes."""
+    words = np.flatnonzero(bits != 0)
+    left, firsts = bits[words], words * 64 - 1
+    counts = np.bitwise_count(left)
+    slots = np.cumsum(counts, dtype=np.int64) - counts
+    places = np.empty(int(slots[-1]) + int(counts[-1]) if len(words) else 0, np.int64)
+    while len(left):
+        below = left - 1
+        places[slots] = firsts + np.bitwise_count(left ^ below)
+        left &= below
+        more = np.flatnonzero(left != 0)
+        left, firsts, slots = left[more], firsts[more], slots[more] + 1
+    return places
+
+
+def slices(data: bytes | NDArray[np.uint8], starts: NDArray[np.int64], stops: NDArray[np.int64]) -> pl.Series:
+    """A Binary column of stretches that ascend and do not overlap. It keeps all of `data` alive."""
+    edges = np.zeros(2 * len(starts) + 1, np.int64)
+    edges[1::2], edges[2::2] = starts, stops
+    with_gaps = arrow.c_array_from_buffers(_BINARY, len(edges) - 1, [None, edges, data], validation_level="full")
+    return pl.Series(with_gaps).gather_every(2, offset=1)
+
+
+def texts_at(data: bytes, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> pl.Series:
+    """`slices` as text, each less the CR that may end it. Bytes that are not UTF-8 are replaced."""
+    returns = (np.frombuffer(data, np.uint8).take(stops - 1) == ord("\r")) & (stops > starts)
+    stretches = slices(data, starts, stops - returns)
+    try:
+        return stretches.cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return pl.Series([stretch.decode(errors="replace") for stretch in stretches.to_list()], dtype=pl.String)
+
+
+def joined_bytes(texts: pl.Series) -> bytes:
+    """Single-line texts as LF-ended lines."""
+    data: bytes = pl.concat([texts, pl.Series([""])]).str.join("\n").cast(pl.Binary).item()
+    return data

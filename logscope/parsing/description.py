@@ -1,0 +1,117 @@
+"""What a line's shape decides about it, worked out from one example."""
+
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logscope.parsing.folding import Role, trace_kinds
+from logscope.parsing.joining import OPENS_LONG_LINE
+from logscope.parsing.levels import OUTCOME_IN_DIGITS, stated_level
+from logscope.parsing.lines import Block
+from logscope.parsing.outline import UNFIXED
+from logscope.parsing.patterns import ascii_only, keeping_regexes
+from logscope.parsing.splitting import INFERRED
+from logscope.parsing.stamps import COUNTED, FIRST_CALENDAR, FIRST_COUNTED, WIDEST_STAMP
+from logscope.parsing.structured import too_deep
+from logscope.parsing.wrappers import MAY_BE_WRAPPED
+
+
+class Reading(IntEnum):
+    """How to get a value that lives in digits, and so differs between lines of one shape."""
+
+    NONE = 0
+    FIRST_CALENDAR = 1
+    FIRST_COUNTED = 2
+    PATTERN = 3
+    BY_FORMAT = 4
+    BY_SPLITTING = 5
+    AFTER_REQUEST = 6
+
+
+DESCRIPTION = np.dtype(
+    [
+        ("message", np.int32),
+        ("stamp_place", np.int32),
+        ("stamp_form", np.int16),  # length * WIDEST_STAMP + bytes that are not digits; or 0 if it has no fixed place
+        ("format", np.int16),
+        *((name, np.int8) for name in ("role", "trace", "level", "implied", "time", "numeric_level", "outcome")),
+        *((name, np.bool_) for name in ("stamp_moves", "indented", "may_be_wrapped", "opens", "too_deep")),
+    ],
+    align=True,
+)
+
+
+@cache
+def _columns() -> dict[str, pl.Expr]:
+    line, time, level, body, message = map(pl.col, ("line", "time", "level", "body", "message"))
+    declared, whole = pl.col("format") != INFERRED, pl.col("whole")
+    parsed = declared | (pl.col("inner") != INFERRED)
+    by_parsing = pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
+    counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
+    request = line.str.contains('HTTP/[0-9.]+" [0-9]')
+    # Another field may hold the same text in this example, and something else in the next line.
+    stamp_is_sure = line.str.contains(time, literal=True) & (
+        ~parsed | (line.str.count_matches(time, literal=True) == 1)
+    )
+    before_stamp = pl.when(stamp_is_sure & (time.str.len_bytes() < WIDEST_STAMP)).then(_before(line, time))
+    trimmed = line.str.strip_chars_end()
+    message_start = (
+        pl.when(trimmed.str.ends_with(message)).then(trimmed.str.len_bytes() - message.str.len_bytes())
+        .when(line.str.count_matches(message, literal=True) == 1).then(_before(line, message).str.len_bytes())
+    )  # fmt: skip
+
+    def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
+        first = pl.when(parsed & among).then(line).str.extract(pattern, 0)
+        return among & (~parsed | (stamp_is_sure & first.str.ends_with(time)))
+
+    return dict(  # noqa: C408
+        format=pl.col("format"),
+        role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
+        .when(whole).then(Role.WHOLE)
+        .when(declared | time.is_not_null()).then(Role.HEADED)
+        .when(level.is_not_null()).then(Role.LEVELLED)
+        .otherwise(Role.BARE),
+        trace=trace_kinds(body),
+        indented=body.str.contains("^(?:[ \t]|#011)"),
+        level=stated_level(level),
+        time=pl.when(time.is_null()).then(Reading.NONE)
+        .when(is_first(FIRST_CALENDAR, ~counted)).then(Reading.FIRST_CALENDAR)
+        .when(is_first(FIRST_COUNTED, counted)).then(Reading.FIRST_COUNTED)
+        .otherwise(by_parsing),
+        stamp_form=(time.str.len_bytes() * (WIDEST_STAMP + 1) - time.str.count_matches("[0-9]")).fill_null(0),
+        stamp_moves=before_stamp.str.contains("[0-9]"),
+        numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
+        outcome=pl.when(request).then(Reading.AFTER_REQUEST)
+        .when(pl.col("status").str.contains("^[0-9]+$")).then(by_parsing)
+        .when(pl.when(~request).then(line).str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
+        .otherwise(Reading.NONE),
+        may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
+        opens=line.str.contains(OPENS_LONG_LINE),
+        stamp_start=before_stamp.str.len_bytes(),
+        message_start=message_start,
+        message_stop=message_start + message.str.len_bytes(),
+    )  # fmt: skip
+
+
+def _before(line: pl.Expr, part: pl.Expr) -> pl.Expr:
+    return line.str.splitn(part, 2).struct.field("field_0")
+
+
+@keeping_regexes
+def describe(parts: pl.DataFrame) -> tuple[NDArray[np.void], NDArray[np.int32]]:
+    """For a `line` with its parts: all of `DESCRIPTION` that is not about the message's words, and the places in the
+    outline where the message starts and stops."""
+    found = parts.lazy().select_seq(**_columns()).collect(engine="in-memory")
+    block, spans = Block.of(parts["line"]), ("stamp_start", "message_start", "message_stop")
+    stamp, *message = (block.places(found[name]) for name in spans)
+    described = np.zeros(len(parts), DESCRIPTION)
+    for column in found.drop(spans):
+        described[column.name] = column.to_numpy()
+    described["too_deep"] = (parts["whole"] & too_deep(parts["line"])).to_numpy()
+    described["stamp_place"] = stamp
+    described["stamp_form"] *= stamp != UNFIXED
+    described["stamp_moves"] |= stamp != found["stamp_start"].to_numpy()
+    return described, np.stack(message, axis=1, dtype=np.int32)
