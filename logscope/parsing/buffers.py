@@ -12,6 +12,7 @@ Bits = NDArray[np.uint64]
 """Bit n of word w stands for place 64 w + n. The last word is empty, so that shifts have room."""
 
 _BINARY, _BOOLEAN = arrow.c_schema(arrow.large_binary()), arrow.c_schema(arrow.bool_())
+pl.Series(np.empty(0))  # polars finds numpy on first use, which fails if two threads do it at once
 
 
 def bits_of(mask: pl.Series) -> Bits:

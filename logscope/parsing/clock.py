@@ -129,7 +129,7 @@ class Clock:
         stamped = np.flatnonzero(times != NO_TIME)
         if len(stamped):
             own = times[stamped]
-            opening = int(np.median(own[:3])) if len(own) >= 3 else int(own[0])
+            opening = int(np.sort(own[:3])[1]) if len(own) >= 3 else int(own[0])
             run = np.concatenate((self._recent or [opening, opening], own))
             wild[stamped] = (np.abs(own - run[1:-1]) > _WILD_JUMP) & (np.abs(own - run[:-2]) > _WILD_JUMP)
             self._recent = run[-2:].tolist()

@@ -1,6 +1,7 @@
 """Numbers hashes in the order that they are added. A hash table in numpy, ten times as quick as a sorted search."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 MISSING = 0
@@ -26,6 +27,12 @@ class Numbering:
             numbers[rows] = self._slots[places[rows]]
             rows = rows[self._keys[numbers[rows]] != keys[rows]]
         return numbers
+
+    def find_new(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        """`find`, and the first row of each distinct key that is MISSING."""
+        numbers = self.find(keys)
+        unseen = np.flatnonzero(numbers == MISSING)
+        return numbers, unseen[pl.Series(keys[unseen]).arg_unique().to_numpy()]
 
     def add(self, keys: NDArray[np.uint64]) -> None:
         """The keys must be distinct and new."""

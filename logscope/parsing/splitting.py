@@ -7,29 +7,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.formats import Format
+from logscope.parsing.frames import frame_of, spread
 from logscope.parsing.headers import infer_headers
 from logscope.parsing.levels import STATUS_CODE, stated_level
 from logscope.parsing.lines import first_lines
-from logscope.parsing.structured import Json, Logfmt, frame_of, json_fields, pair_fields
+from logscope.parsing.structured import Json, Logfmt, json_fields, pair_fields
 from logscope.parsing.tables import Table
 
 PARTS = ("time", "level", "message", "status")
 INFERRED = -1
 _STRUCTURED: tuple[Format, ...] = (Json(), Logfmt())
 _level, _message = pl.col("level"), pl.col("message")
-
-
-def _spread(pieces: Sequence[tuple[NDArray[np.intp], pl.DataFrame]], count: int) -> pl.DataFrame:
-    """Puts each piece's rows in their places among `count` rows, with nulls in the rest."""
-    if len(pieces) == 1 and len(pieces[0][0]) == count:
-        return pieces[0][1]
-    frames = [frame for _, frame in pieces if frame.width]
-    if not frames:
-        return pl.DataFrame(height=count)
-    rows = np.concatenate([rows for rows, frame in pieces if frame.width])
-    places = np.full(count, len(rows))
-    places[rows] = np.arange(len(rows))
-    return pl.concat([*frames, frames[0].clear(1)], how="diagonal")[places]
 
 
 class Splitter:
@@ -65,7 +53,7 @@ class Splitter:
             rows = np.flatnonzero(chosen == index)
             values = self.formats[index].parse(lines if len(rows) == len(lines) else lines.gather(rows), names)
             pieces.append((rows, values))
-        values = _spread(pieces, len(lines))
+        values = spread(pieces, len(lines))
         return values.with_columns(pl.lit(None, pl.String).alias(n) for n in names or () if n not in values.columns)
 
     def split(self, lines: pl.Series, *, new: bool = False) -> pl.DataFrame:
@@ -79,7 +67,7 @@ class Splitter:
         open_rows = np.flatnonzero(~self.is_structured(chosen) & may_nest.to_numpy())
         if len(open_rows):
             found = infer_headers(body.gather(open_rows), pl.Series(chosen[open_rows] != INFERRED))
-            found = _spread([(open_rows, found)], len(lines))
+            found = spread([(open_rows, found)], len(lines))
             parts = parts.with_columns(
                 time=pl.col("time").fill_null(found["time"]),
                 level=found["level"].fill_null(parts["level"]),

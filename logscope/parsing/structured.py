@@ -7,6 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from logscope.parsing.buffers import joined_bytes
+from logscope.parsing.frames import frame_of, only
 from logscope.parsing.keys import ROLES, by_role, names_for, roles_needed
 from logscope.parsing.patterns import ascii_only
 
@@ -15,15 +16,6 @@ MAX_FIELDS = 500
 _ANY_TIMESTAMP = r'[Tt]imestamp": ?"?([0-9][^",}]*)'
 _NESTING = ("log", "t", "logevent", "fields", "instant", "res", "response", "record")
 _NEXTCLOUD_LEVELS = {"0": "debug", "1": "info", "2": "warning", "3": "error", "4": "fatal"}
-
-
-def frame_of(columns: Collection[pl.Series], height: int) -> pl.DataFrame:
-    return pl.DataFrame(list(columns)) if columns else pl.DataFrame(height=height)
-
-
-def _only(lines: pl.Series, wanted: pl.Series) -> pl.Series:
-    """The other lines become null."""
-    return lines.set(~wanted.fill_null(False), None)
 
 
 def too_deep(lines: pl.Series) -> pl.Series:
@@ -61,11 +53,11 @@ def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
             [read_around_faults(half) for half in (objects[: len(objects) // 2], objects[len(objects) // 2 :])]
         )
 
-    objects = _only(lines, lines.str.starts_with("{") & ~too_deep(lines))
+    objects = only(lines, lines.str.starts_with("{") & ~too_deep(lines))
     if (values := read(objects)) is not None:
         return values
     objects = objects.str.replace(r", *\}$", "}")
-    return read_around_faults(_only(objects, objects.str.json_path_match("$").is_not_null()))
+    return read_around_faults(only(objects, objects.str.json_path_match("$").is_not_null()))
 
 
 def _json_keys(lines: pl.Series) -> list[str]:
@@ -132,7 +124,7 @@ _BEFORE_KEY = r"(?:^|[ \t,;(\[{])"
 
 def pair_fields(lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
     """The values of `key=value` pairs anywhere in each line."""
-    lines = _only(lines, lines.str.contains("=", literal=True))
+    lines = only(lines, lines.str.contains("=", literal=True))
     if lines.is_null().all():
         return pl.DataFrame(height=len(lines))
     if names is None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
@@ -96,10 +97,11 @@ def to_universal(wall: NDArray[np.int64], zone: tzinfo, previous: int | None) ->
     """In the hour that repeats when summer time ends, a clock that has just gone back is in the second pass."""
     if zone is UTC:
         return wall
-    quarters, index = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
+    quarters = pl.Series(wall // _QUARTER_HOUR).unique().sort().to_numpy()
+    index = np.searchsorted(quarters * _QUARTER_HOUR, wall, side="right") - 1
     moments = [to_datetime(quarter * _QUARTER_HOUR).replace(tzinfo=zone) for quarter in quarters]
     offsets = [[(m.replace(fold=fold).utcoffset() or timedelta()).total_seconds() for m in moments] for fold in (0, 1)]
-    first, second = wall - (np.array(offsets) * 1e6).astype(np.int64)[:, index]
+    first, second = wall - (np.array(offsets) * 1e6).astype(np.int64).take(index, axis=1)
     times: NDArray[np.int64] = first
     for row in np.flatnonzero(second > first):
         before = times[row - 1] if row else previous

@@ -76,7 +76,9 @@ class Columns:
     @cached_property
     def stream(self) -> NDArray[np.int32]:
         """An index into `Log.streams`, which rotated siblings share."""
-        streams: NDArray[np.int32] = self._stream_of[self.source]
+        streams: NDArray[np.int32] = (
+            self._stream_of.take(self.source) if self._stream_of.any() else np.zeros(len(self), np.int32)
+        )
         return streams
 
 

@@ -92,9 +92,11 @@ class Loader:
         self._retire()
         self._writer.age_out()
         self._tell()
-        if self._miner and self.finished:
-            miner, self._miner = self._miner, None
-            self._writer.mine_again(miner)
+        if self.finished:
+            self._reader.close()
+            if miner := self._miner:
+                self._miner = None
+                self._writer.mine_again(miner)
         return taken or self.log.ids.stop > before
 
     def preview(self, at_end: bool) -> Log | None:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import Notice
+from logscope.parsing.frames import spread
 from logscope.parsing.layouts import FIRST_COLUMN, Layout
 from logscope.parsing.levels import LEVEL_NAMES
 from logscope.parsing.records import Flag
@@ -97,12 +97,7 @@ class Log:
 
     def texts(self, ids: Ids = None) -> pl.Series:
         """The raw text of whole records."""
-
-        def fetch(info: SourceInfo, columns: Columns) -> pl.DataFrame:
-            length = columns.length.astype(np.int64)
-            return read_texts(info.handle, columns.offset, length, columns.lines, self.notices).to_frame("text")
-
-        return self._gather(ids, fetch, lambda info: id(info.handle), "text")["text"]
+        return self._gather(ids, lambda batch: self._read(batch).to_frame("text"), "text")["text"]
 
     def text_batches(self, ids: Ids = None) -> Iterator[tuple[NDArray[np.int64], pl.Series]]:
         """Ids with their text, a few megabytes at a time."""
@@ -157,7 +152,8 @@ class Log:
         for row in np.flatnonzero(columns.flags & Flag.WILD_STAMP.value):
             time[row] = self.wild_stamps[int(columns.source[row]), int(columns.line[row])]
         stamps = pl.Series(time).set(pl.Series(columns.flags & Flag.NO_STAMP.value > 0), None)
-        templates, index = np.unique(columns.template, return_inverse=True)
+        used = np.bincount(columns.template) > 0
+        templates = [self.templates.text(number) for number in np.flatnonzero(used).tolist()]
         return pl.DataFrame(
             {
                 "source": pl.Series([info.name for info in self.sources], dtype=pl.String).gather(columns.source),
@@ -166,9 +162,7 @@ class Log:
                 "time": stamps.cast(pl.Datetime("us", "UTC")),
                 "level": pl.Series(LEVEL_NAMES, dtype=pl.String).gather(columns.level),
                 "template_id": columns.template.astype(np.int64),
-                "template": pl.Series([self.templates.text(n) for n in templates.tolist()], dtype=pl.String).gather(
-                    index
-                ),
+                "template": pl.Series(templates, dtype=pl.String).gather((used.cumsum() - 1)[columns.template]),
                 **({"message": self.messages(columns.ids)} if message else {}),
             }
         )
@@ -180,36 +174,32 @@ class Log:
             cuts = np.flatnonzero(np.diff(np.cumsum(columns.length, dtype=np.int64) // CHUNK_BYTES)) + 1
             yield from (batch for batch in np.split(columns.ids, cuts) if len(batch))
 
+    def _read(self, batch: NDArray[np.int64]) -> pl.Series:
+        records = self.columns(batch)
+        return read_texts([info.handle for info in self.sources], records, self.notices)
+
     def _from_heads(self, ids: Ids, read: Callable[[Layout, pl.Series], pl.DataFrame], *names: str) -> pl.DataFrame:
-        def fetch(info: SourceInfo, columns: Columns) -> pl.DataFrame:
-            return read(info.layout, info.layout.heads(self.texts(columns.ids), columns.flags))
+        def fetch(batch: NDArray[np.int64]) -> pl.DataFrame:
+            texts, records = self._read(batch), self.columns(batch)
+            numbers: dict[Layout, int] = {}
+            layout_of = np.array([numbers.setdefault(info.layout, len(numbers)) for info in self.sources])
+            pieces = []
+            for layout, number in numbers.items():
+                if len(rows := np.flatnonzero(layout_of[records.source] == number)):
+                    own = texts if len(rows) == len(texts) else texts.gather(rows)
+                    pieces.append((rows, read(layout, layout.heads(own, records.flags[rows]))))
+            return spread(pieces, len(batch))
 
-        return self._gather(ids, fetch, lambda info: id(info.layout), *names)
+        return self._gather(ids, fetch, *names)
 
-    def _gather(
-        self,
-        ids: Ids,
-        fetch: Callable[[SourceInfo, Columns], pl.DataFrame],
-        kind: Callable[[SourceInfo], Any],
-        *names: str,
-    ) -> pl.DataFrame:
-        """Calls `fetch` on ascending, distinct records of one kind of source at a time, then restores the order."""
-        wanted = self.columns(ids).ids
-        ascending = bool((wanted[1:] > wanted[:-1]).all())
-        frames, fetched = [pl.DataFrame(schema={"": pl.Boolean} | dict.fromkeys(names, pl.String))], []
-        for batch in self._batches(wanted if ascending else np.unique(wanted)):
-            sources = self.columns(batch).source
-            groups: dict[Any, list[int]] = {}
-            for source in np.flatnonzero(np.bincount(sources)).tolist():
-                groups.setdefault(kind(self.sources[source]), []).append(source)
-            for members in groups.values():
-                group = batch if len(groups) == 1 else batch[np.isin(sources, members)]
-                frame = fetch(self.sources[members[0]], self.columns(group))
-                frames.append(frame if frame.width else frames[0].clear(len(group)))
-                fetched.append(group)
+    def _gather(self, ids: Ids, fetch: Callable[[NDArray[np.int64]], pl.DataFrame], *names: str) -> pl.DataFrame:
+        """Calls `fetch` on batches of ascending, distinct ids, then restores the order. `names` are always columns."""
+        distinct, order = self.columns(ids).ids, None
+        if (distinct[1:] <= distinct[:-1]).any():
+            distinct, order = np.unique(distinct, return_inverse=True)
+        frames = [pl.DataFrame(schema={"": pl.Boolean} | dict.fromkeys(names, pl.String))]
+        for batch in self._batches(distinct):
+            frame = fetch(batch)
+            frames.append(frame if frame.width else frames[0].clear(len(batch)))
         frame = pl.concat(frames, how="diagonal").drop("")
-        got = np.concatenate(fetched) if fetched else wanted
-        if np.array_equal(got, wanted) or not frame.width:
-            return frame
-        order = np.argsort(got, kind="stable")
-        return frame[order[np.searchsorted(got[order], wanted)]]
+        return frame if order is None or not frame.width else frame[order]

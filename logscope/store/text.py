@@ -1,6 +1,6 @@
 """Fetches records' text from their sources, by offset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,46 +10,51 @@ from numpy.typing import NDArray
 from logscope.errors import Notice
 from logscope.parsing.buffers import texts_at
 from logscope.sources.source import Source
+from logscope.store.columns import Columns
 
-_BRIDGED_GAP_BYTES = 32 << 10  # reading across a gap this small is cheaper than another read
+_BRIDGED_GAP_BYTES = 16 << 10  # reading across a gap this small is cheaper than another read
 _LARGEST_READ = 4 << 20
+_LF = 10
 
 
-def _read_stretches(source: Source, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Iterator[bytes]:
-    """The bytes of each stretch, or fewer if they are gone. Neighbours are fetched together."""
-    apart = (starts[1:] - ends[:-1] > _BRIDGED_GAP_BYTES) | (np.diff(starts // _LARGEST_READ) > 0)
-    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
-    for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(spans)]):
-        base = min(max(spans[first][0], source.aged_out), spans[stop - 1][1])
-        data = source.text(base, spans[stop - 1][1] - base)
-        for start, end in spans[first:stop]:
-            yield data[start - base : end - base] if start >= base else b""
-
-
-def read_texts(
-    source: Source,
-    offset: NDArray[np.int64],
-    length: NDArray[np.int64],
-    lines: NDArray[np.int32],
-    notices: list[Notice],
-) -> pl.Series:
-    """The text at each of some ascending, distinct offsets, without its last line end. Text that is gone is empty."""
+def read_texts(handles: Sequence[Source], records: Columns, notices: list[Notice]) -> pl.Series:
+    """The text of some ascending, distinct records, without its last line end. Text that is gone is empty."""
+    sources = records.source
+    order = slice(None) if (sources == sources[0]).all() else np.argsort(sources, kind="stable")
+    sources, offset, length = sources[order], records.offset[order], records.length[order].astype(np.int64)
     end = offset + length
-    firsts = np.flatnonzero(np.concatenate(([True], offset[1:] > end[:-1])))
-    ends = end[np.append(firsts[1:], len(offset)) - 1]
-    sizes = ends - offset[firsts]
-    runs = list(_read_stretches(source, offset[firsts], ends))
-    for index, size in enumerate(sizes.tolist()):
-        if len(runs[index]) != size or runs[index][-1] != 10:
-            runs[index] = b"\n" * size
-            text = f"Some text of {source.name} is gone: it was truncated or removed after it was read."
-            notice = Notice(text, unreadable=True)
-            if offset[firsts[index]] >= source.aged_out and notice not in notices:
-                notices.append(notice)
-    data = b"".join(runs)
+    firsts = np.flatnonzero(np.concatenate(([True], (offset[1:] != end[:-1]) | (sources[1:] != sources[:-1]))))
+    lasts = np.append(firsts[1:], len(end)) - 1
+    data = b"".join(_read_runs(handles, sources[firsts], offset[firsts], end[lasts], notices))
     starts = np.cumsum(length) - length
-    gone = np.frombuffer(data, np.uint8)[starts] == ord("\n")  # no record begins with a blank line
+    gone = np.frombuffer(data, np.uint8)[starts] == _LF  # no record begins with a blank line
     texts = texts_at(data, starts, np.where(gone, starts, starts + length - 1))
-    if (lines > 1).any() and b"\r" in data:
+    if (records.lines > 1).any() and b"\r" in data:
         texts = texts.str.replace_all("\r\n", "\n", literal=True)
-    return texts
+    return texts if isinstance(order, slice) else texts.gather(np.argsort(order))
+
+
+def _read_runs(
+    handles: Sequence[Source],
+    sources: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    notices: list[Notice],
+) -> Iterator[bytes]:
+    """The bytes of each run of records, or as many LFs if they are gone. Neighbours are fetched together."""
+    apart = (
+        (np.diff(sources) > 0) | (starts[1:] - ends[:-1] > _BRIDGED_GAP_BYTES) | (np.diff(starts // _LARGEST_READ) > 0)
+    )
+    runs = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(runs)]):
+        handle, last = handles[sources[first]], runs[stop - 1][1]
+        base = min(max(runs[first][0], handle.aged_out), last)
+        data = handle.text(base, last - base)
+        for start, end in runs[first:stop]:
+            if start >= base and end - base <= len(data) and data[end - base - 1] == _LF:
+                yield data[start - base : end - base]
+                continue
+            yield b"\n" * (end - start)
+            text = f"Some text of {handle.name} is gone: it was truncated or removed after it was read."
+            if start >= handle.aged_out and (notice := Notice(text, unreadable=True)) not in notices:
+                notices.append(notice)
