@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import threading
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +23,7 @@ from logscope.store.log import Log
 VERSION = 1
 _MAGIC = "logscope_profile"
 _MAX_BYTES = 256 << 20
+_MATCHING = threading.Lock()  # detectors run side by side
 _LEVELS = 8  # an event is template * 8 + level
 
 
@@ -64,9 +66,10 @@ class Baseline:
 
     def match(self, templates: Templates) -> NDArray[np.int32]:
         """For each template id, its index in `usual`, or -1."""
-        if templates not in self._matchers:
-            self._matchers[templates] = TemplateMatcher([each.template for each in self.usual])
-        return self._matchers[templates].match(templates)
+        with _MATCHING:
+            if templates not in self._matchers:
+                self._matchers[templates] = TemplateMatcher([each.template for each in self.usual])
+            return self._matchers[templates].match(templates)
 
     def knows(self, templates: Templates) -> NDArray[np.bool_]:
         return self.match(templates) >= 0

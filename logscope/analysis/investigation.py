@@ -63,7 +63,10 @@ class Investigation:
         return self._markers.all
 
     def update(self, *, following: bool = False) -> Report:
-        """Call once for a file; in a tail, after each read and also while nothing arrives."""
+        """Call once for a file; in a tail, after each read and also while nothing arrives.
+
+        A tail does not wait long for a slow detector, whose findings then come with a later call.
+        """
         held = self.log.ids
         new = range(max(self._seen, held.start), held.stop)
         self._seen = held.stop
@@ -75,7 +78,7 @@ class Investigation:
             self._first_arrival = self._first_arrival or self._last_arrival
         now = self._now(following)
         view = LogView(self.log, new, now, following, self.baseline, self._session)
-        found = self.runner.run(view) if held else []
+        found = self.runner.run(view, hurry=following) if held else []
         if found:
             self._keep(found)
         if found or self._expected_revision != self.expected.revision:

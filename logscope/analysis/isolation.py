@@ -2,10 +2,11 @@
 
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, Generic, TextIO, TypeVar
 
 from logscope.errors import LogscopeError
 
@@ -13,7 +14,8 @@ T = TypeVar("T")
 
 BUDGET_SECONDS = 10.0
 BUDGET_SECONDS_PER_RECORD = 50e-6  # room for a plain Python loop over every record
-_WAIT_SECONDS = 0.1
+WAIT_SECONDS = 0.1
+_LONGEST_STEP_SECONDS = 1.0  # a longer gap between two looks is Ctrl-Z, and is not charged
 
 
 class PluginFault(LogscopeError):
@@ -40,33 +42,62 @@ def time_budget(plugin: object, records: int) -> float:
     return (declared if isinstance(declared, int | float) else BUDGET_SECONDS) + BUDGET_SECONDS_PER_RECORD * records
 
 
-def call_isolated(function: Callable[[], T], budget_seconds: float) -> T:
-    """Runs `function` in a daemon thread. Raises PluginFault if it raises, exits or overruns."""
-    results: list[T] = []
-    errors: list[BaseException] = []
+class Call(Generic[T]):
+    """Runs `function` in a daemon thread, and sets `ended` when it returns or raises."""
 
-    def work() -> None:
+    def __init__(self, function: Callable[[], T], budget_seconds: float, ended: threading.Event) -> None:
+        self.budget_seconds = budget_seconds
+        self.seconds = 0.0
+        """How long it had run at the last look."""
+        self._looked = time.perf_counter()
+        self._finished: float | None = None
+        self._results: list[T] = []
+        self._error: BaseException | None = None
+        with _GUARDING:
+            _RUNNING.add(self)
+            if not isinstance(sys.stdout, _GuardedStdout):
+                sys.stdout = _GuardedStdout(sys.stdout)
+        _PluginThread(target=self._work, args=(function, ended), daemon=True).start()
+
+    def is_over(self) -> bool:
+        """Whether it has ended or used up its budget."""
+        finished = self._finished
+        now = max(self._looked, time.perf_counter() if finished is None else finished)
+        self.seconds += min(now - self._looked, _LONGEST_STEP_SECONDS)
+        self._looked = now
+        return finished is not None or self.seconds >= self.budget_seconds
+
+    def result(self) -> T:
+        """Once it is over. Raises PluginFault if it raised, exited or overran."""
+        if self._finished is None:
+            raise PluginFault(f"took longer than {self.budget_seconds:.3g} s")
+        if self._error is not None:
+            raise PluginFault(_describe(self._error)) from self._error
+        return self._results[0]
+
+    def _work(self, function: Callable[[], T], ended: threading.Event) -> None:
         try:
-            results.append(function())
+            self._results.append(function())
         except BaseException as error:
-            errors.append(error)
+            self._error = error
+        with _GUARDING:  # a call that overruns cannot be stopped and may yet print, so the last to end lifts the guard
+            _RUNNING.discard(self)
+            if not _RUNNING and isinstance(sys.stdout, _GuardedStdout):
+                sys.stdout = sys.stdout.stdout
+        self._finished = time.perf_counter()
+        ended.set()
 
-    guard = _GuardedStdout(sys.stdout)
-    if not isinstance(sys.stdout, _GuardedStdout):
-        sys.stdout = guard
-    thread = _PluginThread(target=work, daemon=True)
-    thread.start()
-    waited = 0.0
-    while waited < budget_seconds and thread.is_alive():
-        thread.join(_WAIT_SECONDS)  # counted in slices, so that time spent stopped by Ctrl-Z is not charged
-        waited += _WAIT_SECONDS
-    if thread.is_alive():  # it cannot be stopped and may yet print, so the guard stays
-        raise PluginFault(f"took longer than {budget_seconds:.3g} s")
-    if sys.stdout is guard:
-        sys.stdout = guard.stdout
-    if errors:
-        raise PluginFault(_describe(errors[0])) from errors[0]
-    return results[0]
+
+_RUNNING: set[Call[Any]] = set()
+_GUARDING = threading.Lock()
+
+
+def call_isolated(function: Callable[[], T], budget_seconds: float) -> T:
+    ended = threading.Event()
+    call = Call(function, budget_seconds, ended)
+    while not call.is_over():
+        ended.wait(WAIT_SECONDS)
+    return call.result()
 
 
 def _describe(error: BaseException) -> str:

@@ -1,7 +1,7 @@
-"""Runs detectors one by one, checks what they return, and sets aside any that misbehaves."""
+"""Runs detectors side by side, checks what they return, and sets aside any that misbehaves."""
 
 import operator
-import time
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,11 +10,14 @@ from numbers import Real
 from typing import Any
 
 from logscope.analysis.findings import Finding
-from logscope.analysis.isolation import PluginFault, call_isolated, time_budget
+from logscope.analysis.isolation import WAIT_SECONDS, Call, PluginFault, time_budget
 from logscope.analysis.view import Detector, LogView
 from logscope.errors import Notice
 
 MAX_FINDINGS = 100_000
+_AT_ONCE = 2  # more only wait for the interpreter lock, each with its scratch memory
+_MANY_RECORDS = 50_000  # with fewer, a detector seldom leaves the interpreter
+_PATIENCE = 0.1  # of its budget; a detector that takes longer no longer holds up the others
 
 
 class Runner:
@@ -25,27 +28,58 @@ class Runner:
         """Seconds spent in each detector so far."""
         self.set_aside: dict[str, str] = {}
         """What each failed detector did."""
+        self._calls: dict[str, tuple[Call[list[Finding]], LogView]] = {}
+        self._shown: dict[str, int] = {}
+        self._late: set[str] = set()
+        self._ended = threading.Event()
 
-    def run(self, view: LogView) -> list[Finding]:
-        findings: list[Finding] = []
+    def run(self, view: LogView, *, hurry: bool = False) -> list[Finding]:
+        """The findings, in the order of the detectors.
+
+        In a `hurry`, a slow detector is left running. A later run gives its findings, and shows it what it missed.
+        """
+        findings = self._collect(hurry)
+        beside = _AT_ONCE - 1 if len(view.new) >= _MANY_RECORDS else 0
         for detector in self.detectors:
-            if detector.name not in self.set_aside:
-                findings += self._run_one(detector, view)
+            name = detector.name
+            if name not in self.set_aside and name not in self._calls:
+                self._wait(leaving=beside, hurry=True)
+                start = max(self._shown.get(name, view.new.start), view.log.ids.start)
+                own = replace(view, new=range(min(start, view.new.start), view.new.stop), notes=[])
+                self._shown[name] = view.new.stop
+                budget = time_budget(detector, len(own.new))
+                self._calls[name] = Call(partial(_detect, detector, own), budget, self._ended), own
+        return findings + self._collect(hurry)
+
+    def _wait(self, leaving: int, hurry: bool) -> None:
+        while True:
+            self._ended.clear()
+            awaited = 0
+            for name, (call, _) in self._calls.items():
+                if not call.is_over():
+                    awaited += not (hurry and (name in self._late or _is_late(call)))
+            if awaited <= leaving:
+                return
+            self._ended.wait(WAIT_SECONDS)
+
+    def _collect(self, hurry: bool) -> list[Finding]:
+        self._wait(leaving=0, hurry=hurry)
+        over = [
+            each.name for each in self.detectors if each.name in self._calls and self._calls[each.name][0].is_over()
+        ]
+        return [finding for name in over for finding in self._outcome(name, *self._calls.pop(name))]
+
+    def _outcome(self, name: str, call: Call[list[Finding]], view: LogView) -> list[Finding]:
+        self.timings[name] += call.seconds
+        (self._late.add if _is_late(call) else self._late.discard)(name)
         for note in view.notes:
             self._notify(str(note))
-        return findings
-
-    def _run_one(self, detector: Detector, view: LogView) -> list[Finding]:
-        name = detector.name
-        started = time.perf_counter()
         try:
-            findings = call_isolated(partial(_detect, detector, view), time_budget(detector, len(view.new)))
+            findings = call.result()
         except PluginFault as fault:
             self.set_aside[name] = str(fault)
             self._notify(f"Detector {name} was set aside: it {fault}.")
             return []
-        finally:
-            self.timings[name] += time.perf_counter() - started
         if len(findings) > MAX_FINDINGS:
             self._notify(f"Detector {name} was stopped after {MAX_FINDINGS:,} findings at once.")
         return findings[:MAX_FINDINGS]
@@ -53,6 +87,10 @@ class Runner:
     def _notify(self, text: str) -> None:
         if Notice(text) not in self.notices:
             self.notices.append(Notice(text))
+
+
+def _is_late(call: Call[Any]) -> bool:
+    return call.seconds > _PATIENCE * call.budget_seconds
 
 
 def _detect(detector: Detector, view: LogView) -> list[Finding]:

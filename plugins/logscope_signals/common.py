@@ -1,31 +1,27 @@
-"""What the signals share: a clock that never runs backwards, grouping, and reporting only what changed."""
+"""What the signals share: a clock that never runs backwards, wording, and reporting only what changed."""
 
 import math
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logscope.api import Columns, Finding, Log, LogView, amount, counted, lasting, quote
+from logscope_signals.arrays import Ints, Keys
 from logscope_signals.words import is_request
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 LEVELS = 8  # an event is template * 8 + level
+PART_RECORDS = 1 << 18
 _MESSAGES_KEPT = 500
 _STRAYS = 8
 _TRACEBACK = "Traceback (most recent call last):"
 _RAISED = re.compile(r"^[ \t].*\n([\w.]+(?::.*)?)$", re.MULTILINE)  # the line that ends a run of Python's frames
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
-
-class Signal(ABC):
-    part_records = 1 << 18
+class Signal:
     statistical = True
     """Says little about a build log, where every line is new: the engine leaves those to the failure-line model."""
 
@@ -38,32 +34,38 @@ class Signal(ABC):
 
     def detect(self, view: LogView) -> list[Finding]:
         """Takes a long log in parts, as a tail would, so that memory does not grow with it."""
-        latest: dict[Hashable, Finding] = {}
-        for start in range(0, max(1, len(view.new)), self.part_records):
-            part = replace(view, new=view.new[start : start + self.part_records])
-            if part.new.stop < view.new.stop:
-                part = replace(part, now=0)  # the present is still to come
-            latest |= {finding.key: finding for finding in self.take(part)}
-        return list(latest.values())
+        found: list[Finding] = []
+        for start in range(0, len(view.new), PART_RECORDS):
+            part = replace(view, new=view.new[start : start + PART_RECORDS])
+            columns = part.columns
+            found += self.take(part, columns, self._times(view.log, columns))
+        found += self.judge(view)
+        return list({finding.key: finding for finding in found}.values())
 
-    @abstractmethod
-    def take(self, view: LogView) -> Iterator[Finding]: ...
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterable[Finding]:
+        """Takes in one part of the new records, and gives the findings that cannot wait for `judge`."""
+        return ()
 
-    def times(self, view: LogView, columns: Columns) -> Ints:
-        """When each new record was written. Without stamps, a record counts as a second."""
-        times = (columns.time if view.log.has_time else columns.ids).astype(np.int64)
-        if not len(times):
-            return times
-        if not view.log.has_time:
-            times *= SECOND
-        if not self._started or self.timed != view.log.has_time:
-            self._started, self.timed = True, view.log.has_time
+    def judge(self, view: LogView) -> Iterable[Finding]:
+        """Called after all the parts, and in a tail also while nothing arrives."""
+        return ()
+
+    def present(self, view: LogView) -> int:
+        return max(view.now, self.latest) if view.following else self.latest
+
+    def _times(self, log: Log, columns: Columns) -> Ints:
+        """When each record was written. Without stamps, a record counts as a second."""
+        times: Ints = columns.time if log.has_time else columns.ids * SECOND
+        if not self._started or self.timed != log.has_time:
+            self._started, self.timed = True, log.has_time
             self.origin = self.latest = int(times[0])
-        _level_strays(times)
-        times[0] = max(times[0], self.latest)
-        np.maximum.accumulate(times, out=times)
+        if times[0] < self.latest or (times[1:] < times[:-1]).any():
+            times = _rising(times, self.latest)
         self.latest = int(times[-1])
         return times
+
+    def times_of(self, log: Log, ids: Ints) -> Ints:
+        return log.columns(ids).time if self.timed else ids * SECOND
 
     def span(self, microseconds: float) -> str:
         return lasting(microseconds / SECOND) if self.timed else counted(round(microseconds / SECOND), "record")
@@ -137,36 +139,25 @@ def _exception(log: Log, record: int) -> str:
     return raised[-1] if raised else ""
 
 
-def _level_strays(times: Ints) -> None:
+def _rising(stamps: Ints, earliest: int) -> Ints:
     """A few stamps far ahead of their neighbours, as in a quoted HTTP header, must not stop the clock until then."""
-    for back in (np.flatnonzero(np.diff(times) < -MINUTE)[:10_000] + 1).tolist():
-        before = times[max(0, back - _STRAYS) : back]
-        if before.min() <= times[back] + MINUTE:
-            np.minimum(before, times[back], out=before)
+    times = stamps.copy()
+    backs = np.flatnonzero(times[1:] < times[:-1]) + 1
+    backs = backs[times[backs] < times[backs - 1] - MINUTE]
+    before = np.maximum(backs[:, None] - np.arange(1, _STRAYS + 1), 0)
+    strays = times[before].min(axis=1) <= times[backs] + MINUTE
+    np.minimum.at(times, before[strays].ravel(), np.repeat(times[backs[strays]], _STRAYS))
+    times[0] = max(times[0], earliest)
+    return np.maximum.accumulate(times, out=times)
 
 
-def sort_by(keys: NDArray[np.integer]) -> tuple[Ints, Ints]:
-    """The rows in order of key and then of arrival, and where each key starts in that order."""
-    small = keys.astype(np.uint16) if len(keys) and keys.min() >= 0 and keys.max() < 1 << 16 else keys  # radix sort
-    order = np.argsort(small, kind="stable")
-    ordered = small[order]
-    return order, np.flatnonzero(np.concatenate((np.ones(min(1, len(keys)), bool), ordered[1:] != ordered[:-1])))
-
-
-def groups(keys: NDArray[np.integer]) -> Iterator[tuple[int, Ints]]:
-    order, starts = sort_by(keys)
-    bounds = [*starts.tolist(), len(keys)]
-    for index, key in enumerate(keys[order[starts]].tolist()):
-        yield key, order[bounds[index] : bounds[index + 1]]
-
-
-def grown(array: NDArray[np.int64], size: int, fill: int = 0) -> Ints:
-    return array if size <= len(array) else np.concatenate((array, np.full(2 * size - len(array), fill, np.int64)))
+def levels(events: Keys) -> Keys:
+    return events & (LEVELS - 1)  # ten times as quick as a remainder
 
 
 def ramp(value: float, low: float, high: float) -> float:
     """0 at `low` and 1 at `high`, rising with the logarithm."""
-    return min(1.0, math.log(max(value, low) / low) / math.log(high / low))
+    return 0.0 if value <= low else 1.0 if value >= high else math.log(value / low) / math.log(high / low)
 
 
 def maturity(age: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from logscope.api import Log, percent
-from logscope_signals.common import Ints
+from logscope_signals.arrays import Ints
 
 _SAMPLE = 200
 _TOKEN = r"[\w@./-]*\w"

@@ -1,5 +1,6 @@
 """The occurrences of an event, gathered into episodes. The result does not depend on how they were batched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise
@@ -7,14 +8,16 @@ from operator import or_
 
 import numpy as np
 
-from logscope.api import Columns
-from logscope_signals.common import MINUTE, Ints
+from logscope.api import Columns, Flag
+from logscope_signals.arrays import Ints, preceding, ragged, sort_by
+from logscope_signals.common import MINUTE
 
+_TRACE = Flag.TRACE.value
 _OPENING = 6
 _KEPT = 24  # the latest episodes, and as many of the largest
 
 
-@dataclass
+@dataclass(slots=True)
 class Episode:
     first: int
     last: int
@@ -24,6 +27,10 @@ class Episode:
     flags: int
     opening: list[tuple[int, int]]
     """The id and time of its first few records."""
+
+    @property
+    def has_trace(self) -> bool:
+        return bool(self.flags & _TRACE)
 
     def onset(self) -> tuple[int, int]:
         """The first record of its real pace, passing over any stray one that came a little before."""
@@ -40,35 +47,18 @@ class History:
     first_seen: int = 0
     episodes: list[Episode] = field(default_factory=list)
 
-    def add(self, columns: Columns, rows: Ints, times: Ints, origin: int) -> None:
-        at, ids = times[rows], columns.ids[rows]
+    def extend(self, fresh: list[Episode], continues: bool, longest_gap: int) -> None:
         if not self.episodes:
-            self.first_seen = int(at[0])
-        gaps = at - np.concatenate(([self.episodes[-1].end if self.episodes else at[0]], at[:-1]))
-        # What counts as a pause grows with the log: a minute in a young one, a quarter of an hour in a long one.
-        pauses = gaps > np.minimum(np.maximum((at - origin) // 30, MINUTE), 15 * MINUTE)
-        continues = bool(self.episodes) and not pauses[0]
-        pauses[0] = True
-        starts = np.flatnonzero(pauses)
-        ends = np.append(starts[1:], len(rows)) - 1
-        flags = np.bitwise_or.reduceat(columns.flags[rows], starts)
-        parts = (ids[starts], ids[ends], at[starts], at[ends], ends - starts + 1, flags)
-        fresh = []
-        for row, first, last, start, end, count, flag in zip(
-            *(each.tolist() for each in (starts, *parts)), strict=True
-        ):
-            head = slice(row, row + min(count, _OPENING))
-            opening = list(zip(ids[head].tolist(), at[head].tolist(), strict=True))
-            fresh.append(Episode(first, last, start, end, count, flag, opening))
+            self.first_seen = fresh[0].start
+        self.count += sum(episode.count for episode in fresh)
         if continues:
             going, more = self.episodes[-1], fresh.pop(0)
             going.last, going.end = more.last, more.end
             going.count += more.count
             going.flags |= more.flags
             going.opening = (going.opening + more.opening)[:_OPENING]
-        self.count += len(rows)
         self.episode_count += len(fresh)
-        self.longest_gap = max(self.longest_gap, int(gaps.max()))
+        self.longest_gap = max(self.longest_gap, longest_gap)
         self.episodes += fresh
         if len(self.episodes) > 2 * _KEPT:
             largest = sorted(self.episodes[:-_KEPT], key=lambda episode: -episode.count)[:_KEPT]
@@ -85,3 +75,33 @@ class History:
     def always_there(self, origin: int) -> bool:
         """Its absence before it first appeared is no longer than its later pauses would explain."""
         return self.first_seen - origin < 3 * self.longest_gap
+
+
+def add_episodes(history_of: Callable[[int], History], columns: Columns, rows: Ints, times: Ints, origin: int) -> Ints:
+    """Adds some rows to the histories of their events, and gives the last row of each event."""
+    if not len(rows):
+        return rows
+    order, bounds = sort_by(columns.event[rows])
+    rows, firsts = rows[order], bounds[:-1]
+    histories = [history_of(event) for event in columns.event[rows[firsts]].tolist()]
+    at, ids = times[rows], columns.ids[rows]
+    seen = np.array([bool(history.episodes) for history in histories])
+    ended = np.array([history.episodes[-1].end if history.episodes else 0 for history in histories])
+    gaps = at - preceding(at, firsts, np.where(seen, ended, at[firsts]))
+    # What counts as a pause grows with the log: a minute in a young one, a quarter of an hour in a long one.
+    pauses = gaps > np.clip((at - origin) // 30, MINUTE, 15 * MINUTE)
+    continues = seen & ~pauses[firsts]
+    pauses[firsts] = True
+    starts = np.flatnonzero(pauses)
+    counts = np.diff(starts, append=len(rows))
+    ends, flags = starts + counts - 1, np.bitwise_or.reduceat(columns.flags[rows], starts)
+    sizes = np.minimum(counts, _OPENING)
+    early = ragged(starts, sizes)
+    pairs = list(zip(ids[early].tolist(), at[early].tolist(), strict=True))
+    openings = [pairs[start:stop] for start, stop in pairwise([0, *np.cumsum(sizes).tolist()])]
+    fields = (ids[starts], ids[ends], at[starts], at[ends], counts, flags)
+    episodes = list(map(Episode, *(each.tolist() for each in fields), openings))
+    spans, longest = pairwise(np.searchsorted(starts, bounds).tolist()), np.maximum.reduceat(gaps, firsts).tolist()
+    for history, (start, stop), goes_on, gap in zip(histories, spans, continues.tolist(), longest, strict=True):
+        history.extend(episodes[start:stop], goes_on, gap)
+    return rows[bounds[1:] - 1]

@@ -2,20 +2,22 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from logscope.api import Columns, Finding, Flag, Level, LogView, counted, marker_kind
-from logscope_signals.common import LEVELS, MINUTE, SECOND, Ints, Signal, groups, grown, maturity, ramp
-from logscope_signals.episodes import History
+from logscope_signals.arrays import Ints, groups, grown
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, maturity, ramp
+from logscope_signals.episodes import History, add_episodes
 from logscope_signals.words import alarm, is_request
 
 _SAME_MOMENT = 5  # new templates this few records apart are one piece of news
 _MOMENTS_KEPT = 4096
 _YOUNG = 300  # records
 _PER_MOMENT = 6  # a crash dump is one piece of news too, however many lines it has
+_ORDINARY, _UNSEEN, _WATCHED = range(3)
 
 
 @dataclass
@@ -44,34 +46,32 @@ class Novelty(Signal):
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen = np.zeros(0, np.int64)
-        self._watched = np.zeros(0, np.int64)
+        self._states = np.zeros(0, np.int8)  # by event
+        self._changed: set[int] = set()
         self._streams: dict[int, _Stream] = {}
         self._newcomers: dict[int, _Newcomer] = {}
 
-    def take(self, view: LogView) -> Iterator[Finding]:
-        if not view.new:
-            return
-        columns = view.columns
-        times = self.times(view, columns)
-        size = int(columns.event.max()) + 1
-        self._seen, self._watched = grown(self._seen, size), grown(self._watched, size)
-        self._meet(view, columns, times)
-        watched = np.flatnonzero(self._watched[columns.event])
-        changed: list[tuple[int, Finding]] = []
-        for event, rows in groups(columns.event[watched]):
-            newcomer = self._newcomers[event]
-            newcomer.history.add(columns, watched[rows], times, self.origin)
-            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, newcomer)))
-        yield from self.quoted(view.log, changed)
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterable[Finding]:
+        self._states = grown(self._states, int(columns.event.max()) + 1, _UNSEEN)
+        rows = np.flatnonzero(self._states.take(columns.event) != _ORDINARY)
+        events = columns.event[rows]
+        self._meet(view, columns, times, rows[self._states.take(events) == _UNSEEN])
+        watched = rows[self._states.take(events) == _WATCHED]
+        lasts = add_episodes(lambda event: self._newcomers[event].history, columns, watched, times, self.origin)
+        self._changed.update(columns.event[lasts].tolist())
+        return ()
 
-    def _meet(self, view: LogView, columns: Columns, times: Ints) -> None:
+    def judge(self, view: LogView) -> Iterable[Finding]:
+        events, self._changed = sorted(self._changed), set()
+        changed = ((event // LEVELS, each) for event in events for each in self.revise(event, self._news(view, event)))
+        return self.quoted(view.log, changed)
+
+    def _meet(self, view: LogView, columns: Columns, times: Ints, unseen: Ints) -> None:
         """Notes each event's first appearance, and watches those that come as a surprise."""
-        unseen = np.flatnonzero(self._seen[columns.event] == 0)[::-1]
-        first_row = np.full(len(self._seen) if len(unseen) else 0, -1)
-        first_row[columns.event[unseen]] = unseen  # of repeated indices the last wins, and that is the earliest row
-        events = np.flatnonzero(first_row >= 0)
-        self._seen[events] = 1
+        first_row = np.full(len(self._states) if len(unseen) else 0, len(columns))
+        np.minimum.at(first_row, columns.event[unseen], unseen)
+        events = np.flatnonzero(first_row < len(columns))
+        self._states[events] = _ORDINARY
         if view.baseline and len(events):
             events = events[view.baseline.counts(view.log.templates, events) == 0]
         debuts = np.sort(first_row[events])
@@ -94,7 +94,7 @@ class Novelty(Signal):
                 request = is_request(text) or columns.flags[row] & Flag.SERVER_ERROR.value
                 if surprise and not request and (level > Level.INFO or not marker_kind(text)):
                     self._newcomers[event] = _Newcomer(surprise, stream.started)
-                    self._watched[event] = 1
+                    self._states[event] = _WATCHED
             stream.records += len(rows)
 
     def _surprise(self, view: LogView, stream: _Stream, position: int, paused: bool) -> float:
@@ -117,7 +117,8 @@ class Novelty(Signal):
             del moments[: _MOMENTS_KEPT // 2]
         return stream.surprise
 
-    def _judge(self, view: LogView, event: int, newcomer: _Newcomer) -> Iterator[Finding]:
+    def _news(self, view: LogView, event: int) -> Iterator[Finding]:
+        newcomer = self._newcomers[event]
         history, level = newcomer.history, event % LEVELS
         episode = history.stretches(newcomer.stream_started)[0]
         words = alarm(view.log.templates.text(event // LEVELS))

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope.api import Baseline, Finding, Level, LogView
-from logscope_signals.common import LEVELS, SECOND, Ints, Signal, maturity, ramp
+from logscope.api import Baseline, Columns, Finding, Level, LogView
+from logscope_signals.arrays import Ints
+from logscope_signals.common import LEVELS, SECOND, Signal, maturity, ramp
 from logscope_signals.culprits import culprit
 from logscope_signals.shifts import MEMORY, Shift, find_shifts
-from logscope_signals.subjects import KINDS, Kind, Subject, subject_numbers
+from logscope_signals.subjects import KINDS, Kind, Subject
 from logscope_signals.tally import BUCKETS, Tally
 from logscope_signals.words import is_request
 
@@ -27,41 +28,39 @@ class Rates(Signal):
     def __init__(self) -> None:
         super().__init__()
         self._tally: Tally | None = None
+        self._tally_timed = False
         self._settled = 0
         self._pending = 0
         self._judged_at = 0
         self._described: dict[tuple[int, ...], Finding | None] = {}
 
-    def take(self, view: LogView) -> Iterator[Finding]:
-        if view.new:
-            columns = view.columns
-            timed = self.timed
-            times = self.times(view, columns)
-            if self._tally is None or timed != self.timed:
-                self._tally = Tally(int(times[0]))
-            for _ in self._tally.add(view.new.start, times, *subject_numbers(columns)):
-                yield from self._judge(view, self._tally)
-                self._settled = self._tally.record_at(BUCKETS // 2 + MEMORY)
-                self.settle(None, self._settled)
-            self._pending += len(view.new)
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterator[Finding]:
+        if self._tally is None or self._tally_timed != self.timed:
+            self._tally, self._tally_timed = Tally(int(times[0])), self.timed
+        for _ in self._tally.add(view, times):
+            yield from self._shifts(view, self._tally)
+            self._settled = self._tally.record_at(BUCKETS // 2 + MEMORY)
+            self.settle(None, self._settled)
+        self._pending += len(view.new)
+
+    def judge(self, view: LogView) -> Iterator[Finding]:
         if self._tally and self._pending and self._due(view, self._tally):
-            self._pending, self._judged_at = 0, max(view.now, self.latest)
-            yield from self._judge(view, self._tally)
+            self._pending, self._judged_at = 0, self.present(view)
+            yield from self._shifts(view, self._tally)
 
     def _due(self, view: LogView, tally: Tally) -> bool:
         """Judging costs the same however little is new, so a tail does it only when the verdict could change."""
         if not view.following or self._pending >= min(2000, max(8, tally.totals.sum() // 100)):
             return True
-        return max(view.now, self.latest) - self._judged_at >= (SECOND // 2 if self._pending >= 8 else tally.width)
+        return self.present(view) - self._judged_at >= (SECOND // 2 if self._pending >= 8 else tally.width)
 
-    def _judge(self, view: LogView, tally: Tally) -> Iterator[Finding]:
+    def _shifts(self, view: LogView, tally: Tally) -> Iterator[Finding]:
         counts = tally.counts[: len(tally.subjects), : tally.used]
         rows = np.flatnonzero(counts.sum(axis=1) >= _LEAST_RECORDS)
         counts, subjects = counts[rows], np.array(tally.subjects, np.int64)[rows]
         events, streams = subjects % KINDS == Kind.EVENT, subjects % KINDS == Kind.STREAM
-        others = np.where(streams[:, None], 0, tally.totals[: tally.used] - counts)
         can_drop = events & (subjects // KINDS % LEVELS <= Level.INFO) | streams & self.timed
-        shifts = find_shifts(counts, others, can_drop, MEMORY if tally.moved else 0)
+        shifts = find_shifts(counts, tally.totals[: tally.used], ~streams, can_drop, MEMORY if tally.moved else 0)
         described: dict[tuple[int, ...], Finding | None] = {}
         for shift in sorted(shifts, key=lambda shift: -shift.evidence)[:_MAX_SHIFTS]:
             subject = Subject(view.log, int(subjects[shift.row]))
@@ -117,16 +116,16 @@ class Rates(Signal):
         seen_pace, usual_pace = max(shift.seen, 0.5) / length, shift.expected / full
         if rising:
             head = during[: counts[shift.start : shift.start + 2].sum() + 3]
-            onset = _onset(self._times_of(view, head), seen_pace, usual_pace, caution=2)
+            onset = _onset(self.times_of(view.log, head), seen_pace, usual_pace, caution=2)
             record = int(during[onset])
             last = int(subject.records(max(first, stop - _EDGE), stop).max(initial=record))
-            start = int(self._times_of(view, during[onset : onset + 3]).max())
-            length = max(int(np.ptp(self._times_of(view, np.array([record, last])))), SECOND)
+            start = int(self.times_of(view.log, during[onset : onset + 3]).max())
+            length = max(int(np.ptp(self.times_of(view.log, np.array([record, last])))), SECOND)
         else:  # the line to read is the last that came on time, which may lie inside the first thin bucket
             backwards = np.concatenate((before[-50:], during[: counts[shift.start]]))[::-1]
-            record = int(backwards[_onset(-self._times_of(view, backwards), usual_pace, seen_pace, caution=0)])
+            record = int(backwards[_onset(-self.times_of(view.log, backwards), usual_pace, seen_pace, caution=0)])
             last = min(stop, view.new.stop - 1)
-            start = int(self._times_of(view, np.array([record]))[0]) + round(_MISSED / usual_pace)
+            start = int(self.times_of(view.log, np.array([record]))[0]) + round(_MISSED / usual_pace)
 
         pace, usual, seen = self.pace(shift.seen, length, usual_pace * length)
         reason, title = f"{subject.name}: {pace}, for {self.span(length)}", _title(subject, shift)
@@ -151,9 +150,6 @@ class Rates(Signal):
             whole_source=subject.kind is Kind.STREAM,
             key=(subject.number, first),
         )
-
-    def _times_of(self, view: LogView, ids: Ints) -> Ints:
-        return view.log.columns(ids).time if self.timed else ids * SECOND
 
 
 def _onset(times: Ints, fast: float, slow: float, caution: float) -> int:

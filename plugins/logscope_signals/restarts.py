@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logscope.api import Finding, Level, LogView, marker_kind, quote
-from logscope_signals.common import MINUTE, SECOND, Signal, groups, grown, ramp, stream_name
+from logscope.api import Columns, Finding, Level, LogView, marker_kind, quote
+from logscope_signals.arrays import Ints, distinct, groups, grown
+from logscope_signals.common import MINUTE, SECOND, Signal, ramp, stream_name
 
 _SAME_START = SECOND // 2  # workers announce themselves together
 _LONGEST_LIFE = 15 * MINUTE
@@ -36,23 +37,26 @@ class Restarts(Signal):
 
     def __init__(self) -> None:
         super().__init__()
-        self._is_start = np.zeros(0, np.int64)
+        self._is_start = np.zeros(0, np.int8)  # by template; -1 until it is seen
         self._loops: dict[tuple[int, int], _Loop] = {}
 
-    def take(self, view: LogView) -> Iterator[Finding]:
-        if not view.new or not view.log.has_time:
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterator[Finding]:
+        if not self.timed:
             return
-        columns = view.columns
-        times = self.times(view, columns)
         opening = set(columns.template[: max(0, _OPENING_RECORDS - view.new.start)].tolist())
         self._is_start = grown(self._is_start, int(columns.template.max()) + 1, -1)
-        for template in np.flatnonzero(np.bincount(columns.template[self._is_start[columns.template] < 0])).tolist():
+        starts = np.flatnonzero(self._is_start.take(columns.template) != 0)
+        templates = columns.template[starts]
+        present = distinct(templates)
+        for template in present[self._is_start[present] < 0].tolist():
             text = view.log.templates.text(template)
             opens_log = template in opening and len(text.split()) <= 8 and _BEGINNING.search(text[:200])
             self._is_start[template] = bool(opens_log) or marker_kind(text) == "start"
-        starts = np.flatnonzero((self._is_start[columns.template] > 0) & (columns.level <= Level.WARNING))
-        for key, rows in groups(columns.stream[starts].astype(np.int64) << 32 | columns.template[starts]):
-            stream, template = divmod(key, 1 << 32)
+        starts = starts[self._is_start.take(templates) > 0]
+        starts = starts[columns.level[starts] <= Level.WARNING]
+        streams = len(view.log.streams)
+        for key, rows in groups(columns.template[starts].astype(np.int64) * streams + columns.stream[starts]):
+            template, stream = divmod(key, streams)
             rows = starts[rows]
             # One start can announce many ports, over several seconds.
             same_start = 10 * SECOND if "listening" in view.log.templates.text(template).lower() else _SAME_START

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope_signals.common import Floats, Ints
+from logscope_signals.arrays import Floats, Ints
 
 _EVIDENCE = 15.0  # log-likelihood ratio
 _HITS_KEPT = 200

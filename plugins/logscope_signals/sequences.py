@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from logscope.api import Finding, Level, LogView, counted, percent, quote, session_keys
-from logscope_signals.common import LEVELS, MINUTE, SECOND, Ints, Signal, ramp
+from logscope.api import Columns, Finding, Level, LogView, counted, percent, quote, session_keys
+from logscope_signals.arrays import Ints
+from logscope_signals.common import MINUTE, SECOND, Signal, levels, ramp
 from logscope_signals.session_keys import find_key
 
 _SEARCH_AT = (300, 2000, 20_000)  # look for an id when the log is this long, until one is found
@@ -48,12 +49,18 @@ class Sequences(Signal):
         self._closed_at = 0
         self._keyed = False
 
-    def take(self, view: LogView) -> Iterator[Finding]:
-        if view.new:
-            self.times(view, view.columns)
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterator[Finding]:
+        return self._follow(view, self.latest)
+
+    def judge(self, view: LogView) -> Iterator[Finding]:
+        if not view.new:
+            yield from self._follow(view, self.present(view))
+        if view.session and not self._keyed and not view.following:
+            view.notes.append(f"--session {view.session} matches no record.")
+
+    def _follow(self, view: LogView, now: int) -> Iterator[Finding]:
         if not view.session and not self._pattern and not self._search(view):
             return
-        now = max(view.now, self.latest) if view.following else self.latest
         unread = range(max(self._read_to, view.log.ids.start), view.new.stop)
         if view.following and now - self._closed_at < 2 * SECOND and len(unread) < _LEAST_BUDGET // 2:
             return
@@ -64,14 +71,12 @@ class Sequences(Signal):
             if stretch.start != self._read_to:
                 self._open = self._open.clear()
             self._read(view, stretch)
-            self._close(now if stretch.stop == unread.stop else self._time_at(view, stretch.stop - 1))
+            self._close(now if stretch.stop == unread.stop else int(self.times_of(view.log, np.array(stretch[-1:]))[0]))
         if not unread:
             self._close(now)
         if self._read_to != unread.stop:
             self._read_to, self._open = unread.stop, self._open.clear()
-        if view.session and not self._keyed and not view.following:
-            view.notes.append(f"--session {view.session} matches no record.")
-        yield from self.revise(None, self._judge(view))
+        yield from self.revise(None, self._short_paths(view))
 
     def _search(self, view: LogView) -> bool:
         stop = view.new.stop
@@ -113,14 +118,11 @@ class Sequences(Signal):
         for start, stop in np.flatnonzero(np.diff(chosen, append=0)).reshape(-1, 2).tolist():
             yield rest[start * _BLOCK : stop * _BLOCK]
 
-    def _time_at(self, view: LogView, record: int) -> int:
-        return int(view.log.columns(range(record, record + 1)).time[0]) if self.timed else record * SECOND
-
     def _read(self, view: LogView, stretch: range) -> None:
         keys = session_keys(view.log, view.session or self._pattern or "", stretch)
         columns = view.log.columns(keys["id"].to_numpy())
-        times = columns.time if self.timed else columns.ids * SECOND
-        values = (keys["key"].hash(), columns.ids, times, columns.template, columns.event % LEVELS)
+        times = self.times_of(view.log, columns.ids)
+        values = (keys["key"].hash(), columns.ids, times, columns.template, levels(columns.event))
         rows = pl.DataFrame(dict(zip(_SCHEMA, values, strict=True))).cast(pl.Schema(_SCHEMA))
         self._keyed |= not rows.is_empty()
         self._open = pl.concat((self._open.tail(_MAX_OPEN_RECORDS), rows), rechunk=True)
@@ -153,7 +155,7 @@ class Sequences(Signal):
                 path.count += count
                 path.sessions += list(zip(firsts, lasts, ends, strict=True))[: 200 - len(path.sessions)]
 
-    def _judge(self, view: LogView) -> Iterator[Finding]:
+    def _short_paths(self, view: LogView) -> Iterator[Finding]:
         common = sorted((path for path in self._paths.values() if path.count >= _LEAST_COMMON), key=lambda p: -p.count)
         whole = [(path, set(path.steps)) for path in common[:50] if not path.troubled]
         for key, path in self._paths.items():

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from logscope_signals.common import Ints
+from logscope_signals.arrays import Ints
 
 _NAMED = r"""[A-Za-z][\w.]*"?(?:=|: ?)"?[\w-]*[0-9][\w-]*|[A-Za-z]+ #?[0-9]{3,}(?-u:\b)"""
 _CANDIDATE = rf"{_NAMED}|[A-Za-z0-9][\w-]{{3,}}"

@@ -1,12 +1,14 @@
 """Warnings and errors, discounted where they are routine for this log."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from logscope.api import Finding, Flag, Level, Log, LogView, amount, counted, percent
-from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, groups, ramp
-from logscope_signals.episodes import Episode, History
+from logscope.api import Columns, Finding, Flag, Level, Log, LogView, amount, counted, percent
+from logscope_signals.arrays import Ints, distinct
+from logscope_signals.common import LEVELS, MINUTE, SECOND, Signal, levels, ramp
+from logscope_signals.episodes import Episode, History, add_episodes
 from logscope_signals.words import BAD, GRAVE, alarm, is_request
 
 _MAX_EVENTS = 2000  # past this many kinds of warning, or of error, a further kind tells nothing
@@ -34,19 +36,29 @@ class Severity(Signal):
         self._recent: dict[int, int] = {}  # events seen lately, each with the number of lines of its last record
         self._lines_read = 0
 
-    def take(self, view: LogView) -> Iterator[Finding]:
+    def detect(self, view: LogView) -> list[Finding]:
         if not view.new and view.log.lines_read == self._lines_read:
-            return
+            return []
         self._lines_read = view.log.lines_read
         self._take_growth(view.log)
-        self._take_new(view)
+        return super().detect(view)
+
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterable[Finding]:
+        rows = np.flatnonzero(levels(columns.event) >= Level.WARNING)
+        if refused := [event for event in distinct(columns.event[rows]).tolist() if not self._admit(view, event)]:
+            rows = rows[~np.isin(columns.event[rows], refused)]
+        lasts = add_episodes(self._histories.__getitem__, columns, rows, times, self.origin)
+        self._recent.update(zip(columns.event[lasts].tolist(), columns.lines[lasts].tolist(), strict=True))
+        return ()
+
+    def judge(self, view: LogView) -> Iterable[Finding]:
         changed: list[tuple[int, Finding]] = []
         for event in sorted(self._recent):
             history = self._histories[event]
-            changed += ((event // LEVELS, each) for each in self.revise(event, self._judge(view, event, history)))
+            changed += ((event // LEVELS, each) for each in self.revise(event, self._outbreaks(view, event, history)))
             if history.episodes[-1].last < view.log.ids.stop - _RECENT:
                 del self._recent[event]
-        yield from self.quoted(view.log, changed)
+        return self.quoted(view.log, changed)
 
     def _take_growth(self, log: Log) -> None:
         """In a tail, a stack trace can arrive after the line that it belongs to has been judged."""
@@ -59,22 +71,19 @@ class Severity(Signal):
                 episodes[event].flags |= flags
                 self.restate(event)
 
-    def _take_new(self, view: LogView) -> None:
-        columns = view.columns
-        times = self.times(view, columns)
-        severe = np.flatnonzero(columns.event % LEVELS >= Level.WARNING)
-        for event, rows in groups(columns.event[severe]):
-            if event not in self._histories:
-                if self._kinds[event % LEVELS] >= _MAX_EVENTS:
-                    noun = _NOUNS[event % LEVELS]
-                    view.notes.append(f"Only the first {_MAX_EVENTS:,} kinds of {noun} are judged by their severity.")
-                    continue
-                self._kinds[event % LEVELS] += 1
-            history = self._histories.setdefault(event, History())
-            history.add(columns, severe[rows], times, self.origin)
-            self._recent[event] = int(columns.lines[severe[rows[-1]]])
+    def _admit(self, view: LogView, event: int) -> bool:
+        if event not in self._histories:
+            level = event % LEVELS
+            if self._kinds[level] >= _MAX_EVENTS:
+                view.notes.append(
+                    f"Only the first {_MAX_EVENTS:,} kinds of {_NOUNS[level]} are judged by their severity."
+                )
+                return False
+            self._kinds[level] += 1
+            self._histories[event] = History()
+        return True
 
-    def _judge(self, view: LogView, event: int, history: History) -> Iterator[Finding]:
+    def _outbreaks(self, view: LogView, event: int, history: History) -> Iterator[Finding]:
         template, level = divmod(event, LEVELS)
         words = alarm(view.log.templates.text(template))
         known = int(view.baseline.counts(view.log.templates, np.array([event]))[0]) if view.baseline else 0
@@ -86,10 +95,11 @@ class Severity(Signal):
             return
         busy = view.log.ids.stop > _FEW_RECORDS
         episodes = history.episodes if established or known else history.stretches(self.origin)
+        sizes = sorted(2 * episode.count for episode in episodes)
         for episode in episodes:
             usual = self._usual(view, history, episode, known, established)
             burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8) if usual else 1.0
-            peers = sum(2 * other.count >= episode.count for other in episodes)
+            peers = len(sizes) - bisect_left(sizes, episode.count)
             burst /= 1 + max(0, peers - 4) / 8
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
@@ -102,7 +112,7 @@ class Severity(Signal):
                 rarity = max(1 / (1 + 0.6 * returns), 0.8 * burst)
             final = level == Level.CRITICAL and episode.last >= view.log.ids.stop - _LAST_WORDS
             score = rarity * _weight(level, GRAVE if final else words, episode)
-            if request and busy and not episode.flags & Flag.TRACE:  # every busy site fails a request now and then
+            if request and busy and not episode.has_trace:  # every busy site fails a request now and then
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
             if score < 0.23:
                 continue
@@ -141,7 +151,7 @@ class Severity(Signal):
         seen = counted(episode.count, _NOUNS[level])
         if episode.count > 1:
             seen += f" {self.within(episode.end - episode.start)}"
-        return f"{seen} with a stack trace" if episode.flags & Flag.TRACE else seen
+        return f"{seen} with a stack trace" if episode.has_trace else seen
 
 
 def _is_long(first: Episode, last: Episode) -> bool:
@@ -153,8 +163,8 @@ def _weight(level: int, words: int, episode: Episode) -> float:
     single, run = _SCORES[level]
     score = single + run * ramp(episode.count, 1, 100 if level == Level.WARNING else 15)
     if level == Level.WARNING:
-        return score + (0.3 if words == GRAVE else 0.12 if words == BAD or episode.flags & Flag.TRACE else 0)
-    return 1 - (1 - score) * (0.38 if episode.flags & Flag.TRACE or words == GRAVE else 1)
+        return score + (0.3 if words == GRAVE else 0.12 if words == BAD or episode.has_trace else 0)
+    return 1 - (1 - score) * (0.38 if episode.has_trace or words == GRAVE else 1)
 
 
 def _otherwise(view: LogView, history: History, episode: Episode, known: int, usual: float) -> str:

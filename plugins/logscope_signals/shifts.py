@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope_signals.common import Floats, Ints
+from logscope_signals.arrays import Floats, Ints
 
 MEMORY = 96
 """The buckets that a stretch is compared with."""
@@ -14,7 +14,11 @@ _LEAST_MEMORY = 16
 _SCALES = (1, 3, 8, 20)
 _EVIDENCE = 14.0  # log-likelihood ratio; chance passes it about once in ten million windows
 _FACTOR = 2.5
+_LEAST_BURST = 8
 _PER_ROW = 6
+_ROWS_AT_ONCE = 128  # their scratch arrays stay in the cache
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -29,37 +33,27 @@ class Shift:
     """How many other stretches look much the same."""
 
 
-def find_shifts(counts: Ints, others: Ints, can_drop: NDArray[np.bool_], earliest: int) -> Iterator[Shift]:
-    """`others` is the traffic that could explain each row. The last bucket may be unfinished, so it shows no drop."""
+def find_shifts(counts: Ints, totals: Ints, follows: Flags, can_drop: Flags, earliest: int) -> Iterator[Shift]:
+    """`follows` marks the rows that the rest of the traffic could explain.
+
+    The last bucket may be unfinished, so it shows no drop.
+    """
     size = counts.shape[1]
-    own, traffic = _running(counts), _running(others)
     candidates: dict[tuple[int, bool], list[tuple[float, int, int]]] = {}
-    for scale in _SCALES:
-        starts = np.arange(max(earliest, _LEAST_MEMORY, 2 * scale), size - scale + 1, max(1, scale // 3))
-        if not len(starts):
-            continue
-        since = np.maximum(starts - MEMORY, 0)
-        seen, past = own[:, starts + scale] - own[:, starts], own[:, starts] - own[:, since]
-        by_time = (past + 1) * (scale / (starts - since))
-        busy = (traffic[:, starts + scale] - traffic[:, starts] + scale) / (
-            traffic[:, starts] - traffic[:, since] + starts - since
-        )
-        by_traffic = (past + 1) * busy
-        high, low = np.maximum(by_time, by_traffic), np.minimum(by_time, by_traffic)
-        bursts = (seen >= _FACTOR * high) & (seen >= 8) & (own[:, starts] > 0)
-        drops = (seen * _FACTOR <= low) & (low >= _EVIDENCE) & can_drop[:, None] & (starts + scale < size)
-        for rising, flagged, expected in ((True, bursts, high), (False, drops, low)):
-            rows, columns = np.nonzero(flagged)
-            evidence = _evidence(seen[rows, columns], expected[rows, columns])
-            for index in np.flatnonzero(evidence >= _EVIDENCE).tolist():
-                window = float(evidence[index]), int(starts[columns[index]]), scale
-                candidates.setdefault((int(rows[index]), rising), []).append(window)
+    traffic = _running(totals)
+    for top in range(0, len(counts), _ROWS_AT_ONCE):
+        rows = slice(top, top + _ROWS_AT_ONCE)
+        own = _running(counts[rows])
+        for scale in _SCALES:
+            starts = range(max(earliest, _LEAST_MEMORY, 2 * scale), size - scale + 1, max(1, scale // 3))
+            for row, rising, evidence, start in _windows(own, traffic, follows[rows], can_drop[rows], starts, scale):
+                candidates.setdefault((top + row, rising), []).append((evidence, start, scale))
     for (row, rising), windows in candidates.items():
         covered, tried = np.zeros(size, bool), 0
         for _, start, scale in sorted(windows, reverse=True):
             if tried < _PER_ROW and not covered[start : start + scale].any():
                 tried += 1
-                shift = _measure(row, counts[row], others[row], start, start + scale, rising)
+                shift = _measure(row, counts[row], (totals - counts[row]) * follows[row], start, start + scale, rising)
                 fresh = not covered[shift.start : shift.stop].any()
                 covered[min(start, shift.start) : max(start + scale, shift.stop)] = True
                 if shift.peers >= 3:  # a periodic job, or just its way
@@ -68,10 +62,41 @@ def find_shifts(counts: Ints, others: Ints, can_drop: NDArray[np.bool_], earlies
                     yield shift
 
 
-def _running(counts: Ints) -> Floats:
-    running = np.zeros((len(counts), counts.shape[1] + 1))
-    np.cumsum(counts, axis=1, out=running[:, 1:])
+def _running(counts: Ints) -> NDArray[np.int32]:
+    """Place `MEMORY + n` holds the sum of the first n buckets. Differences stay right even if the sums wrap."""
+    running = np.zeros((*counts.shape[:-1], MEMORY + 1 + counts.shape[-1]), np.int32)
+    np.cumsum(counts, axis=-1, dtype=np.int32, out=running[..., MEMORY + 1 :])
     return running
+
+
+def _windows(
+    own: NDArray[np.int32], traffic: NDArray[np.int32], follows: Flags, can_drop: Flags, starts: range, scale: int
+) -> Iterator[tuple[int, bool, float, int]]:
+    """The row, direction, evidence and start of each window that stands out."""
+    if not starts:
+        return
+    since, start, stop = (slice(starts.start + by, starts.stop + by, starts.step) for by in (0, MEMORY, MEMORY + scale))
+    seen, past = own[:, stop] - own[:, start], own[:, start] - own[:, since]
+    remembered = np.minimum(np.arange(starts.start, starts.stop, starts.step), MEMORY)
+    # Few windows stand out even by the clock alone, and only those are weighed against the traffic.
+    rough = np.multiply(past + 1, scale / remembered, dtype=np.float32)
+    ratio = np.divide(seen, rough, dtype=np.float32)
+    odd = (ratio > 0.99 * _FACTOR) & (seen >= _LEAST_BURST) | (ratio < 1.01 / _FACTOR) & (rough > 0.99 * _EVIDENCE)
+    rows, columns = np.divmod(np.flatnonzero(odd), len(starts))
+    if not len(rows):
+        return
+    seen, past, remembered = seen[rows, columns], past[rows, columns], remembered[columns]
+    others_now = ((traffic[stop] - traffic[start])[columns] - seen) * follows[rows]
+    others_before = ((traffic[start] - traffic[since])[columns] - past) * follows[rows]
+    by_time = (past + 1) * (scale / remembered)
+    by_traffic = (past + 1) * ((others_now + scale) / (others_before + remembered))
+    high, low = np.maximum(by_time, by_traffic), np.minimum(by_time, by_traffic)
+    begins = starts.start + columns * starts.step
+    bursts = (seen >= _FACTOR * high) & (seen >= _LEAST_BURST) & (own[rows, MEMORY + begins] != 0)
+    drops = (seen * _FACTOR <= low) & (low >= _EVIDENCE) & can_drop[rows] & (begins < starts.stop - 1)
+    evidence = _evidence(seen.astype(np.float64), np.where(bursts, high, low))
+    found = (bursts | drops) & (evidence >= _EVIDENCE)
+    yield from zip(*(each[found].tolist() for each in (rows, bursts, evidence, begins)), strict=True)
 
 
 def _evidence(seen: Floats, expected: Floats) -> Floats:

@@ -6,7 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from logscope.api import Columns, Level, Log, quote
-from logscope_signals.common import LEVELS, Ints, stream_name
+from logscope_signals.arrays import Ints, Keys
+from logscope_signals.common import LEVELS, levels, stream_name
 
 
 class Kind(IntEnum):
@@ -18,11 +19,10 @@ class Kind(IntEnum):
 KINDS = len(Kind)
 
 
-def subject_numbers(columns: Columns) -> tuple[Ints, Ints, Ints]:
-    """For each kind, the subject that each record counts under, as `index * KINDS + kind`, or -1."""
-    streams = columns.stream.astype(np.int64) * KINDS
-    trouble = np.where(columns.event % LEVELS >= Level.WARNING, streams + Kind.TROUBLE, -1)
-    return columns.event.astype(np.int64) * KINDS, streams + Kind.STREAM, trouble
+def members(columns: Columns, kind: Kind) -> tuple[Ints | slice, Keys]:
+    """The rows that count under subjects of this kind, and their indexes. A number is `index * KINDS + kind`."""
+    rows = np.flatnonzero(levels(columns.event) >= Level.WARNING) if kind is Kind.TROUBLE else slice(None)
+    return rows, (columns.event if kind is Kind.EVENT else columns.stream)[rows]
 
 
 @dataclass(frozen=True)
@@ -47,4 +47,5 @@ class Subject:
 
     def records(self, start: int, stop: int) -> Ints:
         columns = self.log.columns(range(start, stop))
-        return np.compress(subject_numbers(columns)[self.kind] == self.number, columns.ids)
+        rows, indexes = members(columns, self.kind)
+        return np.compress(indexes == self.number // KINDS, columns.ids[rows])

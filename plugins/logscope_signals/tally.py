@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope_signals.common import SECOND, Ints, grown
+from logscope.api import Columns, LogView
+from logscope_signals.arrays import Ints, distinct, grown
+from logscope_signals.common import SECOND
+from logscope_signals.subjects import KINDS, Kind, members
 
 BUCKETS = 512
 _MAX_ROWS = 2048
@@ -25,14 +28,14 @@ class Tally:
         self.moved = False
         self._rows = np.zeros(0, np.int64)
 
-    def add(self, first_record: int, times: Ints, *subjects: Ints) -> Iterator[None]:
-        """Counts each record under each of its subjects (-1 for none). Yields before it forgets the older half."""
-        self.first_record += first_record - self.record_at(self.used)  # records may have aged out unseen
+    def add(self, view: LogView, times: Ints) -> Iterator[None]:
+        """Counts each record under each of its subjects. Yields before it forgets the older half."""
+        self.first_record += view.new.start - self.record_at(self.used)  # records may have aged out unseen
         done = 0
         while done < len(times):
             fits = int(np.searchsorted(times, self.origin + BUCKETS * self.width))
             if fits > done:
-                self._count((times[done:fits] - self.origin) // self.width, [each[done:fits] for each in subjects])
+                self._count(view.log.columns(view.new[done:fits]), times[done:fits])
                 done = fits
             elif self.totals.sum() >= _ENOUGH_RECORDS and self.width >= _ENOUGH_WIDTH:
                 yield
@@ -44,26 +47,37 @@ class Tally:
         """The id of the first record in or after a bucket."""
         return self.first_record + int(self.totals[:bucket].sum())
 
-    def _count(self, buckets: Ints, subjects: list[Ints]) -> None:
-        low, self.used = int(buckets[0]), int(buckets[-1]) + 1
-        width, buckets = self.used - low, buckets - low
-        self.totals[low : self.used] += np.bincount(buckets)
-        for each in subjects:
-            rows = self._rows_of(each)
-            cells = np.bincount((rows + 1) * width + buckets, minlength=(len(self.subjects) + 1) * width)
-            self.counts[: len(self.subjects), low : self.used] += cells.reshape(-1, width)[1:]
+    def _count(self, columns: Columns, times: Ints) -> None:
+        low, self.used = (int(times[0]) - self.origin) // self.width, (int(times[-1]) - self.origin) // self.width + 1
+        totals = np.diff(np.searchsorted(times, self.origin + np.arange(low, self.used + 1) * self.width))
+        self.totals[low : self.used] += totals
+        buckets = np.repeat(np.arange(len(totals)), totals)
+        for kind in Kind:
+            records, indexes = members(columns, kind)
+            present = distinct(indexes)
+            if not len(present):
+                continue
+            rows = self._rows_of(present * KINDS + kind)
+            present, rows = present[rows >= 0], rows[rows >= 0]
+            if len(present) == 1 and kind is Kind.STREAM and len(self.subjects) < _MAX_ROWS:
+                self.counts[rows, low : self.used] += totals
+                continue
+            offsets = np.zeros(int(indexes.max()) + 1, np.int64)  # subjects that found no room share the first cells
+            offsets[present] = np.arange(1, len(present) + 1) * len(totals)
+            cells = offsets.take(indexes)
+            cells += buckets[records]
+            counts = np.bincount(cells, minlength=(len(present) + 1) * len(totals))
+            self.counts[rows, low : self.used] += counts.reshape(-1, len(totals))[1:]
 
     def _rows_of(self, subjects: Ints) -> Ints:
-        self._rows = grown(self._rows, int(subjects.max()) + 2, -1)
-        rows = self._rows[subjects + 1]
-        if len(self.subjects) >= _MAX_ROWS or not (missing := (rows < 0) & (subjects >= 0)).any():
-            return rows
-        fresh = np.flatnonzero(np.bincount(subjects[missing]))[: _MAX_ROWS - len(self.subjects)]
-        self._rows[fresh + 1] = len(self.subjects) + np.arange(len(fresh))
+        """The row of each of some distinct subjects, or -1 if there is no room for it."""
+        self._rows = grown(self._rows, int(subjects.max()) + 1, -1)
+        fresh = subjects[self._rows[subjects] < 0][: _MAX_ROWS - len(self.subjects)]
+        self._rows[fresh] = len(self.subjects) + np.arange(len(fresh))
         self.subjects += fresh.tolist()
         if len(self.subjects) > len(self.counts):
             self.counts = np.pad(self.counts, ((0, min(2 * len(self.subjects), _MAX_ROWS) - len(self.counts)), (0, 0)))
-        return self._rows[subjects + 1]
+        return self._rows[subjects]
 
     def _coarsen(self) -> None:
         for array in (self.counts, self.totals):
@@ -85,4 +99,4 @@ class Tally:
         self.subjects = [self.subjects[row] for row in alive]
         self.counts = self.counts[alive]
         self._rows[:] = -1
-        self._rows[np.array(self.subjects, np.int64) + 1] = np.arange(len(alive))
+        self._rows[np.array(self.subjects, np.int64)] = np.arange(len(alive))

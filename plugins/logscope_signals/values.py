@@ -2,28 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from statistics import median
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from logscope.api import Columns, Finding, LogView, amount, durations, lasting, percent, quote
-from logscope_signals.common import SECOND, Floats, Ints, Signal, groups, grown, ramp, stream_name
+from logscope.api import Columns, Finding, LogView, amount, lasting, percent, quote
+from logscope_signals.arrays import Floats, Ints, groups
+from logscope_signals.common import SECOND, Signal, ramp, stream_name
 from logscope_signals.runs import Hit, Run, Runs
+from logscope_signals.sampling import Sample, Sampler
 
-_FIRST_BUDGET, _LEAST_BUDGET = 30_000, 3000  # records whose text one call reads
-_BLOCK = 64  # neighbours come in one read
-_PROBES = 3  # an event is read on only if one of its first few records holds a value
 _MAX_SERIES = 2000
 _MEMORY = 512
 _LEAST_HISTORY = 16
-_STATUS = (
-    r'HTTP/[0-9.]+\\?"? (?:status: )?[1-5][0-9]{2}\b|\b(?:GET|POST|PUT|DELETE|PATCH|HEAD) /\S* (?:-> )?[1-5][0-9]{2}\b'
-    r'|\b(?:status|status_?[cC]ode|http_status|response_code)"?[=:] ?"?[1-5][0-9]{2}\b'
-).replace(r"\b", r"(?-u:\b)")
 # A line whose whole point is the time taken, as in the slow-query log of a database.
 _SLOW_LOG = re.compile(r"^\W*(duration|query_time)\b|\bslow\b", re.IGNORECASE)
 
@@ -57,9 +49,8 @@ class _Series:
                 self._learn()
 
     def _learn(self) -> None:
-        if (
-            not self.runs.ongoing(self.count) or self.runs.current_length > 8 * _MEMORY
-        ):  # in the end it is the new normal
+        # A run is kept out of what is usual, until it has lasted so long that it is the new normal.
+        if not self.runs.ongoing(self.count) or self.runs.current_length > 8 * _MEMORY:
             self.memory = np.concatenate((self.memory, *self.fresh))[-_MEMORY:]
             ordered = np.sort(self.memory)
             self.median, self.high = float(ordered[len(ordered) // 2]), float(ordered[len(ordered) * 19 // 20])
@@ -75,23 +66,30 @@ class Values(Signal):
 
     def __init__(self) -> None:
         super().__init__()
-        self._misses = np.zeros(0, np.int64)
+        self._sampler = Sampler()
         self._latencies: dict[int, _Series] = {}
         self._statuses: dict[int, _Series] = {}
         self._slow: list[tuple[int, Finding]] = []
 
-    def take(self, view: LogView) -> Iterator[Finding]:
-        if not view.new:
-            return
-        columns = view.columns
-        times = self.times(view, columns)
-        rows = self._sample(view, columns)
-        if not len(rows):
-            return
-        ids, at = columns.ids[rows], times[rows]
-        (seconds, in_seconds), statuses = _read(view, ids)
+    def detect(self, view: LogView) -> list[Finding]:
+        self._sampler.plan(view.new)
+        return super().detect(view)
+
+    def take(self, view: LogView, columns: Columns, times: Ints) -> Iterable[Finding]:
+        self._sampler.choose(view.log, columns, times)
+        return ()
+
+    def judge(self, view: LogView) -> Iterator[Finding]:
+        for sample in self._sampler.read(view.log):
+            yield from self._weigh(view, sample)
+        yield from self.quoted(view.log, self._slow)
+        self._slow.clear()
+
+    def _weigh(self, view: LogView, sample: Sample) -> Iterator[Finding]:
+        ids, at, seconds, in_seconds, statuses = sample
+        columns = view.log.columns(ids)
         timed = np.flatnonzero(~np.isnan(seconds))
-        for template, part in groups(columns.template[rows[timed]]):
+        for template, part in groups(columns.template[timed]):
             part = timed[part]
             if template not in self._latencies and len(self._latencies) < _MAX_SERIES:
                 series = self._latencies[template] = _Series(
@@ -101,36 +99,10 @@ class Values(Signal):
                     self._meet(view, template, series, int(ids[part[0]]), float(seconds[part[0]]))
             if template in self._latencies:
                 yield from self._latency(view, template, ids[part], at[part], seconds[part])
-        yield from self.quoted(view.log, self._slow)
-        self._slow.clear()
         answered = np.flatnonzero(~np.isnan(statuses))
-        for stream, part in groups(columns.stream[rows[answered]]):
+        for stream, part in groups(columns.stream[answered]):
             part = answered[part]
             yield from self._status(view, stream, ids[part], at[part], statuses[part])
-
-    def _sample(self, view: LogView, columns: Columns) -> Ints:
-        """The rows to read: those of events that hold values, thinned evenly where there are too many."""
-        budget = max(_LEAST_BUDGET, len(view.new) // 40) if view.new.start else _FIRST_BUDGET
-        self._misses = misses = grown(self._misses, int(columns.event.max()) + 1)
-        undecided = np.flatnonzero(((misses >= 0) & (misses < _PROBES))[columns.event])
-        firsts = [undecided[rows[: _PROBES - misses[event]]] for event, rows in groups(columns.event[undecided])]
-        if firsts:
-            probes = np.sort(np.concatenate(firsts)[:budget])
-            (seconds, _), statuses = _read(view, columns.ids[probes])
-            np.add.at(misses, columns.event[probes], 1)
-            misses[columns.event[probes[~(np.isnan(seconds) & np.isnan(statuses))]]] = -1
-        rows = np.flatnonzero(misses[columns.event] < 0)
-        if len(rows) <= budget:
-            return rows
-        chosen = [rows[columns.ids[rows] // _BLOCK % (len(rows) // budget + 1) == 0]]
-        for _, part in groups(columns.event[rows]):
-            # Rare events are read whole. Of the rest, a value with more digits makes a longer record.
-            if len(part) <= 50:
-                chosen.append(rows[part])
-            else:
-                longest = np.argpartition(columns.length[rows[part]], -20)[-20:]
-                chosen.append(rows[part[longest]])
-        return np.unique(np.concatenate(chosen)[: 2 * budget])
 
     def _latency(self, view: LogView, template: int, ids: Ints, at: Ints, seconds: Floats) -> Iterator[Finding]:
         text = view.log.templates.text(template)
@@ -176,7 +148,7 @@ class Values(Signal):
                 yield self._changed_mix(stream_name(view.log, stream), run, series.memory)
 
     def _slowdown(self, template: str, run: Run, say: Callable[[float], str]) -> Finding:
-        typical = median(hit.value for hit in run.early)
+        typical = float(np.median([hit.value for hit in run.early]))
         hits = run.onset(lambda seconds: seconds >= typical / 2)
         ratio = typical / max(run.usual, 1e-4)
         score = 0.48 + 0.15 * ramp(ratio, 2.5, 15) + 0.12 * ramp(run.hits, 6, 60) + 0.04 * ramp(typical, 0.5, 5)
@@ -200,12 +172,6 @@ def _outlier_score(seconds: float, slowest_before: float) -> float:
     """Worth a look, and more than that only if it is far out and long enough for a person to notice."""
     ratio = seconds / max(slowest_before, 0.001)
     return 0.3 + 0.16 * ramp(ratio, 4, 15) + 0.16 * ramp(ratio, 15, 50) * ramp(seconds, 0.3, 1)
-
-
-def _read(view: LogView, ids: Ints) -> tuple[tuple[Floats, NDArray[np.bool_]], Floats]:
-    texts = view.log.texts(ids).str.slice(0, 2000)
-    statuses = texts.str.extract(_STATUS, 0).str.slice(-3).cast(pl.Float64).fill_null(np.nan)
-    return durations(texts), statuses.to_numpy()
 
 
 def _run_finding(

@@ -1,0 +1,132 @@
+"""Which events come at a steady period in which streams, and when they miss their beat."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logscope.api import Columns, Level
+from logscope_signals.arrays import Ints, grown, preceding, ragged, sort_by
+from logscope_signals.common import SECOND, levels
+
+MISSED = 3.5  # periods
+_LEAST_BEATS = 8
+_TRIAL, _TRIAL_BEATS = 100, 40  # so few steady pauses in the first records show that an event keeps no time
+_MAX_STOPS = 5
+_MAX_PULSES = 200_000
+# A pulse is one event in one stream. `steady` counts the pauses that were as long as the one before.
+_FIELDS = ("first_time", "last_time", "last_record", "last_gap", "count", "steady", "period", "stops", "irregular")
+
+
+class Stop(NamedTuple):
+    """A pulse as it stood at its last beat."""
+
+    key: int
+    """`stream << 32 | event`."""
+    first_time: int
+    last_time: int
+    last_record: int
+    count_before: int
+    period: int
+    earlier_stops: int
+    quiet: int
+    resumed: int | None
+
+
+class Beats:
+    def __init__(self) -> None:
+        self._keys = np.zeros(0, np.int64)  # sorted
+        self._pulses = {name: np.zeros(0, np.int64) for name in _FIELDS}
+        self._irregular_in = np.zeros(0, np.int64)  # by event: how many streams
+
+    def add(self, columns: Columns, times: Ints, streams: int) -> tuple[Ints, list[Stop]]:
+        """The keys that beat in these records, and the stops that they ended."""
+        self._irregular_in = grown(self._irregular_in, int(columns.event.max()) + 1)
+        # An error that stops repeating is good news.
+        calm = levels(np.arange(len(self._irregular_in))) <= Level.INFO
+        rows = np.flatnonzero((calm & (self._irregular_in < streams)).take(columns.event))
+        order, bounds = sort_by(columns.event[rows].astype(np.int64) * streams + columns.stream[rows])
+        rows = rows[order]
+        firsts = rows[bounds[:-1]]
+        keys = columns.stream[firsts].astype(np.int64) << 32 | columns.event[firsts]
+        slots, known = self._slots(keys, times[firsts])
+        slots, starts, sizes = slots[known], bounds[:-1][known], np.diff(bounds)[known]
+
+        pulses = self._pulses
+        stops: list[Stop] = []
+        on_trial = np.clip(_TRIAL - pulses["count"][slots], 0, sizes)
+        for begin, size in ((starts, on_trial), (starts + on_trial, sizes - on_trial)):
+            live = (size > 0) & (pulses["irregular"][slots] == 0)
+            if live.any():
+                part, own = rows[ragged(begin[live], size[live])], slots[live]
+                stops += self._beat(own, size[live], times[part], columns.ids[part])
+                failed = own[(pulses["count"][own] == _TRIAL) & (pulses["steady"][own] < _TRIAL_BEATS)]
+                pulses["irregular"][failed] = 1
+                np.add.at(self._irregular_in, self._keys[failed] & 0xFFFFFFFF, 1)
+        return keys, stops
+
+    def overdue(self, now: int) -> Iterator[Stop]:
+        pulses = self._pulses
+        late = _keeps_time(pulses["steady"], pulses["count"]) & (now - pulses["last_time"] > MISSED * pulses["period"])
+        for slot in np.flatnonzero(late).tolist():
+            last = (pulses[name][slot] for name in ("last_time", "last_record", "count", "period"))
+            yield self._stop(slot, last, now, None)
+
+    def _slots(self, keys: Ints, first_times: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+        """Where each key's pulse is kept, and whether there was room for it."""
+        slots, known = self._find(keys)
+        fresh = np.flatnonzero(~known)[: _MAX_PULSES - len(self._keys)]
+        if not len(fresh):
+            return slots, known
+        fresh = fresh[np.argsort(keys[fresh])]
+        self._keys = np.insert(self._keys, slots[fresh], keys[fresh])
+        for name, values in self._pulses.items():
+            self._pulses[name] = np.insert(values, slots[fresh], first_times[fresh] if name.endswith("time") else 0)
+        return self._find(keys)
+
+    def _find(self, keys: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+        slots = np.searchsorted(self._keys, keys)
+        return slots, np.append(self._keys, -1)[slots] == keys
+
+    def _beat(self, slots: Ints, sizes: Ints, times: Ints, ids: Ints) -> Iterator[Stop]:
+        """Takes in the records of several pulses, laid end to end."""
+        pulses = self._pulses
+        ends = np.cumsum(sizes) - 1
+        starts = ends - sizes + 1
+        gaps = times - preceding(times, starts, pulses["last_time"][slots])
+        before = preceding(gaps, starts, pulses["last_gap"][slots])
+        evens = np.flatnonzero((np.abs(gaps - before) <= before // 5) & (before >= SECOND // 5))
+        evens_before = np.searchsorted(evens, starts)
+
+        def state(rows: Ints, owners: Ints) -> tuple[Ints, Ints]:
+            """The steady pauses so far, and the latest of them."""
+            reached = np.searchsorted(evens, rows, "right")
+            gained, own = reached - evens_before[owners], slots[owners]
+            latest = gaps[np.append(evens, 0)[reached - 1]]
+            return pulses["steady"][own] + gained, np.where(gained > 0, latest, pulses["period"][own])
+
+        steady, period = state(ends, np.arange(len(slots)))
+        hopeful = np.flatnonzero(_keeps_time(steady, pulses["count"][slots]) & (pulses["stops"][slots] < _MAX_STOPS))
+        rows, owners = ragged(starts[hopeful], sizes[hopeful]), np.repeat(hopeful, sizes[hopeful])
+        steadies, periods = state(rows, owners)
+        counts = pulses["count"][slots[owners]] + rows - starts[owners]
+        for index in np.flatnonzero((gaps[rows] > MISSED * periods) & _keeps_time(steadies, counts)).tolist():
+            row, slot = rows[index], slots[owners[index]]
+            if pulses["stops"][slot] < _MAX_STOPS:
+                record = ids[row - 1] if row > starts[owners[index]] else pulses["last_record"][slot]
+                last = times[row] - gaps[row], record, counts[index], periods[index]
+                yield self._stop(slot, last, int(times[row]), int(ids[row]))
+                pulses["stops"][slot] += 1
+        pulses["count"][slots] += sizes
+        pulses["steady"][slots], pulses["period"][slots], pulses["last_gap"][slots] = steady, period, gaps[ends]
+        pulses["last_time"][slots], pulses["last_record"][slots] = times[ends], ids[ends]
+
+    def _stop(self, slot: int, last: Iterable[int], until: int, resumed: int | None) -> Stop:
+        time, record, count, period = map(int, last)
+        first_time, stops = int(self._pulses["first_time"][slot]), int(self._pulses["stops"][slot])
+        return Stop(int(self._keys[slot]), first_time, time, record, count, period, stops, until - time, resumed)
+
+
+def _keeps_time(steady: Ints, count: Ints) -> NDArray[np.bool_]:
+    return (steady >= _LEAST_BEATS) & (steady >= 0.7 * count)
