@@ -88,4 +88,4 @@ def write_frames(format: str, frames: "Iterator[pl.DataFrame]", output: str | No
     from logscope.reports.tables import write_table
 
     with opened(output) as file:
-        write_table(format, frames, file)
+        write_table(format, frames, file, shutil.get_terminal_size().columns if to_terminal(output) else None)

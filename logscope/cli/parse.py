@@ -23,10 +23,12 @@ from logscope.config import Settings
 @with_settings("filter", *READING)
 def command(paths: tuple[str, ...], settings: Settings, format: str | None, text: bool, output: str | None) -> None:
     """Write one row a record: source, line, lines, time, level, template_id, template and message."""
-    from logscope.reports.records import record_frames
+    from logscope.reports.records import batches, record_frame
 
     refuse_to_overwrite(output, paths)
     format = table_format(format, output, "jsonl")
     log = read_log(paths, settings)
-    write_frames(format, record_frames(log, filtered_ids(log, settings), text=text), output)
+    from_disk = ("message", "text") if text else ("message",)
+    frames = (record_frame(log, batch, from_disk) for batch in batches(log, filtered_ids(log, settings)))
+    write_frames(format, frames, output)
     finish(log.notices)

@@ -2,23 +2,26 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import chain
 from typing import Any, BinaryIO, cast
 
 import polars as pl
 import polars.selectors as cs
-from polars.io.plugins import register_io_source
-from rich.cells import cell_len
 
-from logscope.reports.plain import printable
-from logscope.reports.text import clip
+from logscope.reports.streaming import Stream
+from logscope.reports.text_table import aligned_text
 
 _STAMP = "%Y-%m-%dT%H:%M:%S%.6fZ"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"  # what makes a spreadsheet evaluate a cell
+_ROW_GROUP_ROWS = 50_000  # a group is held in memory until it is whole
 
 
-def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    """There is at least one frame, and all have one schema."""
+def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO, width: int | None) -> None:
+    """There is at least one frame, and all have one schema. `width` is the terminal's, for text."""
+    if format == "text":
+        file.writelines(text.encode() for text in aligned_text(map(_flat, frames), width))
+        return
     if format == "parquet":
         _write_parquet(frames, file)
         return
@@ -47,45 +50,21 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 class _Sink(io.RawIOBase):
-    """Keeps the file's own error, which polars would turn into one of its own."""
+    """Keeps the file's own error for the stream to raise."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        self.error: OSError | None = None
+    def __init__(self, file: BinaryIO, stream: Stream) -> None:
+        self._file, self._stream = file, stream
 
     def write(self, data: Any) -> int:
         try:
-            return self.file.write(data)
+            return self._file.write(data)
         except OSError as error:
-            self.error = error
+            self._stream.error = error
             raise
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    first, sink = next(frames), _Sink(file)
-    try:
-        register_io_source(lambda *_: chain([first], frames), schema=first.schema).sink_parquet(cast(BinaryIO, sink))
-    except pl.exceptions.PolarsError as error:
-        raise (sink.error or error) from None
-
-
-def text_table(frame: pl.DataFrame, width: int | None) -> str:
-    """Aligned columns. With a `width`, the widest are clipped until the table fits."""
-    columns = [[printable(column.name), *map(_cell, column.to_list())] for column in _flat(frame)]
-    widths = [max(map(cell_len, cells)) for cells in columns]
-    limit = min(max(widths, default=0), width or 60)
-    while width and limit > 12 and sum(min(each, limit) + 2 for each in widths) - 2 > width:
-        limit -= 1
-    for cells, kind, needed in zip(columns, frame.dtypes, widths, strict=True):
-        room = needed if kind.is_numeric() else min(needed, limit)
-        for row, cell in enumerate(cells):
-            shown = clip(cell, room) if width else cell
-            padding = " " * (room - cell_len(shown))
-            cells[row] = padding + shown if kind.is_numeric() else shown + padding
-    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return "" if value is None else printable(str(value))
+    first = next(frames)
+    with closing(Stream()) as stream:
+        table, sink = stream.scan(first.schema, lambda _: chain([first], frames)), cast(BinaryIO, _Sink(file, stream))
+        stream.wait_for(lambda: table.sink_parquet(sink, row_group_size=_ROW_GROUP_ROWS))

@@ -5,6 +5,7 @@ import json
 import polars as pl
 import pytest
 
+from logscope.reports import records
 from logscope.testing import Clock
 
 COLUMNS = ["source", "line", "lines", "time", "level", "template_id", "template", "message"]
@@ -120,3 +121,65 @@ def test_a_bad_query_is_explained_in_a_line(run, requests, sql, message):
 
     assert (result.status, len(result.err.splitlines())) == (2, 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1", "2", [1, 2]),
+        ("1", "2.5", [1.0, 2.5]),
+        ("-", "7", [None, 7]),
+        ("5ms", "2s", [0.005, 2.0]),
+        ("5ms", "2kb", ["5ms", "2kb"]),
+        ("1.50", "slow", ["1.50", "slow"]),
+        ("12", "007", ["12", "007"]),
+    ],
+)
+def test_a_field_has_one_type_however_late_its_odd_value_comes(run, write, monkeypatch, early, late, expected):
+    monkeypatch.setattr(records, "_BATCH_RECORDS", 2)
+    write("a.log", Clock().lines(*[f"INFO done took={early}"] * 2, "INFO idle", "INFO idle", f"INFO done took={late}"))
+
+    found = [row["took"] for row in query(run, "select took from log where line in (1, 3, 5)", "a.log")]
+
+    assert repr(found) == repr([expected[0], None, expected[1]])
+
+
+@pytest.mark.parametrize(
+    ("sql", "lines"),
+    [
+        ("select line from log limit 3 offset 9", [10, 11, 12]),
+        ("select line from log where status = 500 limit 1", [201]),
+        ("select line from log order by line desc limit 2", [301, 300]),
+        ("select a.line from log a join log b on a.line = b.line + 1 where b.status = 500", [202]),
+        ("select count(*) as line from log", [301]),
+    ],
+)
+def test_a_query_sees_across_batches(run, app_log, monkeypatch, sql, lines):
+    monkeypatch.setattr(records, "_BATCH_RECORDS", 50)
+
+    assert [row["line"] for row in query(run, sql, app_log)] == lines
+
+
+def test_a_field_too_rare_for_the_sample_is_found_by_name(run, write):
+    write("a.log", Clock().lines("INFO ok", "INFO odd rare=3", *["INFO ok"] * 5000))
+
+    assert query(run, "select line from log where rare = 3", "a.log") == [{"line": 2}]
+
+
+def test_wide_characters_and_numbers_line_up(run, write):
+    write("a.log", Clock().lines("INFO 注文 n=0.5", "INFO abcdefgh n=100"))
+
+    assert run("query", "select message, n, line from log", "a.log").out.splitlines() == [
+        "message           n  line",
+        "注文 n=0.5      0.5     1",
+        "abcdefgh n=100  100     2",
+    ]
+
+
+@pytest.mark.parametrize("format", ["text", "csv", "parquet"])
+def test_a_closed_pipe_ends_a_long_query_quietly(shell, write, format):
+    write("big.log", [f"2025-03-04T10:00:01Z INFO item {n * 7919 % 100_003}" for n in range(150_000)])
+
+    result = shell(f"set -o pipefail; logscope query 'select * from log' big.log --format {format} | head -c 1")
+
+    assert (result.status, result.err) == (141, "")

@@ -1,0 +1,62 @@
+"""Feeds frames made in Python to polars' streaming engine, which asks for them on threads of its own."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+Result = TypeVar("Result")
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.error: Exception | None = None
+        """One raised in Python, which polars would turn into one of its own."""
+        self._engine = ThreadPoolExecutor(1, "logscope-stream")
+        self._busy = threading.Lock()
+        self._closed = False
+
+    def scan(
+        self, schema: Mapping[str, pl.DataType], frames_of: Callable[[list[str]], Iterator[pl.DataFrame]]
+    ) -> pl.LazyFrame:
+        """`frames_of` is told which columns are wanted. Only one frame is made at a time."""
+
+        def source(
+            wanted: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            columns = list(schema) if wanted is None else wanted
+            frames = frames_of(columns)
+            while rows != 0:
+                with self._busy:
+                    if self._closed or (frame := self._next(frames)) is None:
+                        return
+                    if rows is not None:
+                        frame, rows = frame[:rows], max(0, rows - len(frame))
+                    frame = (frame if predicate is None else frame.filter(predicate))[columns]
+                yield frame
+
+        return register_io_source(source, schema=schema)
+
+    def wait_for(self, work: Callable[[], Result]) -> Result:
+        """Calls polars on another thread, since this one must be free to handle signals."""
+        try:
+            return self._engine.submit(work).result()
+        except pl.exceptions.PolarsError as error:
+            raise (self.error or error) from None
+
+    def close(self) -> None:
+        """Waits for polars' threads to leave Python: one that is still there at exit aborts the process."""
+        self._closed = True
+        with self._busy:
+            pass
+        self._engine.shutdown()
+
+    def _next(self, frames: Iterator[pl.DataFrame]) -> pl.DataFrame | None:
+        try:
+            return next(frames, None)
+        except Exception as error:
+            self.error = error
+            raise
