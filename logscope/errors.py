@@ -1,5 +1,6 @@
 """What logscope tells the user: errors that stop a command, and notices that don't."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -13,3 +14,11 @@ class Notice:
 
     text: str
     unreadable: bool = False
+    withdraws: "Notice | None" = None
+    """An earlier notice whose cause is over."""
+
+
+def standing(notices: Sequence[Notice]) -> list[Notice]:
+    """Each notice once, without those that have been withdrawn."""
+    withdrawn = {notice.withdraws for notice in notices}
+    return [notice for notice in dict.fromkeys(notices) if notice not in withdrawn]

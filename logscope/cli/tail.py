@@ -18,7 +18,7 @@ from logscope.cli.options import ANALYSIS, READING, Command, paths_argument, pat
 from logscope.cli.output import text_width, wants_colour, write_text
 from logscope.cli.scan import mask_option
 from logscope.config import Settings
-from logscope.errors import Notice
+from logscope.errors import Notice, standing
 
 if TYPE_CHECKING:
     from logscope.api import Log, Report
@@ -72,7 +72,7 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
         for event in tracker.changes(report, time.monotonic(), final=loader.finished):
             write_text(_render(event, loader.log, format, mask, backlog))
         backlog = False
-    raise click.exceptions.Exit(2 if any(notice.unreadable for notice in told) else 0)
+    raise click.exceptions.Exit(2 if any(notice.unreadable for notice in standing(list(told))) else 0)
 
 
 def _is_pipe(name: str) -> bool:

@@ -26,7 +26,7 @@ class Watcher:
         self._feeds: dict[Identity, GrowingFeed] = {}
         self._generations: defaultdict[str, list[File]] = defaultdict(list)
         self._opened: set[str] = set()
-        self._troubled: set[str] = set()
+        self._troubles: dict[str, Notice] = {}
         self._started = False
 
     def scan(self, entries: Iterable[Entry]) -> bool:
@@ -63,7 +63,9 @@ class Watcher:
         except OSError as error:
             self._note_trouble(entry, error)
             return None
-        self._troubled.discard(entry.path)
+        if trouble := self._troubles.pop(entry.path, None):
+            text = f"{printable(entry.name)} was opened at {time.strftime('%X')}."
+            self._opener.notices.append(Notice(text, withdraws=trouble))
         known = self._is_followed(file) or (self._started and not was_truncated and self._is_copy(entry, file))
         if known is False:
             with self._opener.reporting(entry.name, named=entry.named):
@@ -134,12 +136,13 @@ class Watcher:
         return None if any(old.head.startswith(head) for old in generations) else False
 
     def _note_trouble(self, entry: Entry, error: OSError) -> None:
-        if entry.path in self._troubled:
+        if entry.path in self._troubles:
             return
         if not isinstance(error, FileNotFoundError):
-            self._opener.notices.append(failure_notice(entry.name, error))
+            notice = failure_notice(entry.name, error)
         elif entry.named and entry.path not in self._opened:
-            self._opener.notices.append(Notice(f"{printable(entry.path)} does not exist yet. Waiting for it."))
+            notice = Notice(f"{printable(entry.path)} does not exist yet. Waiting for it.")
         else:
             return
-        self._troubled.add(entry.path)
+        self._troubles[entry.path] = notice
+        self._opener.notices.append(notice)

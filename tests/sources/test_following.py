@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from logscope.errors import standing
 from logscope.sources import blobs, growing
 
 
@@ -87,7 +88,7 @@ def test_file_that_comes_goes_and_comes_back(reader, log, monkeypatch):
     read = reader(log, follow=True).drain()
     assert ("does not exist yet" in read.notices[0], read.unreadable, read.inputs.finished) == (True, False, False)
     log.write_text("one\nhalf")
-    read.drain()
+    assert ["was opened" in notice.text for notice in standing(read.drain().inputs.notices)] == [True]
     log.unlink()
     monkeypatch.setattr(growing, "LINGER_SECONDS", -1)
     assert read.drain().sources[0].finished
