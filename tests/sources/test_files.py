@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
 from logscope.errors import LogscopeError
@@ -236,3 +237,17 @@ def test_full_disk_loses_no_line_and_says_so(log, numbered):
         print(source.text(0, 4), source.text(9_990, 20), [("TMPDIR" in n.text, n.unreadable) for n in inputs.notices])
     """
     assert run_python(code, log) == "5000\nb'2025' b'' [(True, True)]"
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i8", "f4", "f8"])
+@pytest.mark.parametrize("values", [[0], [1, 2, 3], [0, 0, 1, 0, 1] * 900])
+def test_small_or_sparse_binary_files_are_skipped(reader, tmp_path, dtype, values):
+    np.save(tmp_path / "weights.npy", np.array(values, dtype))
+    read = reader(tmp_path).finish()
+    assert (read.lines, read.notices) == ([], [f"Skipped {tmp_path}/weights.npy: it is not text."])
+
+
+@pytest.mark.parametrize("line", ["ran ls\0-l\0/tmp", "注文\0を\0受付", "8=FIX.4.2\x019=5\x0135=0\0"])
+def test_text_with_nuls_in_it_is_still_text(reader, log, line):
+    log.write_text(f"{line}\n" * 50)
+    assert reader(log).finish().lines == [line.replace("\0", "")] * 50
