@@ -77,13 +77,14 @@ def scan(
     started = time.perf_counter()
     log = read_log(paths, settings)
     costs = {"(reading)": time.perf_counter() - started}
+    marks = load_marks(log, log.notices, partly=bool(settings.since or settings.until))
     investigation = investigate(log, settings)
     report = filter_incidents(log, investigation.update(), settings)
     if reporter:
         text = _render_with_plugin(reporter, log, replace(report, incidents=report.incidents[:top]), mask)
     else:
         width, colour = text_width(output), wants_colour(output)
-        text = render_report(format, log, report, notes=load_marks(log), mask=mask, top=top, width=width, colour=colour)
+        text = render_report(format, log, report, notes=marks, mask=mask, top=top, width=width, colour=colour)
     write_text(text, output)
     if timings:
         _show_timings(costs | investigation.runner.timings, time.perf_counter() - started)

@@ -18,7 +18,7 @@ def render_json(writeup: Writeup) -> str:
         "sources": writeup.sources,
         "incidents": [incident_data(incident) for incident in writeup.report.incidents],
         "omitted": writeup.omitted,
-        "notes": [{"place": note.place, "text": note.text, "line_text": note.line} for note in writeup.notes],
+        "notes": [{"place": note.place, "text": note.text, "lines": note.lines} for note in writeup.notes],
         "notices": [notice.text for notice in writeup.report.notices],
     }
     return json.dumps(report, indent=2) + "\n"

@@ -26,7 +26,7 @@ def render_markdown(writeup: Writeup) -> str:
         blocks.append("## Notes")
         for note in notes:
             heading = " · ".join(filter(None, [_code(note.place), note.when, _inline(note.text)]))
-            blocks += [heading, _fenced([note.line])]
+            blocks += [heading, _fenced(note.lines)]
     if notices := writeup.report.notices:
         blocks += ["## Notices", "\n".join(f"- Notice: {_inline(notice.text)}" for notice in notices)]
     return "\n\n".join(blocks) + "\n"

@@ -31,7 +31,7 @@ def render_text(writeup: Writeup, width: int) -> str:
     if notes := writeup.notes:
         lines += ["", style("Notes", bold=True)]
         for note in notes:
-            lines += _hanging(_INDENT, f"{note.place}  {note.text or note.line}", width, 4)
+            lines += _hanging(_INDENT, f"{note.place}  {note.text or note.lines[0]}", width, 4)
     if writeup.omitted:
         lines += ["", style(f"{counted(writeup.omitted, 'more incident')}. --top 0 lists all.", dim=True)]
     return "\n".join(lines) + "\n"

@@ -9,7 +9,7 @@ from logscope.parsing.levels import Level
 from logscope.store.log import Log
 
 _BARS = " ▁▂▃▄▅▆▇█"
-_BATCH_RECORDS = 1 << 20
+_BATCH_RECORDS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ def count_timeline(log: Log, width: int) -> Timeline:
     held = log.ids
     times = log.columns(held).time
     start, end = (int(times.min()), int(times.max())) if log.has_time else (held[0], held[-1])
-    counts = np.zeros((3, width), np.int64)
+    counts = np.zeros(width * 8, np.int64)
     for offset in range(0, len(held), _BATCH_RECORDS):
         batch = log.columns(held[offset : offset + _BATCH_RECORDS])
         places = batch.time if log.has_time else batch.ids
         column = ((places - start) * (width / (end - start + 1))).astype(np.intp).clip(0, width - 1)
-        level = batch.event % 8  # unlike the stated level, this counts an HTTP 5xx as an error
-        for row, chosen in enumerate((slice(None), level == Level.WARNING, level >= Level.ERROR)):
-            counts[row] += np.bincount(column[chosen], minlength=width)
-    return Timeline(log, start, end, *counts)
+        level = batch.event & 7  # unlike the stated level, this counts an HTTP 5xx as an error
+        counts += np.bincount(column * 8 + level, minlength=len(counts))
+    levels = counts.reshape(width, 8).T
+    return Timeline(log, start, end, levels.sum(axis=0), levels[Level.WARNING], levels[Level.ERROR :].sum(axis=0))
 
 
 def sparkline(counts: NDArray[np.int64]) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logscope.store.notes import Mark
 
 LINES_BEFORE, LINES_AFTER = 2, 5
+_NOTE_END_LINES = 10
 _SHOWN_ELSEWHERE = {"time", "ts", "timestamp", "@timestamp", "level", "severity"}
 _NEARBY_RECORDS = 2000  # how far to look, among other sources' records, for a line's neighbours
 
@@ -60,7 +61,8 @@ class Note:
     place: str
     when: str
     text: str
-    line: str
+    lines: list[str]
+    """What was marked. The middle of a long range is one line that counts it."""
 
 
 class Writeup:
@@ -82,17 +84,8 @@ class Writeup:
 
     @property
     def notes(self) -> list[Note]:
-        notes = []
-        for mark in sorted(self._marks, key=lambda mark: mark.first):
-            if mark.first in self.log.ids and mark.last in self.log.ids:
-                first, last = self.log.record(mark.first), self.log.record(mark.last)
-                extent = f"–{last.line}" if last.source == first.source and last.line != first.line else ""
-                place, text, line = (
-                    shareable(text, self.mask)
-                    for text in (f"{first.source}:{first.line}{extent}", mark.note, first.text.partition("\n")[0])
-                )
-                notes.append(Note(mark.first, place, period(self.log, first.time, last.time), text, line))
-        return notes
+        held = (mark for mark in self._marks if mark.first in self.log.ids and mark.last in self.log.ids)
+        return [_note(self.log, mark, self.mask) for mark in sorted(held, key=lambda mark: mark.first)]
 
     @property
     def subject(self) -> str:
@@ -133,6 +126,30 @@ class Writeup:
 
     def _position(self, record: int) -> int:
         return int(self.log.columns(range(record, record + 1)).line[0]) if len(self.sources) == 1 else record + 1
+
+
+def _note(log: Log, mark: "Mark", mask: bool) -> Note:
+    first, last = log.record(mark.first), log.record(mark.last)
+    place = f"{first.source}:{first.line}"
+    if mark.last != mark.first:
+        place += f"–{last.line}" if last.source == first.source else f" to {last.source}:{last.line}"
+    ids = range(mark.first, mark.last + 1)
+    total = int(log.columns(ids).lines.sum())
+
+    def lines_of(records: range) -> list[str]:
+        return "\n".join(log.texts(records)).split("\n")
+
+    if total <= 2 * _NOTE_END_LINES + 1:
+        lines = shareable_lines(lines_of(ids), mask)
+    else:
+        lines = [
+            *shareable_lines(lines_of(ids[: _NOTE_END_LINES + 1])[: _NOTE_END_LINES + 1], mask)[:-1],
+            f"… {counted(total - 2 * _NOTE_END_LINES, 'more line')} …",
+            *shareable_lines(lines_of(ids[-_NOTE_END_LINES:])[-_NOTE_END_LINES:], mask),
+        ]
+    return Note(
+        mark.first, shareable(place, mask), period(log, first.time, last.time), shareable(mark.note, mask), lines
+    )
 
 
 def describe(log: Log, incident: Incident, mask: bool) -> Entry:

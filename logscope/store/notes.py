@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError, Notice
 from logscope.storage import write_atomically
@@ -36,8 +37,11 @@ class _Anchor:
     digest: str
 
 
-def load_marks(log: Log, notices: list[Notice] | None = None) -> list[Mark]:
-    """The marks whose records are in this log, in order. Files that cannot be read are named in `notices`."""
+def load_marks(log: Log, notices: list[Notice] | None = None, *, partly: bool = False) -> list[Mark]:
+    """The marks whose records are in this log, in order. Files that cannot be read are named in `notices`.
+
+    With `partly`, a range that runs off one end of the log is given as far as that end.
+    """
     places = [_place(log, source) for source in range(len(log.sources))]
     marks = []
     for path in (path for place in set(places) for path in sorted(_folder(place).glob("*.json"))):
@@ -45,7 +49,12 @@ def load_marks(log: Log, notices: list[Notice] | None = None) -> list[Mark]:
             stored = json.loads(path.read_bytes())
             if stored["version"] != VERSION:
                 raise ValueError("it was written by a newer logscope")
-            first, last = (_find(log, places, _Anchor(**stored[end])) for end in ("first", "last"))
+            start, end = _Anchor(**stored["first"]), _Anchor(**stored["last"])
+            first, last = _find(log, places, start), _find(log, places, end)
+            if partly and first is None and last is not None and (_lines_in(log, places, start) > start.line).all():
+                first = log.ids[0]
+            if partly and last is None and first is not None and (_lines_in(log, places, end) < end.line).all():
+                last = log.ids[-1]
             if first is not None and last is not None:
                 marks.append(Mark(min(first, last), max(first, last), stored["note"].encode().decode()))
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, LogscopeError) as error:
@@ -101,3 +110,10 @@ def _find(log: Log, places: list[str], anchor: _Anchor) -> int | None:
         if places[columns.source[row]] == anchor.place and _anchor(log, held.start + row) == anchor:
             return held[row]
     return None
+
+
+def _lines_in(log: Log, places: list[str], anchor: _Anchor) -> NDArray[np.uint32]:
+    """The lines held of the anchor's file."""
+    columns = log.columns()
+    lines: NDArray[np.uint32] = columns.line[(np.array(places) == anchor.place)[columns.source]]
+    return lines

@@ -7,6 +7,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+import logscope
+from logscope.store.notes import Mark, save_mark
 from logscope.testing import Clock
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/report.schema.json").read_text())
@@ -165,3 +167,23 @@ def test_a_terminal_gets_colour_unless_it_is_refused(app_log, flag, no_color, co
     os.close(theirs)
 
     assert (b"\x1b[" in shown) == coloured
+
+
+@pytest.mark.parametrize(
+    ("span", "place", "ends", "count"),
+    [
+        ([], "app.log:11–61", ("request 10 ", "request 60 "), "31 more lines"),
+        (["--since", "10:00:30"], "app.log:31–61", ("request 30 ", "request 60 "), "11 more lines"),
+        (["--until", "10:00:20"], "app.log:11–21", ("request 10 ", "request 20 "), "request 15 "),
+    ],
+)
+def test_a_note_on_a_range_shows_as_much_of_it_as_was_read(run, app_log, flag, span, place, ends, count):
+    save_mark(logscope.read(app_log), Mark(10, 60, "the deploy"))
+
+    [note] = json.loads(run("scan", app_log, *flag, *span, "--format", "json").out)["notes"]
+
+    assert (note["place"], note["text"]) == (place, "the deploy")
+    assert ends[0] in note["lines"][0] and ends[1] in note["lines"][-1]
+    for format in ("markdown", "html"):
+        out = run("scan", app_log, *flag, *span, "--format", format).out
+        assert all(text in out for text in (*ends, count))
