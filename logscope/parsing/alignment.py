@@ -5,6 +5,7 @@ much it looks like a value, so that a value may hold any number of words.
 """
 
 import re
+import sys
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -57,6 +58,7 @@ class Phrase:
     @classmethod
     def of(cls, text: str) -> "Phrase":
         spaces, tokens = zip(*found, strict=True) if (found := _TOKEN.findall(text)) else ((), ())
+        tokens = tuple(map(sys.intern, tokens))  # thousands of templates share most of their words
         places = tuple(
             place
             for place, token in enumerate(tokens)

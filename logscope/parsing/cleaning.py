@@ -10,12 +10,12 @@ _OVERWRITTEN = r"(?m)^[^\n]*\r"
 # A runner's or a logger's stamp heads the whole bar, so it stays.
 _UNDER_A_STAMP = r"(?m)^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9][^ \r\n]* (?:[A-Z]{4,8} )?)[^\n]*\r([^0-9\r\n][^\r\n]*)$"
 _STEPS = (
-    (_ESCAPE, ""),
-    ("[\u00a0\u202f]", " "),
-    (_TRAILING_RETURNS, ""),
-    (_UNDER_A_STAMP, "${1}${2}"),
-    (_OVERWRITTEN, ""),
+    (r"[\x1b\x00\ufeff]", ((_ESCAPE, ""),)),
+    ("[\u00a0\u202f]", (("[\u00a0\u202f]", " "),)),
+    ("\r", ((_TRAILING_RETURNS, ""),)),
+    ("\r", ((_UNDER_A_STAMP, "${1}${2}"), (_OVERWRITTEN, ""))),
 )
+"""Replacements, after what a text must hold to need them."""
 MARKS = ["\x1b", "\x00", "\ufeff", "\u00a0", "\u202f"]
 """With CR, all that cleaning looks for."""
 
@@ -23,12 +23,17 @@ MARKS = ["\x1b", "\x00", "\ufeff", "\u00a0", "\u202f"]
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
     if texts.str.contains("[" + "".join(MARKS) + "\r]").any():
-        for pattern, kept in _STEPS:
-            texts = texts.str.replace_all(pattern, kept)
+        for sign, replacements in _STEPS:
+            if len(rows := texts.str.contains(sign).arg_true()):
+                changed = texts.gather(rows)
+                for pattern, kept in replacements:
+                    changed = changed.str.replace_all(pattern, kept)
+                texts = texts.clone().scatter(rows, changed)
     return texts
 
 
 def clean_text(text: str) -> str:
-    for pattern, kept in _STEPS:
-        text = re.sub(pattern, kept.replace("$", "\\g").replace("{", "<").replace("}", ">"), text)
+    for _, replacements in _STEPS:
+        for pattern, kept in replacements:
+            text = re.sub(pattern, kept.replace("$", "\\g").replace("{", "<").replace("}", ">"), text)
     return text

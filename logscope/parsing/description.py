@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from logscope.parsing.folding import Role, trace_kinds
 from logscope.parsing.joining import OPENS_LONG_LINE
-from logscope.parsing.levels import OUTCOME_IN_DIGITS, stated_level
+from logscope.parsing.levels import COUNT_IN_DIGITS, STATUS_IN_DIGITS, stated_level
 from logscope.parsing.lines import Block
 from logscope.parsing.outline import UNFIXED
 from logscope.parsing.patterns import ascii_only, keeping_regexes
@@ -28,13 +28,14 @@ class Reading(IntEnum):
     PATTERN = 3
     BY_FORMAT = 4
     BY_SPLITTING = 5
-    AFTER_REQUEST = 6
+    IN_PLACE = 6
 
 
 DESCRIPTION = np.dtype(
     [
         ("message", np.int32),
         ("stamp_place", np.int32),
+        ("status_place", np.int32),
         ("stamp_form", np.int16),  # length * WIDEST_STAMP + bytes that are not digits; or 0 if it has no fixed place
         ("format", np.int16),
         *((name, np.int8) for name in ("role", "trace", "level", "implied", "time", "numeric_level", "outcome")),
@@ -51,11 +52,13 @@ def _columns() -> dict[str, pl.Expr]:
     parsed = declared | (pl.col("inner") != INFERRED)
     by_parsing = pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
     counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
-    request = line.str.contains('HTTP/[0-9.]+" [0-9]')
+    request, has_status_field = line.str.extract('HTTP/[0-9.]+" [0-9]', 0), pl.col("status").str.contains("^[0-9]+$")
+    unrequested = pl.when(request.is_null()).then(line)
+    statuses, has_count = unrequested.str.extract_all(STATUS_IN_DIGITS).list, unrequested.str.contains(COUNT_IN_DIGITS)
+    sole_status = pl.coalesce(request, pl.when(statuses.len() == 1, ~has_count).then(statuses.first()))
     # Another field may hold the same text in this example, and something else in the next line.
-    stamp_is_sure = line.str.contains(time, literal=True) & (
-        ~parsed | (line.str.count_matches(time, literal=True) == 1)
-    )
+    has_twin = parsed & (line.str.count_matches(time, literal=True) > 1) & (whole | ~line.str.starts_with(time))
+    stamp_is_sure = line.str.contains(time, literal=True) & ~has_twin
     before_stamp = pl.when(stamp_is_sure & (time.str.len_bytes() < WIDEST_STAMP)).then(_before(line, time))
     trimmed = line.str.strip_chars_end()
     message_start = (
@@ -84,13 +87,14 @@ def _columns() -> dict[str, pl.Expr]:
         stamp_form=(time.str.len_bytes() * (WIDEST_STAMP + 1) - time.str.count_matches("[0-9]")).fill_null(0),
         stamp_moves=before_stamp.str.contains("[0-9]"),
         numeric_level=pl.when(level.str.contains("^<?[0-9]")).then(by_parsing).otherwise(Reading.NONE),
-        outcome=pl.when(request).then(Reading.AFTER_REQUEST)
-        .when(pl.col("status").str.contains("^[0-9]+$")).then(by_parsing)
-        .when(pl.when(~request).then(line).str.contains(OUTCOME_IN_DIGITS)).then(Reading.PATTERN)
+        outcome=pl.when(request.is_null() & has_status_field).then(by_parsing)
+        .when(sole_status.is_not_null()).then(Reading.IN_PLACE)
+        .when(has_count | (statuses.len() > 0)).then(Reading.PATTERN)
         .otherwise(Reading.NONE),
         may_be_wrapped=line.str.contains(MAY_BE_WRAPPED),
         opens=line.str.contains(OPENS_LONG_LINE),
         stamp_start=before_stamp.str.len_bytes(),
+        status_start=_before(line, sole_status).str.len_bytes() + sole_status.str.len_bytes() - 1,
         message_start=message_start,
         message_stop=message_start + message.str.len_bytes(),
     )  # fmt: skip
@@ -105,13 +109,14 @@ def describe(parts: pl.DataFrame) -> tuple[NDArray[np.void], NDArray[np.int32]]:
     """For a `line` with its parts: all of `DESCRIPTION` that is not about the message's words, and the places in the
     outline where the message starts and stops."""
     found = parts.lazy().select_seq(**_columns()).collect(engine="in-memory")
-    block, spans = Block.of(parts["line"]), ("stamp_start", "message_start", "message_stop")
-    stamp, *message = (block.places(found[name]) for name in spans)
+    block, spans = Block.of(parts["line"]), ("stamp_start", "status_start", "message_start", "message_stop")
+    stamp, status, *message = (block.places(found[name]) for name in spans)
     described = np.zeros(len(parts), DESCRIPTION)
     for column in found.drop(spans):
         described[column.name] = column.to_numpy()
     described["too_deep"] = (parts["whole"] & too_deep(parts["line"])).to_numpy()
-    described["stamp_place"] = stamp
+    described["stamp_place"], described["status_place"] = stamp, status
+    described["outcome"][(described["outcome"] == Reading.IN_PLACE) & (status == UNFIXED)] = Reading.PATTERN
     described["stamp_form"] *= stamp != UNFIXED
     described["stamp_moves"] |= stamp != found["stamp_start"].to_numpy()
     return described, np.stack(message, axis=1, dtype=np.int32)

@@ -14,6 +14,7 @@ from logscope.parsing.splitting import Splitter
 from logscope.parsing.stamps import FIRST_CALENDAR, FIRST_COUNTED, WIDEST_STAMP, Stamps, read_columns, read_texts
 
 _PATTERNS = {Reading.FIRST_CALENDAR: FIRST_CALENDAR, Reading.FIRST_COUNTED: FIRST_COUNTED}
+_IN_A_WORD = np.array([bytes([byte]).isalnum() or byte == ord("_") for byte in range(256)])
 
 
 class Digits:
@@ -54,13 +55,18 @@ class Digits:
                     read_texts(stamps, rows, self._at(rows).str.extract(pattern, 0))
         return stamps
 
+    def _status_classes(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.integer]]]:
+        """Records whose HTTP status has a known place or field, with the hundreds of it."""
+        for rows, values in self._values("status", self._shapes["outcome"]):
+            yield rows, values.cast(pl.Int32, strict=False).fill_null(0).to_numpy() // 100
+        if len(rows := np.flatnonzero(self._shapes["outcome"] == Reading.IN_PLACE)):
+            text = self._lines.windows(self._rows[rows], self._shapes["status_place"][rows], 4, moving=True)
+            yield rows, (text[0] - 48) * ((text[1] - 48 < 10) & (text[2] - 48 < 10) & ~_IN_A_WORD[text[3]])
+
     def _may_have_failed(self) -> NDArray[np.intp]:
-        """A quick sieve for the records whose status or count may tell of a failure."""
-        suspect = np.zeros(len(self._rows), np.bool_)
-        for reading, sieve in ((Reading.AFTER_REQUEST, '" [45]'), (Reading.PATTERN, ANY_FAILURE)):
-            if len(rows := np.flatnonzero(self._shapes["outcome"] == reading)):
-                suspect[rows] = self._at(rows).str.contains(sieve).to_numpy()
-        return np.flatnonzero(suspect)
+        """The other records whose status or count tells of a failure."""
+        rows = np.flatnonzero(self._shapes["outcome"] == Reading.PATTERN)
+        return rows[self._at(rows).str.contains(ANY_FAILURE).to_numpy()] if len(rows) else rows
 
     def levels(self) -> tuple[NDArray[np.int8], NDArray[np.uint8]]:
         """Each line's level, and its flags. A stated level beats all that is implied."""
@@ -68,10 +74,10 @@ class Digits:
         for rows, values in self._values("level", self._shapes["numeric_level"]):
             stated[rows] = pl.select(stated_level(pl.lit(values))).to_series().to_numpy()
         failed = np.zeros(len(stated), np.bool_)
-        for rows, values in self._values("status", self._shapes["outcome"]):
-            hundreds = values.cast(pl.Int32, strict=False).fill_null(0).to_numpy() // 100
-            failed[rows] = hundreds == 5
-            implied[rows] = np.select([hundreds == 5, hundreds == 4], [Level.ERROR, Level.WARNING], implied[rows])
+        for rows, hundreds in self._status_classes():
+            failed[rows[hundreds == 5]] = True
+            for failing, level in ((rows[hundreds == 5], Level.ERROR), (rows[hundreds == 4], Level.WARNING)):
+                implied[failing] = np.maximum(implied[failing], level.value)
         if len(rows := self._may_have_failed()):
             patterns = {"server": SERVER_ERROR, "client": CLIENT_ERROR, "counted": COUNTED_FAILURE}
             tests = {name: pl.col("line").str.contains(pattern) for name, pattern in patterns.items()}

@@ -7,11 +7,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.cleaning import clean
+from logscope.parsing.digits import Digits
 from logscope.parsing.joining import quoted_spans
-from logscope.parsing.lines import first_lines
+from logscope.parsing.lines import Block, Lines, first_lines
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.records import Flag
 from logscope.parsing.shapes import Shapes
+from logscope.parsing.stamps import Stamps
 from logscope.parsing.tables import Table
 from logscope.parsing.templates import Templates
 from logscope.parsing.wrappers import out_of_array, unwrap
@@ -36,6 +38,11 @@ class Layout:
         if len(rows := np.flatnonzero(flags & Flag.JOINED.value)):
             heads = heads.scatter(rows, [self._joined(texts[row], flags[row]) for row in rows.tolist()])
         return heads
+
+    def stamps(self, heads: pl.Series) -> Stamps:
+        """Only the loader's thread may call this."""
+        lines = Lines((Block.of(heads),), np.arange(len(heads) + 1))
+        return Digits(lines, np.arange(len(heads)), self.shapes.describe(lines), self.shapes.splitter).stamps()
 
     def _bare(self, lines: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
         lines = without_first_column(lines) if self.labelled else lines

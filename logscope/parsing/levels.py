@@ -90,7 +90,8 @@ _STATUS = (
 )
 _EXIT = r"\b(?:[Ee]xit(?:ed)?(?: with)?(?: exit)?(?: code| status)|exited with|code=exited, status)[ :=]+"
 _FAILURES = r"(?i:\bCOUNT (?:errors?|failures?|failed)\b|\b(?:errors?|failures?|failed): ?COUNT(?:$|[,;)]))"
-OUTCOME_IN_DIGITS = ascii_only(rf"{_STATUS}\d|{_EXIT}\d|" + _FAILURES.replace("COUNT", r"\d+"))
+STATUS_IN_DIGITS = ascii_only(rf"{_STATUS}\d")
+COUNT_IN_DIGITS = ascii_only(rf"{_EXIT}\d|" + _FAILURES.replace("COUNT", r"\d+"))
 STATUS_CODE = ascii_only(rf"{_STATUS}(?P<status>[1-5]\d\d)\b")
 SERVER_ERROR = ascii_only(rf"{_STATUS}5\d\d\b")
 CLIENT_ERROR = ascii_only(rf"{_STATUS}4\d\d\b")

@@ -4,7 +4,7 @@ Like Drain, it finds a few candidates through an index and widens the nearest. U
 their words instead of their positions, and never puts a word of outcome behind a wildcard.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
@@ -42,7 +42,7 @@ class _Index:
     def __init__(self) -> None:
         self.phrases: dict[int, Phrase] = {}
         self._words: dict[int, frozenset[str]] = {}
-        self._by_key: dict[Hashable, deque[int]] = defaultdict(lambda: deque(maxlen=_PER_KEY))
+        self._by_key: dict[Hashable, list[int]] = defaultdict(list)
         self._by_length: dict[int, dict[tuple[int, ...], dict[tuple[str, ...], int]]] = defaultdict(dict)
 
     @staticmethod
@@ -58,6 +58,7 @@ class _Index:
         for key in self._keys(phrase):
             if number not in (numbers := self._by_key[key]):
                 numbers.append(number)
+                del numbers[:-_PER_KEY]
         if wild := tuple(place for place, token in enumerate(phrase.tokens) if token == WILDCARD):
             self._by_length[len(phrase.tokens)].setdefault(wild, {})[phrase.tokens] = number
 

@@ -35,6 +35,7 @@ class Feed:
         self._sources: dict[int, int] = {}
         self._last_kept = self._left_out = self._misdated = False
         self._fed_at = 0.0
+        self._dated_as = self._lines_dated_again = 0
 
     def take(self, lines: Lines) -> None:
         self._fed_at = time.monotonic()
@@ -46,6 +47,7 @@ class Feed:
         """Called when the source has nothing to give."""
         if self.source.finished or time.monotonic() - self._fed_at > _PATIENCE_SECONDS:
             self._queue(self.parser.flush())
+        self._date_again()
 
     def notices(self) -> list[Notice]:
         doubts = self.parser.clock.doubts() if self.source.finished or self.parser.clock.order else []
@@ -74,16 +76,18 @@ class Feed:
             yield batch, keys
 
     def _queue(self, batches: Iterable[Batch]) -> None:
-        revision = self.parser.clock.revision
+        clock = self.parser.clock
         for batch in batches:
-            if self.parser.clock.revision != revision and self._sources:
-                self._misdated |= self._left_out
-                self._date_again()
-            revision = self.parser.clock.revision
+            if not self._sources:
+                self._dated_as = clock.revision
+            self._misdated |= self._left_out and clock.revision != self._dated_as
             if batch.growth and self._last_kept:
                 self._grow(batch.growth)
             if len(batch):
                 self._wait(batch)
+        # Each midnight overturns the dates of a log that has none, so reading them again each time would be quadratic.
+        if self.parser.assembler.lines_read > 2 * self._lines_dated_again:
+            self._date_again()
 
     def restrict(self, span: Timespan) -> None:
         """Applies a span that could be worked out only after these records were read."""
@@ -118,6 +122,10 @@ class Feed:
             self._writer.grow(self.last_id, growth)
 
     def _date_again(self) -> None:
+        """Reads the stamps so far anew, if later ones have overturned a guess about them."""
+        if self.parser.clock.revision == self._dated_as or not self._sources:
+            return
+        self._dated_as, self._lines_dated_again = self.parser.clock.revision, self.parser.assembler.lines_read
         if self.waiting:
             batches, keys = zip(*self.release(_LAST), strict=True)
             self.last_id = self._writer.append(batches, keys)[-1]

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from logscope.parsing.clock import NO_TIME, Clock
 from logscope.parsing.logical import Origin
 from logscope.parsing.records import Batch, Flag, Growth
-from logscope.parsing.stamps import take_apart
 from logscope.parsing.templates import Miner, Templates
 from logscope.sources.source import Source
 from logscope.store.log import Log, SourceInfo
@@ -82,7 +81,7 @@ class Writer:
         log, columns = self._log, self._log.columns()
         for ids, texts in log.text_batches(columns.ids[np.isin(columns.source, sources)]):
             layout, flags = log.sources[sources[0]].layout, log.columns(ids).flags
-            own = clock.read(take_apart(layout.shapes.splitter.split(layout.heads(texts, flags))["time"]))
+            own = clock.read(layout.stamps(layout.heads(texts, flags)))
             times, wild = clock.steady(own)
             rows, dated = ids - log.held.base, times != NO_TIME
             log.held.arrays["time"][rows[dated]] = times[dated]

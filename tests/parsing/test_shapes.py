@@ -81,3 +81,10 @@ def test_json_past_the_limit_on_depth_is_counted(read_text):
     log = read_text('{"level":"info","msg":"flat"}\n' + deep * 2)
     assert log.messages().to_list() == ["flat", deep.strip(), deep.strip()]
     assert ["2 of its records nest JSON over 64 deep" in notice.text for notice in log.notices] == [True]
+
+
+@pytest.mark.parametrize("line", ["req {n} status={status} took {n} ms", '10.0.0.{n} "GET /{n} HTTP/1.1" {status} {n}'])
+def test_each_line_has_its_own_status(read_text, line):
+    levels = {200: None, 404: "warning", 503: "error", 5: None, 50: None, 5000: None, 301: None, 500: "error"}
+    text = "".join(line.format(n=7**place, status=status) + "\n" for place, status in enumerate(levels))
+    assert read_text(text).to_frame()["level"].to_list() == list(levels.values())

@@ -5,7 +5,10 @@ import pytest
 import logscope
 from logscope import LogscopeError
 from logscope.parsing.moments import parse_duration, parse_moment
+from logscope.parsing.options import ReadOptions
 from logscope.parsing.zones import to_datetime, to_micros
+from logscope.store.excerpts import Excerpt, Excerpts
+from logscope.store.loader import Loader
 
 
 def times(log):
@@ -151,3 +154,15 @@ def test_since_without_a_year_takes_it_from_the_log(tmp_path):
     path = tmp_path / "old.log"
     path.write_text("2015-05-19 10:00:00 INFO before\n2015-05-20 11:00:00 INFO after\n")
     assert logscope.read(path, since="May 20 10:05", timezone="UTC").to_frame()["message"].to_list() == ["after"]
+
+
+@pytest.mark.parametrize("batch_bytes", [60, 400, 1 << 20])
+@pytest.mark.parametrize(("style", "step_hours"), [("%b %e %T", 24 * 20), ("%T", 5)])
+def test_a_log_that_turns_many_years_or_days_ends_at_its_last_write(style, step_hours, batch_bytes):
+    end = datetime(2027, 1, 2, 9, tzinfo=UTC)
+    times = [end - timedelta(hours=step_hours * back) for back in reversed(range(60))]
+    text = "".join(f"{time:{style}} INFO tick\n" for time in times)
+    excerpts = Excerpts([Excerpt("a.log", text.encode(), end.timestamp())])
+    log = Loader(excerpts, ReadOptions(timezone="UTC"), batch_bytes=batch_bytes).load()
+    assert log.to_frame()["time"].to_list() == times
+    assert log.columns().time.tolist() == [int(time.timestamp()) * 10**6 for time in times]
