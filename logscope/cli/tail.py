@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import json
-import os
 import select
 import sys
 import time
@@ -19,6 +18,7 @@ from logscope.cli.output import text_width, wants_colour, write_text
 from logscope.cli.scan import mask_option
 from logscope.config import Settings
 from logscope.errors import Notice, standing
+from logscope.sources.names import is_pipe
 
 if TYPE_CHECKING:
     from logscope.api import Log, Report
@@ -60,7 +60,7 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
     loader = open_log(names, settings, follow=True)
     click.get_current_context().call_on_close(loader.close)
     tracker, told = EventTracker(), Counter[Notice]()
-    backlog = not any(map(_is_pipe, names))
+    backlog = not any(map(is_pipe, names))
     if backlog:
         loader.load()
     for report in _follow(loader, settings):
@@ -73,10 +73,6 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
             write_text(_render(event, loader.log, format, mask, backlog))
         backlog = False
     raise click.exceptions.Exit(2 if any(notice.unreadable for notice in standing(list(told))) else 0)
-
-
-def _is_pipe(name: str) -> bool:
-    return name == "-" or (os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name))
 
 
 def _follow(loader: Loader, settings: Settings) -> Iterator[Report]:

@@ -14,42 +14,10 @@ from logscope.errors import LogscopeError
 
 OUTPUT_BYTES = 1 << 20
 MAGIC_BYTES = 10
-FREE_EXPANSION_BYTES = 1 << 30
-EXPANSION_RATIO = 200  # logs shrink 10 to 50 times
-LINE_COST_BYTES = 128  # about what parsing a line takes in memory, however short it is
 
 
 class TrailingJunk(LogscopeError):
     """All the data was read, and something else follows it."""
-
-
-class TooLarge(LogscopeError):
-    """An input expands beyond reason."""
-
-
-class Allowance:
-    """How much one input may expand to, with all that is nested in it."""
-
-    def __init__(self, packed_bytes: int = 0) -> None:
-        self._left = FREE_EXPANSION_BYTES + EXPANSION_RATIO * packed_bytes
-
-    @property
-    def spent(self) -> bool:
-        return self._left < 0
-
-    def earn(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        for block in blocks:
-            self._left += EXPANSION_RATIO * len(block)
-            yield block
-
-    def spend(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        for block in blocks:
-            self._left -= len(block)
-            if self._left < FREE_EXPANSION_BYTES:  # past the ratio, so ordinary logs never pay for this count
-                self._left -= LINE_COST_BYTES * block.count(b"\n")
-            if self.spent:
-                raise TooLarge(f"it expands to over {EXPANSION_RATIO} times its size. If you trust it, unpack it first")
-            yield block
 
 
 def _zstd() -> Any:

@@ -5,8 +5,9 @@ import time
 from contextlib import suppress
 
 from logscope.errors import Notice
+from logscope.sources.allowance import Allowance, Earning
 from logscope.sources.blobs import Descriptors, File, blocks_of
-from logscope.sources.compression import Allowance, codec_of, decompress
+from logscope.sources.compression import codec_of, decompress
 from logscope.sources.feeds import BlobFeed, Counted, Feed, StreamFeed
 from logscope.sources.listing import rotated_siblings
 from logscope.sources.names import COMPRESSED, printable
@@ -153,8 +154,9 @@ def _text_from(file: File, position: int) -> Feed:
         plain = BlobFeed(file, 0)
         plain.position = position
         return plain
-    packed = Counted(blocks_of(file))
-    feed = StreamFeed(Allowance(file.size).spend(decompress(packed, codec)), packed, 0)
+    allowance = Allowance()
+    packed = Counted(blocks_of(Earning(file, allowance)))
+    feed = StreamFeed(allowance.spend(decompress(packed, codec)), packed, 0)
     while feed.position < position and not feed.ended:
         feed.take(min(CHUNK_BYTES, position - feed.position))
     return feed

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from logscope.errors import Notice
 from logscope.sources.blobs import File, Identity
-from logscope.sources.compression import Allowance
 from logscope.sources.encoding import known_encoding
 from logscope.sources.feeds import Counted
 from logscope.sources.lines import failure_notice
 from logscope.sources.listing import Entry, files_in
-from logscope.sources.names import is_url, printable, reading_order, short_names, without_secrets
+from logscope.sources.names import is_pipe, is_url, printable, reading_order, short_names, without_secrets
 from logscope.sources.opener import Item, Opener
 from logscope.sources.remote import remote_files
 from logscope.sources.source import Source
@@ -94,7 +93,7 @@ class Inputs:
             self._open_pipe("stdin", self._stdin_fd)
         elif is_url(path):
             self._open_url(path, name)
-        elif _is_pipe(path):
+        elif is_pipe(path):
             self._open_pipe("stdin" if path == "/dev/stdin" else path if name.isdigit() else name, path)
         elif self.follow:
             self._watched.append((path, name))
@@ -118,13 +117,13 @@ class Inputs:
         if file.head and not file.size:  # files in /proc state no size
             self._opener.open_stream(item, Counted(_pipe_blocks(entry.path)))
         else:
-            self._opener.open_blob(item, file)
+            self._opener.open_file(item, file)
 
     def _open_pipe(self, name: str, pipe: str | int) -> None:
         status = os.stat(pipe)
         modified = status.st_mtime if stat.S_ISREG(status.st_mode) else time.time()
-        item = Item(name, "", modified, True, Allowance())
-        blocks = item.allowance.earn(_pipe_blocks(pipe))
+        item = Item(name, "", modified, True)
+        blocks = map(item.allowance.earn, _pipe_blocks(pipe))
         if self.follow:
             self._opener.open_live_pipe(item, blocks)
         else:
@@ -136,8 +135,8 @@ class Inputs:
             with self._opener.reporting(label, named=not file.name):
                 self._opener.count_source()
                 copy = self._opener.keep(label, file.blocks())
-                item = Item(label, file.url, file.modified(), not file.name, Allowance(copy.size))
-                self._opener.open_blob(item, copy)
+                item = Item(label, file.url, file.modified(), not file.name)
+                self._opener.open_file(item, copy)
         if self.follow:
             self.notices.append(Notice(f"{printable(name)} was read once. URLs cannot be followed."))
 
@@ -174,10 +173,6 @@ class Inputs:
             max(TICK_SECONDS, self._scan_seconds / IDLE_SHARE), SLOWEST_TICK_SECONDS
         )
         return news
-
-
-def _is_pipe(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def _pipe_blocks(pipe: str | int) -> Iterator[bytes]:

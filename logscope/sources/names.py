@@ -20,6 +20,11 @@ def is_url(path: str) -> bool:
     return URL.match(path) is not None
 
 
+def is_pipe(path: str) -> bool:
+    """Standard input, a FIFO or a device."""
+    return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
+
+
 def printable(name: str) -> str:
     """A name that is safe to print, whatever bytes a file system or archive allowed in it."""
     return name if name.isprintable() else "".join(each if each.isprintable() else "\ufffd" for each in name)

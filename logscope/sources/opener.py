@@ -6,13 +6,14 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from logscope.errors import LogscopeError, Notice
+from logscope.sources.allowance import Allowance, Earning, TooLarge
 from logscope.sources.blobs import HEAD_BYTES, Blob, Descriptors, File, blocks_of
 from logscope.sources.bundles import TAR_HEADER_BYTES, Member, Slice, is_tar, is_zip, tar_members, zip_members
-from logscope.sources.compression import Allowance, TooLarge, codec_of, decompress
+from logscope.sources.compression import codec_of, decompress
 from logscope.sources.encoding import NotText, encoding_of
 from logscope.sources.feeds import BlobFeed, Counted, Feed, PumpFeed, StreamFeed
 from logscope.sources.lines import LineSource, failure_notice
@@ -38,7 +39,7 @@ class Item:
     path: str
     modified: float
     named: bool
-    allowance: Allowance
+    allowance: Allowance = field(default_factory=Allowance)
     depth: int = 0
 
     def deeper(self) -> "Item":
@@ -48,7 +49,7 @@ class Item:
 
     @staticmethod
     def of(entry: Entry, file: File) -> "Item":
-        return Item(entry.name, os.path.abspath(entry.path), file.status.st_mtime, entry.named, Allowance(file.size))
+        return Item(entry.name, os.path.abspath(entry.path), file.status.st_mtime, entry.named)
 
 
 def is_packed(head: bytes) -> bool:
@@ -97,29 +98,21 @@ class Opener:
         if self._count + sources > MAX_SOURCES:
             raise TooMany
 
-    def open_blob(self, item: Item, blob: Blob) -> None:
-        head = blob.read_at(0, HEAD_BYTES)
-        if codec_of(head):
-            self.open_stream(item, Counted(blocks_of(blob), blob.size))
-        elif is_tar(head):
-            self._open_members(item, tar_members(blob))
-        elif is_zip(head):
-            self._open_members(item, zip_members(blob))
-        else:
-            self.add(item, BlobFeed(blob, item.modified), head)
+    def open_file(self, item: Item, file: Blob) -> None:
+        self._open_blob(item, Earning(file, item.allowance) if is_packed(file.read_at(0, HEAD_BYTES)) else file)
 
     def open_stream(self, item: Item, packed: Counted) -> None:
-        head, blocks = self._unpack(item, packed, HEAD_BYTES)
+        item, head, blocks = self._unpack(item, packed, HEAD_BYTES)
         if is_packed(head):
-            self.open_blob(item, self.keep(item.name, blocks))
+            self._open_blob(item, self.keep(item.name, blocks))
         else:
             self.add(item, StreamFeed(blocks, packed, item.modified), head)
 
     def open_live_pipe(self, item: Item, packed: Iterator[bytes]) -> None:
         def text() -> Iterator[bytes]:
-            head, blocks = self._unpack(item, packed, 0)
+            inner, head, blocks = self._unpack(item, packed, 0)
             if is_packed(head):
-                self.open_blob(item, self.keep(item.name, blocks))
+                self._open_blob(inner, self.keep(item.name, blocks))
             else:
                 yield from blocks
 
@@ -151,12 +144,23 @@ class Opener:
         self.descriptors.close()
         self.arrival.set()
 
-    def _unpack(self, item: Item, blocks: Iterator[bytes], head_bytes: int) -> tuple[bytes, Iterator[bytes]]:
+    def _open_blob(self, item: Item, blob: Blob) -> None:
+        head = blob.read_at(0, HEAD_BYTES)
+        if codec_of(head):
+            self.open_stream(item, Counted(blocks_of(blob), blob.size))
+        elif is_tar(head):
+            self._open_members(item, tar_members(blob))
+        elif is_zip(head):
+            self._open_members(item, zip_members(blob))
+        else:
+            self.add(item, BlobFeed(blob, item.modified), head)
+
+    def _unpack(self, item: Item, blocks: Iterator[bytes], head_bytes: int) -> tuple[Item, bytes, Iterator[bytes]]:
         head, blocks = look_ahead(blocks, head_bytes)
         while codec := codec_of(head):
             item = item.deeper()
             head, blocks = look_ahead(item.allowance.spend(decompress(blocks, codec)), head_bytes)
-        return head, blocks
+        return item, head, blocks
 
     def _open_members(self, bundle: Item, members: Iterator[Member]) -> None:
         bundle = bundle.deeper()
@@ -174,7 +178,7 @@ class Opener:
             )
             with self.reporting(name, named=False):
                 content = member.content
-                self.open_blob(
+                self._open_blob(
                     item, content if isinstance(content, Slice) else self.keep(name, item.allowance.spend(content))
                 )
             if bundle.allowance.spent:

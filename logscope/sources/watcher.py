@@ -103,7 +103,7 @@ class Watcher:
     def _open(self, entry: Entry, file: File) -> None:
         opener = self._opener
         if is_packed(file.head):
-            opener.open_blob(Item.of(entry, file), file)
+            opener.open_file(Item.of(entry, file), file)
         else:
             feed = GrowingFeed(entry.name, file, opener.descriptors, opener.notices)
             opener.add(Item.of(entry, file), feed, file.head, live=True)

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from logscope.sources import compression
+from logscope.sources import allowance
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -130,7 +130,7 @@ def test_damage_anywhere_never_raises(read, numbered, pack):
     "pack", [lzma.compress, lambda data: gzip.compress(zip_of({f"{number}.log": data for number in range(3)}))]
 )
 def test_expansion_is_limited(read, monkeypatch, pack):
-    monkeypatch.setattr(compression, "FREE_EXPANSION_BYTES", 1 << 20)
+    monkeypatch.setattr(allowance, "FREE_EXPANSION_BYTES", 1 << 20)
     result = read(pack(b"a\n" * 4_000_000))
     assert len(result.data) < 3 << 20
     assert len(result.notices) == 1
@@ -141,6 +141,19 @@ def test_short_lines_count_for_more_than_their_bytes(read):
     result = read(lzma.compress(b"\n" * (1 << 20)) * 40)
     assert len(result.data) < 12 << 20
     assert "expands" in result.notices[0]
+
+
+def test_a_larger_bomb_gets_no_further(read):
+    result = read(gzip.compress(b"\n" * (1 << 20)) * 5000)
+    assert len(result.data) < 40 << 20
+    assert "expands" in result.notices[0]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: zip_of({"a.log": data})])
+def test_an_ordinary_log_earns_its_own_allowance(read, monkeypatch, numbered, pack):
+    monkeypatch.setattr(allowance, "FREE_EXPANSION_BYTES", 0)
+    result = read(pack(numbered(0, 100_000)))
+    assert (result.data, result.notices) == (numbered(0, 100_000), [])
 
 
 def test_nesting_is_limited(read):
