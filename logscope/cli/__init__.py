@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 from click.shell_completion import CompletionItem
 
+from logscope.allocator import share_one_heap
 from logscope.cli.options import Command, warn
 from logscope.errors import LogscopeError
 
@@ -40,9 +41,8 @@ class _Commands(Command, click.Group):
         return import_module(f"logscope.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if ctx.resilient_parsing:
-            return super().parse_args(ctx, args)
-        if args[0] not in (*COMMANDS, "-h", "--help", "--version") if args else not os.isatty(0):
+        piped = not os.isatty(0) and not ctx.resilient_parsing
+        if args[0] not in (*COMMANDS, "-h", "--help", "--version") if args else piped:
             args = ["open", *args]
         return super().parse_args(ctx, args)
 
@@ -51,6 +51,11 @@ class _Commands(Command, click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        if incomplete.startswith("-"):
+            from logscope.cli.open import command
+
+            own = click.Command.shell_complete(self, ctx, incomplete)
+            return own + command.shell_complete(click.Context(command, help_option_names=[]), incomplete)
         names = [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
         return names or [CompletionItem(incomplete, type="file")]
 
@@ -75,6 +80,7 @@ def cli() -> None:
 def main() -> None:
     """Exit status: 0 ran, 1 `--fail-on` was met, 2 bad usage or unreadable input."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy starts faster, and nothing here needs more
+    share_one_heap()
     gc.set_threshold(100_000)  # imports make that many objects and no garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files are removed
     try:

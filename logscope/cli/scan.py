@@ -35,7 +35,12 @@ mask_option = click.option("--no-mask", is_flag=True, help="Leave passwords, tok
     """,
 )
 @paths_argument
-@click.option("--format", metavar="FORMAT", help=f"{', '.join(FORMATS)}, or a plugin's. Default: text, or by -o.")
+@click.option(
+    "--format",
+    metavar="FORMAT",
+    shell_complete=click.Choice(FORMATS).shell_complete,
+    help=f"{', '.join(FORMATS)}, or a plugin's. Default: text, or by -o.",
+)
 @click.option("--top", type=click.IntRange(min=0), metavar="N", help="List this many incidents; 0 for all.")
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with status 1 on an incident this severe.")
 @output_option

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -136,7 +137,24 @@ def test_an_idle_tail_ends_when_its_reader_leaves(start, app_log, flag):
     assert (tail.wait(60), tail.stderr.read()) == (141, "")
 
 
-@pytest.mark.parametrize(("words", "expected"), [("logscope sc", "scan"), ("logscope scan --fail-on h", "high")])
+COMPLETIONS = [
+    ("logscope sc", "scan"),
+    ("logscope scan --fail-on h", "high"),
+    ("logscope scan --format ma", "markdown"),
+    ("logscope --sin", "--since"),
+    ("logscope app.log --sin", "--since"),
+]
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="needs fish")
+@pytest.mark.parametrize(("words", "expected"), [*COMPLETIONS, ("logscope ap", "app.log")])
+def test_fish_completes(shell, app_log, words, expected):
+    result = shell(f"""fish --no-config -c 'logscope completion fish | source; complete -C "{words}"'""")
+
+    assert [line.partition("\t")[0] for line in result.out.splitlines()] == [expected]
+
+
+@pytest.mark.parametrize(("words", "expected"), COMPLETIONS)
 def test_bash_completes(shell, words, expected):
     result = shell(f"""
         eval "$(logscope completion bash)"
