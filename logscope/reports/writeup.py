@@ -175,10 +175,10 @@ def _flattened(record: Record) -> str | None:
         return None
     if record.message not in fields.values():
         return None
-    rest = [
+    rest = [  # journald's cursor and clocks begin with __
         f"{key}={json.dumps(value, ensure_ascii=False)}"
         for key, value in fields.items()
-        if value != record.message and key not in _SHOWN_ELSEWHERE
+        if value != record.message and key.lower() not in _SHOWN_ELSEWHERE and not key.startswith("__")
     ]
     return f"{(record.level or '').upper()} {record.message}  {' '.join(rest)}".strip()
 
