@@ -1,10 +1,11 @@
 """Takes off what container runtimes and their tools put around each line."""
 
+import json
 import re
 
 import polars as pl
 
-from logscope.parsing.cleaning import clean
+from logscope.parsing.cleaning import clean, clean_text
 from logscope.parsing.patterns import ascii_only, keep_groups
 from logscope.parsing.structured import json_values
 
@@ -14,9 +15,11 @@ _CRI = r"(?P<time>\d{4}-\d\d-\d\dT[0-9:.]+(?:Z|[+-]\d\d:\d\d)) std(?:out|err) (?
 _DOCKER = r'\{"log":".*"stream":"std(?:out|err)"'
 _ANY_SERVICE = rf"(?P<service>{_NAME}) +\|(?: |$)"
 _NUMBERED_SERVICE = rf"(?P<service>{_NAME}[_-]\d+) +\|(?: |$)"
+# journalctl's JSON gives a message that holds a control character, as a coloured one does, as a list of its bytes.
+_LISTED_BYTES = r'"MESSAGE" ?: ?\[ ?(?P<bytes>\d{1,3}(?:, ?\d{1,3})*) ?\]'
 _LEVEL_NAME = r"^(?:info|warn|warning|error|debug|trace) +\|"
 
-MAY_BE_WRAPPED = ascii_only(keep_groups(f"^(?:{_POD}|{_CRI}|{_DOCKER}|{_ANY_SERVICE})"))
+MAY_BE_WRAPPED = ascii_only(keep_groups(f"^(?:{_POD}|{_CRI}|{_DOCKER}|{_ANY_SERVICE})|{_LISTED_BYTES}"))
 
 
 def opens_compose_output(line: str) -> bool:
@@ -27,6 +30,11 @@ def opens_compose_output(line: str) -> bool:
 def out_of_array(lines: pl.Series) -> pl.Series:
     """The lines of a JSON array, such as cloud consoles export, as if its objects stood alone."""
     return lines.str.replace(r"^(?:\t| {1,4})?(\{(?:.*\})?|\}),?$|^[\[\]]$", "${1}")
+
+
+def _as_text(listed: re.Match[str]) -> str:
+    data = bytes(int(number) % 256 for number in listed["bytes"].split(","))
+    return f'"MESSAGE":{json.dumps(clean_text(data.decode(errors="replace")), ensure_ascii=False)}'
 
 
 def unwrap(lines: pl.Series, any_service: bool) -> pl.DataFrame:
@@ -54,5 +62,10 @@ def unwrap(lines: pl.Series, any_service: bool) -> pl.DataFrame:
             text=text.zip_with(inside, parts["text"]),
             partial=parts["partial"] | (inside & ~docker["log"].str.ends_with("\n").fill_null(True)),
             wrapped=parts["wrapped"] | inside,
+        )
+    if (listed := parts["text"].str.contains(ascii_only(_LISTED_BYTES))).any():
+        spelled = [re.sub(_LISTED_BYTES, _as_text, text, count=1) for text in parts["text"].filter(listed)]
+        parts = parts.with_columns(
+            text=parts["text"].scatter(listed.arg_true(), spelled), wrapped=parts["wrapped"] | listed
         )
     return parts

@@ -309,3 +309,12 @@ def test_numeric_levels_are_read_for_each_record(read_text):
         f"<{n}>Mar  4 10:00:01 h a: b\n" for n in (14, 11)
     )
     assert [record.level for record in read_text(text).records()] == ["info", "error"] * 2
+
+
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", " : ")])
+def test_journald_messages_that_are_lists_of_bytes(read_text, separators):
+    messages = [list(b"\x1b[31mpool empty\x1b[0m"), "plain", list(b'\x1b[32msaid "yes"\x1b[0m'), list(b"caf\xe9")]
+    rows = [{"__REALTIME_TIMESTAMP": "1741082401000000", "PRIORITY": "3", "MESSAGE": each} for each in messages]
+    frame = read_text("".join(json.dumps(row, separators=separators) + "\n" for row in rows)).to_frame()
+    expected = ["pool empty", "plain", 'said "yes"', "caf\ufffd"]
+    assert frame["message"].to_list() == frame["template"].to_list() == expected
