@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.analysis.batches import in_batches
 from logscope.analysis.values import Spread, value_spreads
 from logscope.errors import LogscopeError
 from logscope.parsing.templates import MASKING_VERSION, TemplateMatcher, Templates
@@ -52,17 +53,19 @@ class Baseline:
 
     @classmethod
     def from_log(cls, log: Log, ids: Ids = None) -> Self:
-        columns = log.columns(ids)
-        counts = np.bincount(columns.event, minlength=len(log.templates) * _LEVELS).reshape(-1, _LEVELS)
-        values = value_spreads(log, columns)
+        held = log.ids if ids is None else ids
+        counts, times = np.zeros((len(log.templates), _LEVELS), np.int64), []
+        for columns in in_batches(log, held):
+            np.add.at(counts.reshape(-1), columns.event, 1)
+            times += [int(columns.time.min()), int(columns.time.max())]
+        values = value_spreads(log, held, counts.sum(axis=1))
         usual = [
             Usual(log.templates.text(template), tuple(counts[template].tolist()), values.get(template, {}))
             for template in np.flatnonzero(counts.any(axis=1)).tolist()
         ]
         if not usual or not log.has_time:
             return cls(usual, 0.0)
-        start, end = int(columns.time.min()), int(columns.time.max())
-        return cls(usual, (end - start) / 1e6, None if ids is None else end)
+        return cls(usual, (max(times) - min(times)) / 1e6, None if ids is None else max(times))
 
     def match(self, templates: Templates) -> NDArray[np.int32]:
         """For each template id, its index in `usual`, or -1."""

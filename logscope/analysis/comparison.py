@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from logscope.analysis.baseline import Baseline, Usual
+from logscope.analysis.batches import in_batches
 from logscope.analysis.values import DURATION
 from logscope.analysis.wording import amount, counted, lasting
 from logscope.parsing.levels import LEVEL_NAMES
@@ -46,7 +47,7 @@ def compare(log: Log, ids: Ids, other: Baseline) -> Comparison:
     now = Baseline.from_log(log, ids)
     matches = other.match(log.templates)
     # `now.usual` has one entry for each template present, in order of id. Several may match one stored template.
-    present = np.flatnonzero(np.bincount(log.columns(ids).template)).tolist()
+    present = sorted({n for each in in_batches(log, ids) for n in np.flatnonzero(np.bincount(each.template)).tolist()})
     alike: dict[int, list[tuple[int, Usual]]] = {index: [] for index in range(len(other.usual))}
     changes: list[Change] = []
     for template, usual in zip(present, now.usual, strict=True):

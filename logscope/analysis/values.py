@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.analysis.batches import in_batches
 from logscope.analysis.durations import durations
-from logscope.store.columns import Columns
+from logscope.store.columns import Ids
 from logscope.store.log import Log
 
 DURATION = "duration"
@@ -28,15 +29,17 @@ class Spread:
     most: float
 
 
-def value_spreads(log: Log, columns: Columns) -> dict[int, dict[str, Spread]]:
-    """By template id: the duration that its records report, and each other number, named by the words around it."""
-    rows = _sample(columns.template)
-    if not len(rows):
+def value_spreads(log: Log, among: Ids, counts: NDArray[np.int64]) -> dict[int, dict[str, Spread]]:
+    """By template id: the duration that its records report, and each other number, named by the words around it.
+
+    `counts` says how many records of each template are `among` those given.
+    """
+    ids = _sample(log, among, counts)
+    if not len(ids):
         return {}
-    ids = columns.ids[rows]
     took = durations(log.texts(ids))
     seconds = np.where(took.in_seconds, took.values, np.nan)
-    records = pl.DataFrame({"template": columns.template[rows], "seconds": seconds}).with_columns(
+    records = pl.DataFrame({"template": log.columns(ids).template, "seconds": seconds}).with_columns(
         sampled=pl.len().over("template")
     )
     value = pl.col("value")
@@ -72,14 +75,21 @@ def value_spreads(log: Log, columns: Columns) -> dict[int, dict[str, Spread]]:
     return found
 
 
-def _sample(templates: NDArray[np.int32]) -> NDArray[np.int64]:
-    """Rows spread evenly over each busy template, fewer for each where there are many templates."""
-    counts = np.bincount(templates)
-    order, ends = np.argsort(templates, kind="stable"), np.cumsum(counts)
+def _sample(log: Log, among: Ids, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Records spread evenly over each busy template, fewer for each where there are many templates."""
     busy = [each for each in np.argsort(-counts, kind="stable")[:_TEMPLATES].tolist() if counts[each] >= _LEAST]
     size = min(_PER_TEMPLATE, _SAMPLE // max(1, len(busy)))
-    picks = [np.linspace(ends[each] - counts[each], ends[each] - 1, min(counts[each], size)) for each in busy]
-    return np.sort(order[np.concatenate([[], *picks]).astype(np.int64)])
+    templates = np.repeat(np.array(busy, np.int64), np.minimum(counts[busy], size))
+    evenly = (np.linspace(0, counts[each] - 1, min(counts[each], size)) for each in busy)
+    ranks = np.concatenate([[], *evenly]).astype(np.int64)  # among each template's records that are yet to come
+    sample = [np.zeros(0, np.int64)]
+    for columns in in_batches(log, among):
+        here = np.bincount(columns.template, minlength=len(counts))
+        due = (ranks >= 0) & (ranks < here[templates])
+        order = np.argsort(columns.template.astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort
+        sample.append(columns.ids[np.sort(order[(np.cumsum(here) - here)[templates[due]] + ranks[due]])])
+        ranks -= here[templates]
+    return np.concatenate(sample)
 
 
 def _name(words: list[str], place: int) -> str | None:
