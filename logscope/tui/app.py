@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import sys
 import traceback
 from collections import deque
@@ -28,6 +27,7 @@ from logscope.tui.listing import Listing
 from logscope.tui.log_page import LogPage
 from logscope.tui.page import Page
 from logscope.tui.palette import THEMES, Palette
+from logscope.tui.terminal import ENDING_SIGNALS
 
 
 class Investigator(App[str]):
@@ -75,8 +75,8 @@ class Investigator(App[str]):
         self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
         self.main.filtering.keep_up()
         self.engine.start(lambda: self.post_message(self.Changed()))
-        if sys.platform != "win32" and not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        if not self.is_headless:
+            for number in ENDING_SIGNALS:
                 asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
 
     def on_unmount(self) -> None:

@@ -1,5 +1,6 @@
 """Keeps the timeline counted in the background, and handles zooming, clicking and dragging on it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.text import Text
 
+from logscope.store.search import IdArray
 from logscope.tui.engine import Phase
 from logscope.tui.jobs import Tick
 from logscope.tui.palette import Palette
@@ -34,7 +36,7 @@ class Charting(Part):
 
     def draw_volume(self, width: int, page_height: int) -> list[Text]:
         height = 0 if page_height < 15 or width < 30 else 2 if page_height < 36 else 3
-        if not height:
+        if not height or not self.desk.snapshot.ids:
             return []
         self._keep_cursor_in_view()
         self._keep_up(width - LEFT - RIGHT)
@@ -43,14 +45,16 @@ class Charting(Part):
             return [Text()] * height
         if self._drawn is None or self._drawn[0] is not volume or self._drawn[1:3] != (height, palette):
             self._drawn = volume, height, palette, draw_volume(volume, height, palette)
-        return self._drawn[3][: page_height // 4]
+        return self._drawn[3][: page_height // 5]
 
     def draw_axis(self) -> list[Text]:
         if self.volume is None or self.volume.log is not self.desk.log:
             return [Text(), Text()]
         spots = self.pane.in_sight
         in_sight = [spot.record for spot in (*spots[:1], *spots[-1:])]
-        marks, labels = draw_axis(self.volume, self.desk, in_sight, self.page.palette)
+        needs_day = spots and self.desk.spans_days and not self.pane.rows.shows_days
+        day = f" {self.desk.moment(self._cursor_x()):%b %d} " if needs_day else ""
+        marks, labels = draw_axis(self.volume, self.desk, in_sight, day, self.page.palette)
         return [marks.append(" zoomed" * bool(self._zooms), self.page.palette.accent), labels]
 
     def zoom_in(self) -> None:
@@ -116,7 +120,7 @@ class Charting(Part):
 
     def _keep_up(self, width: int) -> None:
         snapshot, zoom = self.desk.snapshot, self._zooms[-1] if self._zooms else None
-        wanted = (width, zoom, snapshot.phase, self.desk.listing, id(self.page.searching.found))
+        wanted = (width, zoom, snapshot.phase, self.desk.listing, self.page.searching.found)
         if wanted != self._asked_for and not self.desk.in_preview:
             self._asked_for = wanted
             self.jobs.when_free("chart", partial(self._count, width, zoom))
@@ -128,8 +132,11 @@ class Charting(Part):
         counted_as = (width, zoom, growing, log, log.has_time)
         if counted_as != self._counted_as or (known and ids.start - known.ids.start > len(ids) // 10):
             known = None
-        subsets = {"filtered": self.desk.listing.ids if self.desk.active_filters else None}
-        subsets["matches"] = self.page.searching.found
+        subsets: dict[str, Iterable[range | IdArray]] = {}
+        if self.desk.active_filters:
+            subsets["filtered"] = [self.desk.listing.ids]
+        if found := self.page.searching.found:
+            subsets["matches"] = found.listing.batches_of(found.mask)
         investigation = self.viewer.engine.investigation
         detectors = investigation.runner.detectors if investigation and snapshot.report else []
 
@@ -139,7 +146,7 @@ class Charting(Part):
                 axis = Axis(*zoom, width) if zoom else Axis.over(log, ids, width, _HEADROOM * growing)
                 volume = Volume.empty(log, axis, ids.start).extended(ids.stop)
             axis = volume.axis
-            tracks = [Track(name, axis.totals(log, subset)) for name, subset in subsets.items() if subset is not None]
+            tracks = [Track(name, axis.totals(log, subset)) for name, subset in subsets.items()]
             tracks += [score_track(each, log, axis) for each in detectors if hasattr(each, "timeline")]
             return replace(volume, tracks=tuple(tracks))
 

@@ -13,6 +13,7 @@ from logscope.parsing.levels import LEVEL_NAMES
 from logscope.reports.plain import printable
 from logscope.store.filters import event_filter
 from logscope.tui.drawing import LEVEL_LABELS, bar, figure, paragraph, template_text
+from logscope.tui.jobs import Tick
 from logscope.tui.list_page import ListPage
 from logscope.tui.listing import Listing
 from logscope.tui.template_counts import records_of
@@ -49,12 +50,13 @@ class ComparePage(ListPage):
 
     def choose(self) -> None:
         """For a template that has gone, the last time that it was seen."""
-        event = self._event()
-        inside, anywhere = (records_of(self._log, ids, event) for ids in (self._ids, self._log.ids))
-        earlier = anywhere[anywhere < (self._ids[0] if len(self._ids) else 0)]
-        for record in [*inside[:1], *earlier[-1:], *anywhere[:1]][:1]:
-            self.close()
-            self.viewer.main.moving.go(int(record))
+        event, log = self._event(), self._log
+        earlier = range(log.ids.start, int(self._ids[0]) if len(self._ids) else 0)
+        for ids, end in ((self._ids, 0), (earlier, -1), (log.ids, 0)):
+            if found := [int(each[end]) for each in records_of(log, ids, event)]:
+                self.close()
+                self.viewer.main.moving.go(found[end])
+                return
 
     def draw_title(self) -> Text:
         title = Text(
@@ -64,6 +66,9 @@ class ComparePage(ListPage):
             return Text.assemble(title, ("  comparing…", self.palette.muted))
         sizes = f"{self._comparison.records_after:,} against {counted(self._comparison.records_before, 'record')}"
         return Text.assemble(title, (f"  {sizes}, {counted(self.count(), 'difference')}", self.palette.muted))
+
+    def why_empty(self) -> str:
+        return "Nothing sets the two apart." if self._comparison else ""
 
     def draw_headings(self, width: int) -> list[Text]:
         return [Text(f"{'':10}{'there':>9}{'here':>9} level template", self.palette.muted)]
@@ -79,6 +84,7 @@ class ComparePage(ListPage):
             (f"{figure(change.before):>9}", palette.muted),
             f"{figure(change.after):>9} ",
             (f"{LEVEL_LABELS[level]:<6}", palette.level(level)),
+            (printable(change.text.rpartition(": ")[0] + "  in ") if change.kind == "shifted" else "", palette.strong),
             template_text(change.template, level, palette),
         )
 
@@ -93,7 +99,7 @@ class ComparePage(ListPage):
         lines = [self.section(printable(change.text), width)]
         for name, share, style in zip(("there", "here"), shares, (palette.good, palette.error), strict=True):
             value = figure(share) if change.kind == "shifted" else f"{share:.2%} of records"
-            chart = bar(abs(share) / (max(map(abs, shares)) or 1), 24, style, palette)
+            chart = bar(abs(share) / (max(map(abs, shares)) or 1), min(24, width // 3), style, palette)
             lines.append(Text.assemble((f" {name:<6}", palette.muted), chart, f" {value}"))
         return [*lines, *paragraph(change.template, width, palette.plain), Text()][:5]
 
@@ -123,13 +129,14 @@ class ComparePage(ListPage):
         baseline = self.viewer.engine.baseline if self._against_baseline else None
         self._comparison, self.index = None, 0
 
-        def work(_: object) -> Comparison:
+        def work(_: Tick) -> Comparison:
             if baseline is not None:
                 return compare(log, ids, baseline)
-            rest = np.delete(among.at(slice(None)), slice(self._positions.start, self._positions.stop))
-            if not len(rest):
+            outside = np.ones(len(among), bool)
+            outside[self._positions.start : self._positions.stop] = False
+            if not outside.any():
                 raise LogscopeError("That is the whole log, so there is no rest to compare it with.")
-            return compare(log, ids, Baseline.from_log(log, rest))
+            return compare(log, ids, Baseline.from_log(log, among.only(outside)))
 
         def failed(cause: str) -> None:
             self.close()

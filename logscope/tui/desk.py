@@ -14,6 +14,8 @@ from logscope.store.search import IdArray, Pattern
 from logscope.tui.engine import Snapshot
 from logscope.tui.listing import Listing
 
+_DAY = 86_400_000_000
+
 
 @dataclass(frozen=True)
 class Look:
@@ -86,14 +88,18 @@ class Desk:
     def moment(self, microseconds: int) -> datetime:
         return to_datetime(microseconds).astimezone(zone_named(self.look.zone))
 
-    def clock(self, microseconds: int) -> str:
-        """A time of day, with the date where the log covers more than a day."""
-        times = self.log.columns(self.log.ids).time
-        spans_days = len(times) and abs(int(times[-1]) - int(times[0])) >= 86_400_000_000
-        return self.moment(microseconds).strftime("%b %d %H:%M" if spans_days else "%H:%M:%S")
+    @property
+    def spans_days(self) -> bool:
+        """Whether a time of day is not enough to place a record."""
+        times = self.log.columns().time
+        return self.log.has_time and len(times) > 0 and abs(int(times[-1]) - int(times[0])) >= _DAY
 
     def when(self, record: int) -> str:
         """A record's time, or its line in a log that has none."""
         if self.log.has_time:
-            return self.clock(self.time_of(record))
+            return self.moment(self.time_of(record)).strftime("%b %d %H:%M" if self.spans_days else "%H:%M:%S")
         return f"line {self.log.columns(np.array([record])).line[0]:,}"
+
+    def between(self, first: int, last: int) -> str:
+        start, end = self.when(first), self.when(last)
+        return start if start == end else f"{start}–{end.removeprefix(start.rpartition(' ')[0] + ' ')}"

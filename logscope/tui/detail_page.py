@@ -13,9 +13,10 @@ from logscope.parsing.cleaning import clean_text
 from logscope.parsing.records import Flag
 from logscope.reports.plain import printable
 from logscope.store.filters import parse_filter
-from logscope.tui.drawing import fit, sparkline, template_text, wrapped
+from logscope.tui.drawing import ending, fit, sparkline, template_text, wrapped
 from logscope.tui.entries import LONGEST_LINE, clipped, json_object, restates
 from logscope.tui.identifiers import identifiers
+from logscope.tui.jobs import Tick
 from logscope.tui.list_page import ListPage
 from logscope.tui.template_counts import records_of
 from logscope.tui.volume import Axis
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _NAME_WIDTH = 14
 _MOST_LINES = 20_000
+_LONGEST_MESSAGE = 400  # the rest is in the text below
+_SPARK_WIDTH = 32
 
 
 @dataclass(frozen=True)
@@ -87,14 +90,14 @@ class DetailPage(ListPage):
         event = int(log.columns(np.array([record])).event[0])
         self._lay_out(self.viewer.size.width)
 
-        def count(_: object) -> tuple[str, str]:
+        def count(_: Tick) -> tuple[str, str]:
             held = log.ids
-            alike = records_of(log, held, event)
-            if len(alike) <= 1:
+            batches = [(len(each), int(each[0]), int(each[-1])) for each in records_of(log, held, event)]
+            if (times := sum(size for size, _, _ in batches)) <= 1:
                 return "the only one of its kind", ""
-            first, last = self.desk.when(alike[0]), self.desk.when(alike[-1])
-            words = f"{counted(len(alike), 'time')}, 1 in {len(held) / len(alike):,.0f}; {first} to {last} "
-            return words, sparkline(Axis.over(log, held, 16).totals(log, alike))
+            when = self.desk.between(batches[0][1], batches[-1][2])
+            words = f"{counted(times, 'time')}, 1 in {len(held) / times:,.0f}; {when}"
+            return words, sparkline(Axis.over(log, held, _SPARK_WIDTH).totals(log, records_of(log, held, event)))
 
         self.viewer.jobs.start("page", count, lambda usual: setattr(self, "_usual", usual))
 
@@ -112,9 +115,15 @@ class DetailPage(ListPage):
         if record.level:
             inferred = ("  inferred, not stated" if record.level_inferred else "", palette.muted)
             self._add("level", Text.assemble((record.level, palette.level(columns.level[0])), inferred), width)
-        self._add("message", Text(clipped(record.message)[:400]), width)
+        message = Text(clipped(record.message))
+        message.truncate(_LONGEST_MESSAGE, overflow="ellipsis")
+        self._add("message", message, width)
         self._add("template", template_text(record.template, 0, palette), width)
-        self._add("seen", Text.assemble(self._usual[0], (self._usual[1], palette.accent)), width)
+        self._add("seen", Text(self._usual[0]), width)
+        spark = Text.assemble(
+            *((cell, palette.accent) if cell != " " else ("·", palette.faint) for cell in self._usual[1])
+        )
+        self._add("", spark, width)
 
         fields = {
             name: str(value)
@@ -139,7 +148,7 @@ class DetailPage(ListPage):
         self._add_text("Text", lines, width)
 
     def _add(self, name: str, text: Text, width: int, value: str | None = None, field: str | None = None) -> None:
-        label = printable(name if len(name) <= _NAME_WIDTH else "…" + name[1 - _NAME_WIDTH :])
+        label = ending(printable(name), _NAME_WIDTH)
         for part in wrapped(text, max(width - _NAME_WIDTH - 3, 8)):
             row = Text.assemble(fit(Text(label, self.palette.muted), _NAME_WIDTH), " ", part)
             self._rows.append(Row(row, value, field or None))

@@ -31,6 +31,11 @@ def fit(text: Text, width: int) -> Text:
     return text
 
 
+def ending(name: str, width: int) -> str:
+    """Cuts a name that is too long at its start, since the end says most."""
+    return name if len(name) <= width else "…" + name[len(name) + 1 - width :]
+
+
 def segments(text: Text, base: Style) -> list[Segment]:
     """Like `Text.render`, in about half the time, since every style here is already a `Style`."""
     plain = text.plain
@@ -68,11 +73,13 @@ def hints(pairs: Iterable[tuple[str, str]], width: int, palette: Palette) -> Tex
 
 
 def wrapped(text: Text, width: int) -> list[Text]:
-    """Breaks after a space where one is near, and drops nothing."""
+    """Breaks after a space where one is near or that keeps a word whole, and drops nothing."""
     plain, breaks = text.plain, [0]
     while len(pieces := chop_cells(plain[breaks[-1] : breaks[-1] + 4 * width], width)) > 1:
         space = pieces[0].rfind(" ") + 1
-        breaks.append(breaks[-1] + (space if space > width // 2 else max(len(pieces[0]), 1)))
+        word = plain[breaks[-1] + space : breaks[-1] + space + width + 1].partition(" ")[0]
+        at_space = space > width // 2 or (space and pieces[0][:space].strip() and len(word) <= width)
+        breaks.append(breaks[-1] + (space if at_space else max(len(pieces[0]), 1)))
     return list(text.divide(breaks[1:]))
 
 
@@ -123,7 +130,14 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def short_names(streams: Sequence[str]) -> list[str]:
-    """The least that tells sources apart: `api` and `db` for `/var/log/api.log` and `/var/log/db.log`."""
+def short_names(streams: Sequence[str], width: int) -> list[str]:
+    """The least that tells sources apart: `api` and `db` for `/var/log/api.log` and `/var/log/db.log`.
+
+    Names wider than `width` also lose the words that they all start with.
+    """
     stems = [PurePath(stream).name.removesuffix(".log").removesuffix(".txt") for stream in streams]
-    return [printable(name) for name in (stems if len(set(stems)) == len(stems) else streams)]
+    names = stems if len(set(stems)) == len(stems) else streams
+    ends = (found.end() for found in re.finditer(r"[/_.-](?=.)", min(names, key=len)))
+    shared = [end for end in ends if len({name[:end] for name in names}) == 1]
+    cut = max(shared, default=0) if max(map(len, names)) > width else 0
+    return [printable(name[cut:]) for name in names]

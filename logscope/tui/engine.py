@@ -11,7 +11,7 @@ from logscope.analysis.baseline import Baseline
 from logscope.analysis.findings import Report
 from logscope.analysis.investigation import Investigation
 from logscope.config import Settings
-from logscope.errors import LogscopeError, Notice
+from logscope.errors import LogscopeError, Notice, standing
 from logscope.opening import awaits_baseline, investigate
 from logscope.store.loader import Loader
 from logscope.store.log import Log
@@ -168,7 +168,7 @@ class Engine:
         real = self._loader.log
         log = real if self._preview is None else self._preview
         snapshot = replace(self.latest, log=log, ids=log.ids, order=log.order(), is_preview=log is not real, **changes)  # type: ignore[arg-type]
-        notices = dict.fromkeys([*real.notices, *(snapshot.report.notices if snapshot.report else ())])
+        notices = standing([*real.notices, *(snapshot.report.notices if snapshot.report else ())])
         snapshot = replace(
             snapshot, notices=tuple(notices), pending=tuple(self._loader.pending), lines_read=log.lines_read
         )

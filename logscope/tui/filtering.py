@@ -162,8 +162,8 @@ class Filtering(Part):
 
 def _narrowed(whole: Listing, matches: Matches, context: int, tick: Tick) -> Listing:
     passed = matches.sweep(whole.ids, tick)
-    shown = np.flatnonzero(widen(passed, context))
-    return Listing(whole.log, whole.at(shown), passed[shown] if context else None)
+    shown = widen(passed, context) if context else passed
+    return Listing(whole.log, whole.only(shown), passed[shown] if context else None)
 
 
 def _same_record(preview: Log, record: int, log: Log) -> int:

@@ -7,7 +7,7 @@ from logscope.analysis.wording import counted
 from logscope.reports.plain import printable
 from logscope.store.filters import Filter
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import bar, shaded, spread
+from logscope.tui.drawing import bar, ending, shaded, spread
 from logscope.tui.engine import Phase
 from logscope.tui.palette import Palette
 
@@ -28,7 +28,7 @@ def draw_header(desk: Desk, width: int, palette: Palette, *, live: bool) -> Text
     if len(log.streams) > 1:
         choices[1:] = [(sources, count + _span(desk)), (sources, count)]
     room = width - right.cell_len - len(zone) - 1
-    title, facts = next((each for each in choices if len("".join(each)) <= room), (choices[-1][0][-room:], ""))
+    title, facts = next((each for each in choices if len("".join(each)) <= room), (ending(choices[-1][0], room), ""))
     left = Text.assemble(" ", (title or "logscope", palette.strong), (facts + zone, palette.muted))
     return shaded(spread(left, right, width), palette.bar, width)
 
@@ -49,9 +49,8 @@ def draw_narrowing(desk: Desk, width: int, palette: Palette) -> list[Text]:
         right = Text.assemble((f"  {counts}  ", palette.soft), ("^f", palette.key), (switch, palette.muted))
         lines.append(spread(left, right, width))
     if positions := desk.selected_positions():
-        first, last = (desk.when(int(desk.listing.ids[position])) for position in (positions[0], positions[-1]))
-        left = Text.assemble((" ┃ ", palette.key), f"{len(positions):,} selected", (f"  {first}–{last}", palette.muted))
-        lines.append(left)
+        when = desk.between(int(desk.listing.ids[positions[0]]), int(desk.listing.ids[positions[-1]]))
+        lines.append(Text.assemble((" ┃ ", palette.key), f"{len(positions):,} selected", (f"  {when}", palette.muted)))
     return [shaded(line, palette.bar, width) for line in lines]
 
 
@@ -69,6 +68,8 @@ def _span(desk: Desk) -> str:
     if not desk.log.has_time or not ids or desk.in_preview:
         return ""
     start, end = (desk.moment(desk.time_of(record)) for record in (ids[0], ids[-1]))
+    if start.year != end.year:
+        return f"  {start:%Y-%m-%d} – {end:%Y-%m-%d}"
     until = f"–{end:{'%H:%M' if start.date() == end.date() else '%m-%d %H:%M'}}"
     return f"  {start:%Y-%m-%d %H:%M}{until.removesuffix(f'–{start:%H:%M}')}"
 

@@ -10,7 +10,7 @@ from logscope.analysis.findings import Incident, Reason
 from logscope.analysis.wording import counted
 from logscope.reports.plain import printable
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import BLOCKS, abridged, bar, duration, fit, paragraph, rule, spread
+from logscope.tui.drawing import BLOCKS, abridged, bar, duration, ending, fit, paragraph, rule, spread
 from logscope.tui.engine import Phase
 from logscope.tui.entries import clipped
 from logscope.tui.list_page import ListPage
@@ -113,9 +113,7 @@ def _headline(incident: Incident, desk: Desk, width: int, palette: Palette, chos
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if desk.log.has_time else f"line {incident.line:,}  ", palette.muted),
     )
-    left.append(
-        abridged(_briefly(incident.title, desk), width - left.cell_len), palette.strong if chosen else palette.soft
-    )
+    left.append(_briefly(incident.title, desk, width - left.cell_len), palette.strong if chosen else palette.soft)
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
     facts = ", ".join(filter(None, [duration(seconds) if seconds >= 1 else "", outcome]))
@@ -132,21 +130,23 @@ def _reasons(incident: Incident, desk: Desk, width: int, palette: Palette, *, wr
         chart = _chart(reason, palette, roomy=width >= 110)
         lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
         room = width - lead.cell_len - chart.cell_len
-        parts = (
-            paragraph(reason.text, room, palette.soft, 0)
-            if wrap
-            else [Text(abridged(_briefly(reason.text, desk), room), palette.soft)]
-        )
+        if wrap:
+            parts = paragraph(reason.text, room, palette.soft, 0)
+        else:
+            parts = [Text(_briefly(reason.text, desk, room), palette.soft)]
         lines.append(spread(lead + parts[0], chart, width))
         lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
     return lines
 
 
-def _briefly(sentence: str, desk: Desk) -> str:
-    """Cuts the start off long source names, as the log's own rows do."""
-    for word in set(re.findall(r"[\w./-]{24,}", sentence)).intersection(desk.log.streams):
-        sentence = sentence.replace(word, "…" + word[-13:])
-    return sentence
+def _briefly(sentence: str, desk: Desk, width: int) -> str:
+    """Where room is short, long paths and source names lose their starts before anything else is cut."""
+    for word in re.findall(r"[\w./-]{24,}", sentence):
+        if len(sentence) > width and word in desk.log.streams:
+            sentence = sentence.replace(word, ending(word, 14))
+        elif len(sentence) > width and word.count("/") > 2:
+            sentence = sentence.replace(word, "…/" + word.rstrip("/").rpartition("/")[2])
+    return abridged(sentence, width)
 
 
 def _chart(reason: Reason, palette: Palette, *, roomy: bool) -> Text:

@@ -81,7 +81,10 @@ class Jobs:
         def finish(handle: Callable[[Any], None], outcome: object) -> None:
             if self._running.get(name) is job:
                 del self._running[name]
-                handle(outcome)
+                try:
+                    handle(outcome)
+                except LogscopeError as error:
+                    self._on_error(str(error))
                 if job.follow_up:
                     job.follow_up()
                 self._on_change()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from logscope.config import Settings
+from logscope.errors import standing
 from logscope.reports.plain import printable
 from logscope.tui.terminal import take_terminal
 
@@ -38,7 +39,7 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         app.run()
         terminal.left_screen = True
     stopped = engine.stop()
-    missed = [notice.text for notice in loader.log.notices if notice.unreadable]
+    missed = [notice.text for notice in standing(loader.log.notices) if notice.unreadable]
     for text in [*missed, *filter(None, [app.return_value])]:
         print(f"logscope: {printable(text)}", file=sys.stderr, flush=True)
     status = app.return_code or (2 if missed else 0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual import events
 
-from logscope.tui.drawing import rule, shaded
+from logscope.tui.drawing import paragraph, rule, shaded
 from logscope.tui.page import Action, Page
 
 if TYPE_CHECKING:
@@ -50,8 +50,11 @@ class ListPage(Page):
         """The lines about the chosen row, given the height of the page."""
         return []
 
+    def why_empty(self) -> str:
+        return ""
+
     def choose(self) -> None:
-        self.close()
+        raise NotImplementedError
 
     def bind(self, keys: str, action: Action) -> None:
         self.actions = {**self.actions, **dict.fromkeys(keys.split(), action)}
@@ -70,7 +73,9 @@ class ListPage(Page):
     def draw(self, width: int, height: int) -> list[Text]:
         self.scroll_by(0)
         head = [self._title_bar(width), *self.draw_headings(width)]
-        more = self.draw_more(width, height) if self.count() else []
+        if not self.count():
+            return [head[0], Text(), *paragraph(self.why_empty(), width, self.palette.muted)]
+        more = self.draw_more(width, height)
         self._first_y, self._room = len(head), max(height - len(head) - len(more), 1)
         self._top = max(min(self._top, self.index, self.count() - self._room), self.index - self._room + 1, 0)
         rows = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from logscope.analysis.batches import BATCH
 from logscope.store.log import Log
 from logscope.store.search import IdArray, Mask
 
@@ -31,11 +32,24 @@ class Listing:
 
     def at(self, positions: slice | IdArray) -> IdArray:
         if not isinstance(self.ids, range):
-            return self.ids[positions]
+            return self.ids[positions].astype(np.int64, copy=False)
         if isinstance(positions, slice):
             part = self.ids[positions]
             return np.arange(part.start, part.stop, part.step)
         return positions + self.ids.start
+
+    def batches_of(self, wanted: Mask) -> Iterator[IdArray]:
+        for start in range(0, len(self), BATCH):
+            yield self.at(np.flatnonzero(wanted[start : start + BATCH]) + start)
+
+    def only(self, wanted: Mask) -> IdArray:
+        """The ids at the wanted positions. They may be nearly the whole log, so they take four bytes where they can."""
+        ids: IdArray = np.empty(np.count_nonzero(wanted), np.int32 if self.log.ids.stop < 1 << 31 else np.int64)
+        filled = 0
+        for batch in self.batches_of(wanted):
+            ids[filled : filled + len(batch)] = batch
+            filled += len(batch)
+        return ids
 
     def position(self, record: int) -> int:
         """Where the record is, or else the next one that is on show, or else the last."""
@@ -52,7 +66,7 @@ class Listing:
     def is_context(self, record: int) -> bool:
         return self._hits is not None and not self._hits[self.position(record)]
 
-    def batches(self, start: int = 0, direction: int = 1) -> Iterator[IdArray]:
+    def onwards(self, start: int = 0, direction: int = 1) -> Iterator[IdArray]:
         """Ids from a position onwards or backwards, in batches that start small."""
         size = 1 << 10
         while 0 <= start < len(self):

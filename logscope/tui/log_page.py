@@ -9,6 +9,7 @@ from textual import events
 from logscope.analysis.findings import Incident
 from logscope.reports.plain import printable
 from logscope.tui.charting import Charting
+from logscope.tui.drawing import ending
 from logscope.tui.engine import Snapshot
 from logscope.tui.filtering import Filtering
 from logscope.tui.header import draw_header, draw_narrowing
@@ -58,6 +59,8 @@ class LogPage(Page):
         if snapshot.extent != before.extent:
             self.pane.rows.entries.drop_changed()
             self.filtering.keep_up()
+        for lapsed in set(before.notices).difference(snapshot.notices):
+            self.unsay(lapsed.text)
         if fresh := [notice for notice in snapshot.notices if notice not in before.notices]:
             self.say(fresh[-1].text, self.palette.warning)
         self.catch_up()
@@ -112,8 +115,7 @@ class LogPage(Page):
         entry = self.pane.rows.entry(record)
         line = f":{entry.line + self.pane.viewport.cursor.line}" if entry.line else ""
         place = printable(self.desk.log.sources[entry.source].name + line)
-        room = max(self.viewer.size.width - 63, 12)
-        return Text(f"{place if len(place) <= room else '…' + place[1 - room :]} ", self.palette.muted)
+        return Text(ending(place, max(self.viewer.size.width - 63, 12)) + " ", self.palette.muted)
 
     def scroll_by(self, rows: int) -> None:
         self.moving.scroll(rows)

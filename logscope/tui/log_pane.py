@@ -83,16 +83,29 @@ class LogPane:
         shade = palette.cursor if is_cursor else palette.selected if is_selected else shade
         lead = "›" if spot == self.viewport.cursor else "┃" if is_selected else "·" if is_context else " "
         mark, note = self._mark(spot)
-        badges = self._badges(spot, entry, run.stop - run.start)
-        key = (spot, entry, self.shift, lead, flag, flag_style, shade, is_context, mark, note, badges)
+        ends_head = not spot.line and spot.part + 1 == self.rows.part_count(spot.record, 0)
+        note, badges = (note, self._badges(spot.record, entry, run.stop - run.start)) if ends_head else ("", "")
+        shift = 0 if desk.look.wrap or self.rows.part_count(*spot[:2]) > 1 else self.shift
+        key = (
+            spot,
+            entry,
+            shift,
+            self.rows.wraps(*spot[:2]),
+            lead,
+            flag,
+            flag_style,
+            shade,
+            is_context,
+            mark,
+            note,
+            badges,
+        )
         if key not in self._drawn:
             body = self.rows.parts(spot.record, spot.line)[spot.part]
             right = Text.assemble((f" ✎ {note}"[: width // 3] if note else "", palette.mark), (badges, palette.key))
             if desk.look.wrap and body.cell_len + right.cell_len > self.rows.body_width:
                 right, mark = Text(), "▸" if badges and mark == " " else mark  # wrapping never hides text
-            content = Text.assemble(
-                self.rows.header(entry, spot.line, spot.part), body if desk.look.wrap else _shifted(body, self.shift)
-            )
+            content = Text.assemble(self.rows.header(entry, spot.line, spot.part), _shifted(body, shift))
             if is_context:
                 content.stylize(palette.muted)
             gutter = Text.assemble((lead, palette.key), (flag, flag_style), (mark, palette.mark))
@@ -115,19 +128,17 @@ class LogPane:
 
     def _mark(self, spot: Spot) -> tuple[str, str]:
         marks = [mark for mark in self._desk.marks if mark.first <= spot.record <= mark.last]
-        starting = [mark for mark in marks if spot == Spot(mark.first)]
+        starting = [mark for mark in marks if spot[:2] == (mark.first, 0)]
         if starting:
-            return "◆", printable(" ".join(mark.note for mark in starting).strip())
+            return " " if spot.part else "◆", printable(" ".join(mark.note for mark in starting).strip())
         return "┊" if any(mark.first != mark.last for mark in marks) else " ", ""
 
-    def _badges(self, spot: Spot, entry: Entry, repeats: int) -> str:
-        if spot.line or spot.part + 1 < self.rows.part_count(spot.record, 0):
-            return ""
+    def _badges(self, record: int, entry: Entry, repeats: int) -> str:
         sources, more = self._desk.log.sources, len(entry.raw_lines) - 1
         badges = []
         if entry.line == 1 and any(each.stream == sources[entry.source].stream for each in sources[: entry.source]):
             badges.append("↻ new file")
-        if more and spot.record not in self._desk.opened:
+        if more and record not in self._desk.opened:
             badges.append(f"▸ {counted(more, 'line')}")
         if repeats > 1:
             badges.append(f"×{repeats:,}")

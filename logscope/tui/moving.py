@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 Test = Callable[[IdArray], Mask]
 
 
-def find(listing: Listing, test: Test, start: int, direction: int, tick: Tick) -> int | None:
+def _find(listing: Listing, test: Test, start: int, direction: int, tick: Tick) -> int | None:
     """The first record from a position on that passes."""
     looked_at = 0
-    for ids in listing.batches(start, direction):
+    for ids in listing.onwards(start, direction):
         tick(looked_at / len(listing))
         if len(found := ids[test(ids)]):
             return int(found[0])
@@ -110,9 +110,9 @@ class Moving(Part):
         first = here.start if from_here else here.stop if direction > 0 else here.start - 1
 
         def work(tick: Tick) -> tuple[int | None, bool]:
-            ahead = find(listing, test, first, direction, tick)
+            ahead = _find(listing, test, first, direction, tick)
             if ahead is None and wrap:
-                return find(listing, test, 0 if direction > 0 else len(listing) - 1, direction, tick), True
+                return _find(listing, test, 0 if direction > 0 else len(listing) - 1, direction, tick), True
             return ahead, False
 
         def done(outcome: tuple[int | None, bool]) -> None:
@@ -120,7 +120,7 @@ class Moving(Part):
             if record is None:
                 self.page.say(missing, self.page.palette.warning)
             elif listing.log is self.desk.log:
-                self.page.perform(partial(found, record))
+                found(record)
                 if wrapped:
                     self.page.say(f"Went round to the {'start' if direction > 0 else 'end'}.")
 
@@ -131,11 +131,11 @@ class Moving(Part):
         listing, log = self.desk.listing, self.desk.log
 
         def work(tick: Tick) -> int:
-            record = find(listing, lambda ids: (log.columns(ids).time if log.has_time else ids) >= x, 0, 1, tick)
+            record = _find(listing, lambda ids: (log.columns(ids).time if log.has_time else ids) >= x, 0, 1, tick)
             return int(listing.ids[-1]) if record is None else record
 
         if len(listing):
-            self.jobs.start("seek", work, lambda record: self.page.perform(partial(found, record)), label="searching")
+            self.jobs.start("seek", work, found, label="searching")
 
     def ask(self) -> None:
         hint = "14:02, 2025-03-04 14:02, line 848, api.log:848 or 50%"
@@ -161,13 +161,19 @@ class Moving(Part):
         if name and not named:
             raise LogscopeError(f"No source is named {name}.")
         source = min(named, key=lambda index: (len(log.sources[index].name), -index)) if named else here
-        held = log.ids
-        columns = log.columns(held)
-        rows = np.flatnonzero((columns.source == source) & (columns.line <= line))
-        if not len(rows):
-            raise LogscopeError(f"Line {line:,} of {log.sources[source].name} is not in the log.")
-        row = int(rows[-1])
-        self.go(held[row], min(line - int(columns.line[row]), int(columns.lines[row]) - 1))
+        whole = Listing(log, log.ids)
+
+        def test(ids: IdArray) -> Mask:
+            columns = log.columns(ids)
+            return np.asarray((columns.source == source) & (columns.line <= line))
+
+        def go(record: int | None) -> None:
+            if record is None:
+                raise LogscopeError(f"Line {line:,} of {log.sources[source].name} is not in the log.")
+            columns = log.columns(np.array([record]))
+            self.go(record, min(line - int(columns.line[0]), int(columns.lines[0]) - 1))
+
+        self.jobs.start("seek", partial(_find, whole, test, len(whole) - 1, -1), go, label="searching")
 
     def _seek_level(self, level: Level, direction: int) -> None:
         log = self.desk.log

@@ -124,6 +124,10 @@ class Page(Screen[None]):
 
         self.viewer.set_timer(_MESSAGE_SECONDS, expire)
 
+    def unsay(self, text: str) -> None:
+        if self._message and self._message[0] == text:
+            self._message = None
+
     def complain(self, text: str) -> None:
         self.say(text, self.palette.error)
 

@@ -11,7 +11,7 @@ from logscope.parsing.levels import Level
 from logscope.parsing.records import Flag
 from logscope.parsing.templates import SLOT
 from logscope.tui.desk import Desk
-from logscope.tui.drawing import LEVEL_LABELS, fit, short_names, wrapped
+from logscope.tui.drawing import LEVEL_LABELS, ending, fit, short_names, wrapped
 from logscope.tui.entries import Entries, Entry, Spans, clipped, find_matches
 from logscope.tui.listing import Listing
 from logscope.tui.palette import Palette
@@ -19,8 +19,9 @@ from logscope.tui.palette import Palette
 GUTTER = 3
 _SCREENFUL = 60
 _MOST_SEARCHED_LINES = 20_000
-_ROOMY_WIDTH = 120  # from here, times show any milliseconds and sources their longer names
+_ROOMY_WIDTH = 120  # from here, times show any milliseconds and days, and sources their longer names
 _WIDEST_CELL = 24
+_LANDING_PARTS = 3
 
 
 class Rows:
@@ -30,14 +31,18 @@ class Rows:
         self._desk, self._palette, self._width = desk, palette, width
         self._made_for = self._circumstances(palette, width)
         self.entries = entries
-        self._parts: LRUCache[tuple[Entry, int], list[Text]] = LRUCache(1000)
+        self._parts: LRUCache[tuple[Entry, int, bool], list[Text]] = LRUCache(1000)
         log = desk.log
-        self._names = short_names(log.streams) if len(log.streams) > 1 else []
-        self._name_width = min(max(map(cell_len, self._names), default=0), 20 if width >= _ROOMY_WIDTH else 10)
+        room = 20 if width >= _ROOMY_WIDTH else 10
+        self._names = short_names(log.streams, room) if len(log.streams) > 1 else []
+        self._name_width = min(max(map(cell_len, self._names), default=0), room)
         sample = np.arange(log.ids.start, log.ids.stop, len(log) // 200 + 1)
         self._line_width = len(str(log.columns(log.ids[-1:]).line.max(initial=999))) + 1
         stated = log.columns(sample)
-        self._clock_width = 12 if width >= _ROOMY_WIDTH and (stated.time % 1_000_000).any() else 8
+        self.shows_days = width >= _ROOMY_WIDTH and desk.spans_days
+        self._seconds_end = len("Jan 01 " * self.shows_days + "00:00:00")
+        self._clock_width = self._seconds_end + 4 * bool(width >= _ROOMY_WIDTH and (stated.time % 1_000_000).any())
+        self._landing = _landing(desk)
         self._shows_level = log.has_time or bool(
             (stated.level[stated.flags & Flag.INFERRED_LEVEL.value == 0] > 0).any()
         )
@@ -73,15 +78,24 @@ class Rows:
         return len(self.entry(record).raw_lines) if record in self._desk.opened else 1
 
     def part_count(self, record: int, line: int) -> int:
-        return len(self.parts(record, line)) if self._desk.look.wrap else 1
+        return len(self.parts(record, line)) if self.wraps(record, line) else 1
+
+    def wraps(self, record: int, line: int) -> bool:
+        """The line to read first wraps by itself, since its point is often at its end."""
+        if self._desk.look.wrap or self._landing is None or self._landing[0] != record:
+            return self._desk.look.wrap
+        return line == min(self._landing[1] - self.entry(record).line, self.line_count(record) - 1)
 
     def parts(self, record: int, line: int) -> list[Text]:
         """A line's text, as one part or wrapped into several."""
         entry = self.entry(record)
-        key = (entry, line)
+        key = (entry, line, self.wraps(record, line))
         if key not in self._parts:
             text = self._body(entry, line)
-            self._parts[key] = wrapped(text, self.body_width) if self._desk.look.wrap else [text]
+            parts = wrapped(text, self.body_width) if self.wraps(record, line) else [text]
+            if not self._desk.look.wrap and len(parts) > _LANDING_PARTS:
+                parts[_LANDING_PARTS - 1 :] = [Text().join(parts[_LANDING_PARTS - 1 :])]
+            self._parts[key] = parts
         return self._parts[key]
 
     def first_match(self, record: int) -> tuple[int, int] | None:
@@ -103,7 +117,7 @@ class Rows:
             ]
         palette = self._palette
         name = self._names[entry.stream] if entry.stream < len(self._names) else ""
-        source = Text(name if len(name) <= self._name_width else "…" + name[1 - self._name_width :])
+        source = Text(ending(name, self._name_width))
         source.stylize(palette.source(entry.stream))
         label = LEVEL_LABELS[entry.level]
         level = Text(label.lower() if entry.flags & Flag.INFERRED_LEVEL else label)
@@ -113,17 +127,18 @@ class Rows:
         )
 
     def _circumstances(self, palette: Palette, width: int) -> object:
-        log = self._desk.log
-        return (palette, width, self._desk.look, log, log.has_time, len(log.streams), len(log).bit_length())
+        desk, log = self._desk, self._desk.log
+        about_log = (log, log.has_time, desk.spans_days, len(log.streams), len(log).bit_length())
+        return (palette, width, desk.look, _landing(desk), *about_log)
 
     def _stamp(self, entry: Entry) -> Text:
         if not self._desk.log.has_time:
             return Text(str(entry.line or "").rjust(self._line_width), self._palette.muted)
-        clock = self._desk.moment(entry.time).strftime("%H:%M:%S.%f")[: self._clock_width]
+        clock = self._desk.moment(entry.time).strftime("%b %d " * self.shows_days + "%H:%M:%S.%f")[: self._clock_width]
         if entry.flags & Flag.WILD_STAMP:
-            return Text("?" + clock[1:].translate(str.maketrans("0123456789", "?" * 10)), self._palette.warning)
+            return Text(re.sub(r"\w", "?", clock), self._palette.warning)
         stamp = Text(clock, self._palette.faint if entry.flags & Flag.NO_STAMP else self._palette.muted)
-        stamp.stylize(self._palette.faint, 8)
+        stamp.stylize(self._palette.faint, self._seconds_end)
         return stamp
 
     def _join_header(self, stamp: Text, source: Text, level: Text, cells: list[Text]) -> Text:
@@ -159,6 +174,11 @@ class Rows:
         for begin, end in matches:
             text.stylize(palette.match, begin, end)
         return text
+
+
+def _landing(desk: Desk) -> tuple[int, int] | None:
+    """The chosen incident's record and line."""
+    return (incident.record, incident.line) if (incident := desk.incident) else None
 
 
 def _slot_spans(template: str, message: str) -> list[tuple[int, int]]:

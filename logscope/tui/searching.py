@@ -1,13 +1,13 @@
 """`/`, `n` and `N`, and the count of matches."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from logscope.reports.plain import printable
-from logscope.store.search import IdArray, Matches, Pattern
+from logscope.store.search import Mask, Matches, Pattern
 from logscope.tui.jobs import Tick
 from logscope.tui.listing import Listing
 from logscope.tui.part import Part
@@ -17,15 +17,28 @@ if TYPE_CHECKING:
     from logscope.tui.log_page import LogPage
 
 
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Which of a listing's records match. A mask, since nearly all of them may."""
+
+    listing: Listing
+    mask: Mask
+    count: int
+
+    def rank(self, record: int) -> int | None:
+        """From 1, for a record that matches."""
+        if not self.listing.holds(record) or not self.mask[position := self.listing.position(record)]:
+            return None
+        return int(np.count_nonzero(self.mask[: position + 1]))
+
+
 class Searching(Part):
     def __init__(self, page: "LogPage") -> None:
         super().__init__(page)
         self._text = ""
         self._history: list[str] = []
         self._matches: Matches | None = None
-        self._counted: Listing | None = None
-        self.found: IdArray | None = None
-        """The matches on show, by rising id, once they have been counted."""
+        self.found: Found | None = None
         self.next, self.previous = partial(self._seek, 1), partial(self._seek, -1)
 
     def ask(self) -> None:
@@ -35,7 +48,7 @@ class Searching(Part):
     def clear(self) -> None:
         self.jobs.cancel("count")
         self.desk.look = replace(self.desk.look, pattern=None)
-        self._matches = self._counted = self.found = None
+        self._matches = self.found = None
 
     def keep_up(self) -> None:
         self.jobs.when_free("count", self._count)
@@ -46,11 +59,9 @@ class Searching(Part):
         name = printable(f"/{self._text[:16]}{'…' * (len(self._text) > 16)}")
         if self.found is None:
             return f"{name}  counting…"
-        record = self.pane.record
-        index = int(self.found.searchsorted(-1 if record is None else record))
-        if index < len(self.found) and self.found[index] == record:
-            return f"{name}  {index + 1:,} of {len(self.found):,}"
-        return f"{name}  {len(self.found):,} {'match' if len(self.found) == 1 else 'matches'}"
+        if self.pane.record is not None and (rank := self.found.rank(self.pane.record)):
+            return f"{name}  {rank:,} of {self.found.count:,}"
+        return f"{name}  {self.found.count:,} {'match' if self.found.count == 1 else 'matches'}"
 
     def _search(self, text: str) -> None:
         if text := text or self._text:
@@ -87,16 +98,14 @@ class Searching(Part):
 
     def _count(self) -> None:
         listing, pattern = self.desk.listing, self.desk.look.pattern
-        if self._matches is None or pattern is None or self._counted is listing:
+        if self._matches is None or pattern is None or (self.found and self.found.listing is listing):
             return
         if self._matches.log is not listing.log:
             self._matches, self.found = Matches(listing.log, pattern.matches), None
         matches = self._matches
 
-        def work(tick: Tick) -> IdArray:
-            return np.sort(listing.at(np.flatnonzero(matches.sweep(listing.ids, tick))), kind="stable")
+        def work(tick: Tick) -> Found:
+            mask = matches.sweep(listing.ids, tick)
+            return Found(listing, mask, int(np.count_nonzero(mask)))
 
-        def done(found: IdArray) -> None:
-            self.found, self._counted = found, listing
-
-        self.jobs.start("count", work, done)
+        self.jobs.start("count", work, lambda found: setattr(self, "found", found))

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from logscope.analysis.wording import counted
 from logscope.errors import LogscopeError
@@ -16,13 +17,14 @@ from logscope.tui.jobs import Tick
 from logscope.tui.part import Part
 from logscope.tui.prompt import Prompt
 
-CLIPBOARD_BYTES = 500_000  # tmux drops a sequence over 1 MB, and base64 adds a third
+_CLIPBOARD_BYTES = 500_000  # tmux drops a sequence over 1 MB, and base64 adds a third
 _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
 class Sharing(Part):
     def copy(self) -> None:
         ids = self.desk.chosen_ids() if self.desk.selection else np.array([self.record])
+        self._check_size(len(ids))
         self._check_size(int(self.desk.log.columns(ids).length.sum()))
         self.copy_text("\n".join(self.desk.log.texts(ids)), counted(len(ids), "record"))
         self.page.marking.clear_selection()
@@ -36,15 +38,17 @@ class Sharing(Part):
     def ask_save(self) -> None:
         self.need_finished_filter()
         log, ids = self.desk.log, self.desk.chosen_ids()
+        if not len(ids):
+            raise LogscopeError("There are no records to save.")
 
         def save(path: Path, tick: Tick) -> str:
-            saved, oldest = 0, ids.start if isinstance(ids, range) else ids.min(initial=log.ids.stop)
+            saved, oldest = 0, ids.start if isinstance(ids, range) else ids.min()
             with replacing(path) as file:
                 for batch, texts in log.text_batches(ids):
                     tick(saved / len(ids))
                     if not saved and oldest < log.ids.start:
                         raise LogscopeError("The first of those records have aged out. Choose again.")
-                    file.write((texts.str.join("\n").item() + "\n").encode())
+                    file.writelines([texts.str.join("\n").cast(pl.Binary).item(), b"\n"])
                     saved += len(batch)
             return f"Saved {counted(saved, 'record')} to {path}."
 
@@ -90,5 +94,5 @@ class Sharing(Part):
         )
 
     def _check_size(self, size: int) -> None:
-        if size > CLIPBOARD_BYTES:
-            raise LogscopeError(f"Terminals will not copy over {CLIPBOARD_BYTES // 1000} kB. Press s to save it.")
+        if size > _CLIPBOARD_BYTES:
+            raise LogscopeError(f"Terminals will not copy over {_CLIPBOARD_BYTES // 1000} kB. Press s to save it.")

@@ -1,5 +1,6 @@
 """Counts of each template at each level: how many, when, and how much that changed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.analysis.batches import BATCH, in_batches
 from logscope.store.fields import typed
 from logscope.store.log import Log
 from logscope.store.search import IdArray
 from logscope.tui.jobs import Tick
-from logscope.tui.volume import Axis, coordinates, in_batches
+from logscope.tui.volume import Axis, coordinates
 
 SPARK_WIDTH = 12
 _SLOT_SAMPLE = 2000
@@ -44,12 +46,12 @@ def count_events(log: Log, ids: range | IdArray, pivot: int, tick: Tick) -> Even
     axis = Axis.over(log, ids, SPARK_WIDTH)
     spark, after = np.zeros(size * SPARK_WIDTH, np.int64), np.zeros(size, np.int64)
     first, last = np.full(size, np.iinfo(np.int64).max), np.zeros(size, np.int64)
-    for columns in in_batches(log, ids):
-        tick(spark.sum() / len(ids))
+    for batch, columns in enumerate(in_batches(log, ids)):
+        tick(batch * BATCH / len(ids))
         event = columns.event.astype(np.int64)
         column = axis.columns(coordinates(log, columns)).clip(0, SPARK_WIDTH - 1)
-        spark += np.bincount(event * SPARK_WIDTH + column, minlength=len(spark))
-        after += np.bincount(event[columns.ids >= pivot], minlength=size)
+        np.add.at(spark, event * SPARK_WIDTH + column, 1)
+        np.add.at(after, event[columns.ids >= pivot], 1)
         np.minimum.at(first, event, columns.ids)
         np.maximum.at(last, event, columns.ids)
     sparks = spark.reshape(size, SPARK_WIDTH)
@@ -61,14 +63,18 @@ def count_events(log: Log, ids: range | IdArray, pivot: int, tick: Tick) -> Even
     return EventCounts(present, count, first[present], last[present], sparks[present], change)
 
 
-def records_of(log: Log, ids: range | IdArray, event: int) -> IdArray:
-    return np.concatenate([np.zeros(0, np.int64), *(each.ids[each.event == event] for each in in_batches(log, ids))])
+def records_of(log: Log, ids: range | IdArray, event: int) -> Iterator[IdArray]:
+    """In batches, none of them empty."""
+    return (found for each in in_batches(log, ids) if len(found := each.ids[each.event == event]))
 
 
-def slot_values(log: Log, ids: range | IdArray, event: int) -> list[SlotValues]:
-    """From an even sample of the event's records."""
-    records = records_of(log, ids, event)
-    slots = log.slots(event // 8, records[:: len(records) // _SLOT_SAMPLE + 1])
+def slot_values(log: Log, ids: range | IdArray, event: int, count: int) -> list[SlotValues]:
+    """From an even sample of the event's `count` records."""
+    step, seen, sample = count // _SLOT_SAMPLE + 1, 0, [np.zeros(0, np.int64)]
+    for records in records_of(log, ids, event):
+        sample.append(records[-seen % step :: step].copy())
+        seen += len(records)
+    slots = log.slots(event // 8, np.concatenate(sample))
     return [_summary(values) for column in slots if len(values := column.drop_nulls())]
 
 

@@ -4,13 +4,16 @@ import re
 from typing import TYPE_CHECKING
 
 import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
 
 from logscope.analysis.wording import counted
+from logscope.parsing.levels import Level
 from logscope.parsing.templates import SLOT
 from logscope.reports.plain import printable
 from logscope.store.filters import event_filter
-from logscope.tui.drawing import LEVEL_LABELS, figure, fit, paragraph, sparkline, template_text
+from logscope.tui.drawing import LEVEL_LABELS, ending, figure, fit, paragraph, sparkline, template_text
+from logscope.tui.jobs import Tick
 from logscope.tui.list_page import ListPage
 from logscope.tui.prompt import Prompt
 from logscope.tui.template_counts import SPARK_WIDTH, EventCounts, SlotValues, count_events, slot_values
@@ -18,7 +21,9 @@ from logscope.tui.template_counts import SPARK_WIDTH, EventCounts, SlotValues, c
 if TYPE_CHECKING:
     from logscope.tui.app import Investigator
 
-ORDERS = ("commonest", "rarest", "newest", "most changed")
+_ORDERS = ("commonest", "rarest", "newest", "most changed")
+_SLOT_WIDTH = 16
+_ROOMY_WIDTH = 110  # from here, rows say when a template was first and last seen
 
 
 class TemplatesPage(ListPage):
@@ -60,13 +65,13 @@ class TemplatesPage(ListPage):
     def draw_title(self) -> Text:
         if self._counts is None:
             return Text("Counting templates…", self.palette.muted)
-        order = ORDERS[self._order] + (f" at {self.desk.when(self._pivot)}" if self._order == 3 and self._rows else "")
+        order = _ORDERS[self._order] + (f" at {self.desk.when(self._pivot)}" if self._order == 3 and self._rows else "")
         records = counted(int(self._counts.count[self._rows].sum()), f"{self._scope}record")
         facts = f" in {records}, {order} first" + (f", holding “{self._needle}”" if self._needle else "")
         return Text.assemble((counted(self.count(), "template"), self.palette.strong), (facts, self.palette.muted))
 
     def draw_headings(self, width: int) -> list[Text]:
-        seen = f"{'first':<13}{'last':<13}" if width >= 110 else ""
+        seen = f"{'first':<15}{'last':<15}" if self._is_roomy else ""
         return [Text(f" {'count':>10} {'when':<{SPARK_WIDTH}} {seen}level template", self.palette.muted)]
 
     def draw_row(self, index: int, width: int) -> Text:
@@ -74,14 +79,13 @@ class TemplatesPage(ListPage):
         counts, row, palette = self._counts, self._rows[index], self.palette
         template, level = divmod(int(counts.event[row]), 8)
         text = self._log.templates.text(template)
-        seen = (
-            "".join(f"{self.desk.when(ends[row]):<13}" for ends in (counts.first, counts.last)) if width >= 109 else ""
-        )
+        seen = "".join(f"{self.desk.when(ends[row]):<15}" for ends in (counts.first, counts.last) if self._is_roomy)
+        is_trouble = level > Level.INFO
         return Text.assemble(
             f"{counts.count[row]:>10,} ",
-            (sparkline(counts.spark[row]) + " ", palette.level(level) if level > 3 else palette.volume),
+            (sparkline(counts.spark[row]) + " ", palette.level(level) if is_trouble else palette.volume),
             (seen, palette.muted),
-            (f"{LEVEL_LABELS[level]:<6}", palette.level(level) if level > 3 else palette.muted),
+            (f"{LEVEL_LABELS[level]:<6}", palette.level(level) if is_trouble else palette.muted),
             ("expected " if self.viewer.main.triage.is_expected(text) else "", palette.good),
             template_text(text, level, palette),
         )
@@ -90,17 +94,19 @@ class TemplatesPage(ListPage):
         assert self._counts
         event, row, room = self._event, self._rows[self.index], min(height // 3, 12)
         if event not in self._slots and event != self._slots_asked:
-            self._slots_asked = event
-            self.viewer.jobs.when_free("slots", lambda: self._count_slots(event))
+            self._slots_asked, count = event, int(self._counts.count[row])
+            self.viewer.jobs.when_free("slots", lambda: self._count_slots(event, count))
         text = self._log.templates.text(event // 8)
         first, last = (self.desk.when(ends[row]) for ends in (self._counts.first, self._counts.last))
         lines = [self.section(f"Template {event // 8}, first seen {first}, last {last}", width)]
         lines += paragraph(text, width, self.palette.plain)[:2]
-        before = re.split(SLOT, text)
-        lines += [
-            self._draw_slot(each, before[int(each.slot) - 1]) for each in self._slots.get(event, [])[: len(before)]
-        ]
+        leads = [text[: slot.end()] for slot in re.finditer(rf"""(?:{SLOT})[)\]"']*""", text)]
+        lines += [self._draw_slot(each, leads[int(each.slot) - 1]) for each in self._slots.get(event, [])[: len(leads)]]
         return [*lines, *[Text()] * room][:room]
+
+    @property
+    def _is_roomy(self) -> bool:
+        return self.viewer.size.width >= _ROOMY_WIDTH
 
     @property
     def _event(self) -> int:
@@ -130,7 +136,7 @@ class TemplatesPage(ListPage):
             ]
 
     def _next_order(self) -> None:
-        self._order, self.index = (self._order + 1) % len(ORDERS), 0
+        self._order, self.index = (self._order + 1) % len(_ORDERS), 0
         self._arrange()
 
     def _ask(self) -> None:
@@ -150,13 +156,18 @@ class TemplatesPage(ListPage):
         self.close()
         self.viewer.main.moving.go(int(self._counts.first[self._rows[self.index]]))
 
-    def _count_slots(self, event: int) -> None:
-        self.viewer.jobs.start("slots", lambda _: {event: slot_values(self._log, self._ids, event)}, self._slots.update)
+    def _count_slots(self, event: int, count: int) -> None:
+        def work(_: Tick) -> dict[int, list[SlotValues]]:
+            return {event: slot_values(self._log, self._ids, event, count)}
 
-    def _draw_slot(self, values: SlotValues, before: str) -> Text:
-        palette = self.palette
-        label = printable((before.split() or [f"slot {values.slot}"])[-1][-14:])
-        line = Text.assemble(" ", fit(Text(label.rjust(14), palette.muted), 14), " ")
+        self.viewer.jobs.start("slots", work, self._slots.update)
+
+    def _draw_slot(self, values: SlotValues, lead: str) -> Text:
+        """`lead` is the template as far as this slot's end."""
+        palette, words = self.palette, printable(lead).split()
+        label = " ".join(words[-2:]) if cell_len(" ".join(words[-2:])) <= _SLOT_WIDTH else words[-1]
+        line = fit(Text(ending(label, _SLOT_WIDTH).rjust(_SLOT_WIDTH + 1), palette.muted), _SLOT_WIDTH + 1)
+        line = Text.assemble(line, " ")
         if values.numbers is not None:
             low, median, high, most = np.percentile(values.numbers, [0, 50, 95, 100])
             line.append(sparkline(np.histogram(values.numbers.astype(float), SPARK_WIDTH)[0]), palette.volume)

@@ -11,6 +11,7 @@ from typing import TextIO
 from logscope.errors import LogscopeError
 from logscope.reports.plain import printable
 
+ENDING_SIGNALS = () if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 _GLIMPSE_BYTES = 32 << 10
 _ENTER = "\x1b[?1049h\x1b[?25l\x1b[H"  # the alternate screen, with no cursor
 _LEAVE = "\x1b[?1049l\x1b[?25h\x1b[?7h"
@@ -39,7 +40,7 @@ class Terminal:
 def take_terminal() -> Iterator[Terminal]:
     """Keys come from the terminal even when the log is piped in, and stray output cannot reach the screen."""
     with ExitStack() as stack:
-        screen = stack.enter_context(open(os.dup(1), "w", encoding="utf-8", errors="replace"))
+        screen = stack.enter_context(_screen())
         terminal = Terminal(screen, os.dup(0))
         if not os.isatty(0):
             try:
@@ -52,13 +53,24 @@ def take_terminal() -> Iterator[Terminal]:
         for name in ("__stdout__", "__stderr__"):  # Textual measures the first and draws on the second
             stack.callback(setattr, sys, name, getattr(sys, name))
             setattr(sys, name, screen)
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        for number in ENDING_SIGNALS:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
         try:
             screen.write(_ENTER)
             yield terminal
         finally:
             if not terminal.left_screen:
                 screen.write(_LEAVE)
+
+
+@contextmanager
+def _screen() -> Iterator[TextIO]:
+    screen = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
+    try:
+        yield screen
+    finally:
+        with suppress(OSError):  # the terminal has hung up
+            screen.close()
 
 
 @contextmanager

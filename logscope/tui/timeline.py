@@ -1,5 +1,8 @@
 """Draws the timeline: volume stacked by level, other tracks, and an axis that carries the marks."""
 
+import math
+from bisect import bisect_left
+from datetime import datetime, timedelta
 from itertools import groupby
 
 import numpy as np
@@ -8,14 +11,18 @@ from rich.style import Style
 from rich.text import Text
 
 from logscope.reports.plain import printable
+from logscope.store.log import Log
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import BLOCKS, duration, fit, sparkline
 from logscope.tui.palette import Palette
-from logscope.tui.volume import Track, Volume, coordinates
+from logscope.tui.volume import Axis, Track, Volume, coordinates
 
 LEFT, RIGHT = 1, 11  # the margins; the right one holds the scale and the tracks' names
 _SECOND = 1_000_000
-_TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+_TICK_SECONDS: tuple[int, ...] = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
+_TICK_SECONDS += tuple(86400 * days for days in (1, 2, 4, 7, 14))
+_MONTH_SECONDS = 30 * 86400
+_TICK_COLUMNS = 14  # at least, from one label to the next
 
 
 def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
@@ -38,7 +45,7 @@ def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
     return [*lines, *(_draw_track(track, palette) for track in volume.tracks)]
 
 
-def draw_axis(volume: Volume, desk: Desk, in_sight: list[int], palette: Palette) -> list[Text]:
+def draw_axis(volume: Volume, desk: Desk, in_sight: list[int], day: str, palette: Palette) -> list[Text]:
     """The row of marks, and the row of labels."""
     axis, log = volume.axis, volume.log
     cells = [("─", palette.faint)] * axis.width
@@ -55,24 +62,40 @@ def draw_axis(volume: Volume, desk: Desk, in_sight: list[int], palette: Palette)
     if chosen := desk.incident:
         put([chosen.first_record, chosen.last_record], "╌", palette.severity[chosen.severity])
     put(list(desk.selection or ()), "═", palette.key)
-    for symbol, style, records in (
-        ("↻", palette.accent, list(desk.snapshot.markers)),
-        ("◆", palette.mark, [mark.first for mark in desk.marks]),
-    ):
-        for column in set(columns(records)) & set(range(axis.width)):
-            cells[column] = (symbol, style)
+    starts, marks = (
+        set(columns(records)) & set(range(axis.width))
+        for records in (list(desk.snapshot.markers), [mark.first for mark in desk.marks])
+    )
+    for column in starts if len(starts) <= axis.width // 4 else ():  # that many are routine, and would hide the rest
+        cells[column] = ("↻", palette.accent)
+    for column in marks:
+        cells[column] = ("◆", palette.mark)
     for incident in reversed(shown):
         put([incident.record], str(incident.rank), palette.severity[incident.severity] + Style(reverse=True, bold=True))
-
     here = [min(max(column, 0), axis.width - 1) for column in columns(in_sight)]
     window = range(min(here), max(here) + 1) if here else range(0)
-    labels = [(" ", palette.muted)] * axis.width
-    for column, label in _ticks(volume, desk):
-        if column + len(label) <= axis.width and not (window.start - len(label) <= column <= window.stop):
-            labels[column : column + len(label)] = [(letter, palette.muted) for letter in label]
-    for column in window:
-        labels[column] = ("▲" if len(window) < 3 else "▔", palette.key)
-    return [_joined(cells), _joined(labels)]
+    return [_joined(cells), _joined(_labels(_ticks(volume, desk), window, day, axis.width, palette))]
+
+
+def _labels(
+    ticks: list[tuple[int, str]], window: range, day: str, width: int, palette: Palette
+) -> list[tuple[str, Style]]:
+    """The ticks' labels, and the window that is in sight with the day beside it."""
+    cells = [(" ", palette.muted)] * width
+
+    def write(column: int, label: str, style: Style) -> None:
+        if 0 <= column <= width - len(label):
+            cells[column : column + len(label)] = [(letter, style) for letter in label]
+
+    write(window.start, ("▲" if len(window) < 3 else "▔") * len(window), palette.key)
+    day_at = window.stop if window.stop + len(day) <= width else window.start - len(day)
+    write(day_at, day, palette.key)
+    left, right = min(window.start, day_at), max(window.stop, day_at + len(day))
+    for column, label in ticks:
+        is_inside = window.start + 1 < column and column + len(label) + 1 < window.stop
+        if is_inside or not left - len(label) <= column <= right:
+            write(column - is_inside, f" {label} " if is_inside else label, palette.muted)
+    return cells
 
 
 def _joined(cells: list[tuple[str, Style]]) -> Text:
@@ -115,23 +138,40 @@ def _draw_track(track: Track, palette: Palette) -> Text:
 
 
 def _ticks(volume: Volume, desk: Desk) -> list[tuple[int, str]]:
-    axis, log = volume.axis, volume.log
-    least = axis.span * 14 / axis.width
-    if not log.has_time:
-        step = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power >= least)
-        lines, rows = log.columns(log.ids).line, np.arange(step, axis.start + axis.span, step) - log.ids.start
-        if len(log.sources) == 1 and len(lines):  # round line numbers
-            rows = lines.searchsorted(np.arange(step, lines[-1], step, dtype=lines.dtype))
-        rows = rows[(rows >= max(axis.start - log.ids.start, 0)) & (rows < len(lines))]
-        return [(int(axis.columns(row + log.ids.start)), f"{lines[row]:,}") for row in rows]
-    days = int(least / _SECOND // 86400 + 1)
-    seconds = next((each for each in _TICK_SECONDS if each * _SECOND >= least), days * 86400)
-    shape = "%H:%M:%S" if seconds < 60 else "%H:%M" if seconds < 86400 else "%b %d" if days < 60 else "%b %Y"
-    offset = desk.moment(axis.start).utcoffset()
-    step = seconds * _SECOND
-    first = axis.start + -(axis.start + int(offset.total_seconds() if offset else 0) * _SECOND) % step
-    moments = [(x, desk.moment(x)) for x in range(first, axis.start + axis.span, step)]
+    axis = volume.axis
+    least = axis.span * _TICK_COLUMNS / axis.width
+    ticks = _time_ticks(axis, least, desk) if volume.log.has_time else _line_ticks(axis, least, volume.log)
+    return [(int(axis.columns(x)), label) for x, label in ticks]
+
+
+def _line_ticks(axis: Axis, least: float, log: Log) -> list[tuple[int, str]]:
+    """Round line numbers in one file. In several, the lines of evenly spaced records."""
+    step = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power >= least)
+    held = log.ids
+    lines, start, stop = log.columns(held).line, max(axis.start, held.start), min(axis.start + axis.span, held.stop)
+    if start >= stop:
+        return []
+    if len(log.sources) > 1:
+        return [(x, f"{lines[x - held.start]:,}") for x in range(start + step - start % step, stop, step)]
+    first, last = int(lines[start - held.start]), int(lines[stop - 1 - held.start])
+    step *= max(round((last - first) / (stop - start)), 1)
+    return [(held.start + bisect_left(lines, n), f"{n:,}") for n in range(first + step - first % step, last, step)]
+
+
+def _time_ticks(axis: Axis, least: float, desk: Desk) -> list[tuple[int, str]]:
+    start, end = desk.moment(axis.start), axis.start + axis.span
+    seconds = next((each for each in _TICK_SECONDS if each * _SECOND >= least), None)
+    if seconds is None:
+        wanted = least / _SECOND / _MONTH_SECONDS
+        step = next((each for each in (1, 2, 3, 6) if each >= wanted), 12 * math.ceil(wanted / 12))
+        first, last = (12 * moment.year + moment.month - 1 for moment in (start, desk.moment(end)))
+        months = range(first + step - first % step, last + 1, step)
+        days = (datetime(month // 12, month % 12 + 1, 1, tzinfo=start.tzinfo) for month in months)
+        return [(int(day.timestamp()) * _SECOND, day.strftime("%Y" if day.month == 1 else "%b")) for day in days]
+    shape = "%H:%M:%S" if seconds < 60 else "%H:%M" if seconds < 86400 else "%b %d"
+    offset, step = (start.utcoffset() or timedelta()) // timedelta(microseconds=1), seconds * _SECOND
+    moments = [(x, desk.moment(x)) for x in range(axis.start + -(axis.start + offset) % step, end, step)]
     return [
-        (int(axis.columns(x)), moment.strftime("%b %d" if shape == "%H:%M" and f"{moment:%H%M}" == "0000" else shape))
+        (x, moment.strftime("%b %d" if shape == "%H:%M" and f"{moment:%H%M}" == "0000" else shape))
         for x, moment in moments
     ]

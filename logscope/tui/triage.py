@@ -70,7 +70,7 @@ class Triage(Part):
 
     def is_expected(self, template: str) -> bool:
         investigation = self.viewer.engine.investigation
-        return investigation is not None and template in investigation.expected.list()
+        return investigation is not None and template in investigation.expected
 
     def expect(self, template: str) -> None:
         undo = self.is_expected(template)

@@ -1,26 +1,21 @@
 """Counts records into the timeline's columns, by time or, where there is none, by position."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.analysis.batches import in_batches
 from logscope.parsing.levels import Level
 from logscope.store.columns import Columns
 from logscope.store.log import Log
 from logscope.store.search import IdArray
 
-_BATCH = 1 << 18
-
 
 def coordinates(log: Log, columns: Columns) -> IdArray:
     return columns.time if log.has_time else columns.ids
-
-
-def in_batches(log: Log, ids: range | IdArray) -> Iterator[Columns]:
-    return (log.columns(ids[start : start + _BATCH]) for start in range(0, len(ids), _BATCH))
 
 
 @dataclass(frozen=True)
@@ -31,7 +26,7 @@ class Axis:
 
     @classmethod
     def over(cls, log: Log, ids: range | IdArray, width: int, headroom: float = 0) -> Self:
-        ends = [(xs.min(), xs.max()) for xs in (coordinates(log, each) for each in in_batches(log, ids)) if len(xs)]
+        ends = [(xs.min(), xs.max()) for xs in (coordinates(log, each) for each in in_batches(log, ids))]
         start, end = int(min((low for low, _ in ends), default=0)), int(max((high for _, high in ends), default=0))
         least = width * 100_000 if log.has_time and headroom else 1
         return cls(start, max(int((end - start + 1) * (1 + headroom)), least), width)
@@ -43,9 +38,9 @@ class Axis:
     def at(self, column: float) -> int:
         return self.start + int(np.ceil(column * self.span / self.width))
 
-    def totals(self, log: Log, ids: range | IdArray) -> NDArray[np.int64]:
+    def totals(self, log: Log, batches: Iterable[range | IdArray]) -> NDArray[np.int64]:
         totals = np.zeros(self.width + 2, np.int64)
-        for columns in in_batches(log, ids):
+        for columns in (each for ids in batches for each in in_batches(log, ids)):
             totals += np.bincount(self.columns(coordinates(log, columns)).clip(-1, self.width) + 1, None, len(totals))
         return totals[1:-1]
 
@@ -71,7 +66,7 @@ class Volume:
     tracks: tuple[Track, ...] = ()
 
     @classmethod
-    def empty(cls, log: Log, axis: Axis, start: int) -> "Volume":
+    def empty(cls, log: Log, axis: Axis, start: int) -> Self:
         return cls(log, axis, range(start, start), np.zeros((3, axis.width), np.int64))
 
     def extended(self, stop: int) -> "Volume":

@@ -53,6 +53,16 @@ async def test_rotation_is_shown(view, write):
         assert "INFO  old" in user.screen
 
 
+async def test_waiting_for_a_file_ends_when_it_appears(view, write):
+    async with view("late.log", tail=True) as user:
+        await user.sees("does not exist yet")
+        write("late.log", "1 INFO here at last")
+        await user.sees("here at last")
+        assert "does not exist" not in user.screen
+        await user.press("!")
+        assert "does not exist" not in user.screen
+
+
 async def test_a_pipe_that_ends_says_so_and_lands_on_the_incident(view, shop):
     reading, writing = os.pipe()
     os.write(writing, Path("api.log").read_bytes())

@@ -34,6 +34,9 @@ class Terminal:
     def expect(self, text):
         self._read_until(lambda: text.encode() in self.output)
 
+    def hang_up(self):
+        os.dup2(self.far, self.near)  # closes the near end, and keeps its number valid
+
     def finish(self):
         self._read_until(lambda: self.process.poll() is not None and not select.select([self.near], [], [], 0)[0])
         return self.process.returncode
@@ -76,6 +79,22 @@ def test_a_tail_flags_a_real_failure_and_sigterm_restores_the_terminal(terminal,
     screen.expect("incident: ")
     screen.process.terminate()
     assert screen.finish() == 128 + signal.SIGTERM and screen.is_restored()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT])
+@pytest.mark.parametrize("moment", ["opening…", "help"])
+def test_a_signal_restores_the_terminal_even_while_opening(terminal, shop, number, moment):
+    screen = terminal(f"exec {LOGSCOPE} api.log")
+    screen.expect(moment)
+    screen.process.send_signal(number)
+    assert screen.finish() == 128 + number and screen.is_restored()
+
+
+def test_closing_the_terminal_ends_the_viewer(terminal, shop):
+    screen = terminal(f"exec {LOGSCOPE} tail api.log")
+    screen.expect("following")
+    screen.hang_up()
+    assert screen.process.wait(90) == 128 + signal.SIGHUP
 
 
 def test_keys_work_while_an_endless_pipe_is_the_log(terminal, tmp_path):
