@@ -17,7 +17,7 @@ from logscope.parsing.formats import RegexFormat
 from logscope.parsing.moments import parse_moment
 from logscope.parsing.options import ReadOptions, SourceClock
 from logscope.registry import Registry
-from logscope.sources.inputs import Inputs
+from logscope.sources.inputs import SPOOL_BYTES, Inputs
 from logscope.store.loader import Loader
 from logscope.store.log import Log
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from logscope.api import Detector, Miner, Report
 
 Path = str | os.PathLike[str]
+
+_SMALL_SPOOL_BYTES = 192 << 20  # below this, the loader's usual batch and its reading ahead could overrun the spool
 
 
 @cache
@@ -68,11 +70,22 @@ def _miner(settings: Settings) -> Miner | None:
     return miners[settings.miner]
 
 
+def _spool_bytes(settings: Settings) -> int:
+    return settings.spool_mb << 20 if settings.spool_mb else SPOOL_BYTES
+
+
+def unanalysed_bytes(settings: Settings) -> int:
+    """How much a tail may read between analyses. With much more, records could age out before detectors saw them."""
+    return _spool_bytes(settings) // 4
+
+
 def open_log(paths: Sequence[Path], settings: Settings, *, follow: bool = False, stdin_fd: int = 0) -> Loader:
     options = read_options(settings)
-    spool = {"spool_bytes": settings.spool_mb << 20} if settings.spool_mb else {}
     names = [os.fspath(path) for path in paths]
-    loader = Loader(Inputs(names, follow=follow, encoding=settings.encoding, stdin_fd=stdin_fd, **spool), options)
+    spool_bytes = _spool_bytes(settings)
+    inputs = Inputs(names, follow=follow, encoding=settings.encoding, spool_bytes=spool_bytes, stdin_fd=stdin_fd)
+    small_spool = follow and spool_bytes < _SMALL_SPOOL_BYTES
+    loader = Loader(inputs, options, batch_bytes=spool_bytes // 8) if small_spool else Loader(inputs, options)
     loader.log.notices.extend(registry_for(settings).notices)
     for layout in options.formats:
         if isinstance(layout, GuardedFormat):

@@ -118,7 +118,7 @@ def new(name: str) -> None:
     if name in ("models", *taken):  # logscope_models is the shipped models' package
         raise LogscopeError(f"The name {name} is taken by something installed. Choose another.")
     folder = Path(f"logscope-{name}")
-    if folder.exists():
+    if folder.is_file() or any(folder.glob("*")):
         raise LogscopeError(f"{folder} exists already. Choose another name, or remove it.")
     values = {
         "name": name,

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _BUSY_SECONDS = 0.25  # between analyses while lines arrive
 _IDLE_SECONDS = 1.0  # between analyses while none do: silence is evidence too
+_STEPS_READ_AHEAD = 3
 
 
 @click.command(
@@ -60,10 +61,7 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
     loader = open_log(names, settings, follow=True)
     click.get_current_context().call_on_close(loader.close)
     tracker, told = EventTracker(), Counter[Notice]()
-    backlog = not any(map(is_pipe, names))
-    if backlog:
-        loader.load()
-    for report in _follow(loader, settings):
+    for report, backlog in _follow(loader, settings, has_backlog=not any(map(is_pipe, names))):
         # Counted, not merely remembered: a second truncation reads just like the first.
         fresh = Counter(report.notices) - told
         told += fresh
@@ -71,30 +69,51 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
             warn(notice.text)
         for event in tracker.changes(report, time.monotonic(), final=loader.finished):
             write_text(_render(event, loader.log, format, mask, backlog))
-        backlog = False
     raise click.exceptions.Exit(2 if any(notice.unreadable for notice in standing(list(told))) else 0)
 
 
-def _follow(loader: Loader, settings: Settings) -> Iterator[Report]:
-    """A report now and then, until the input ends."""
+def _follow(loader: Loader, settings: Settings, has_backlog: bool) -> Iterator[tuple[Report, bool]]:
+    """A report now and then until the input ends, and whether it is about what the files already held."""
     from logscope.opening import awaits_baseline, filter_incidents, investigate
 
-    while not loader.finished and awaits_baseline(loader.log, settings):
-        if not loader.step():
-            loader.wait(_IDLE_SECONDS)
-    investigation = investigate(loader.log, settings)
-    while True:
+    investigation = None
+    for backlog in _readings(loader, settings, has_backlog):
         following = not loader.finished
-        yield filter_incidents(loader.log, investigation.update(following=following), settings, following=following)
-        if not following:
-            return
-        started, pause = time.monotonic(), _IDLE_SECONDS
-        while not loader.finished and (left := started + pause - time.monotonic()) > 0:
-            if loader.step():
-                pause = _BUSY_SECONDS
-            else:
-                loader.wait(left)
-        _stop_if_unread()
+        if investigation or not (following and awaits_baseline(loader.log, settings)):
+            investigation = investigation or investigate(loader.log, settings)
+            report = investigation.update(following=following)
+            yield filter_incidents(loader.log, report, settings, following=following), backlog
+        if following:
+            _stop_if_unread()
+
+
+def _readings(loader: Loader, settings: Settings, has_backlog: bool) -> Iterator[bool]:
+    """Reads until the input ends, and pauses whenever an analysis is due. Yields True within the backlog."""
+    from logscope.opening import unanalysed_bytes
+
+    most_bytes = unanalysed_bytes(settings)
+    if has_backlog:
+        more = loader.step()
+        analysed, backlog_bytes, steps_past = 0, loader.progress[1], 0
+        while more and steps_past < _STEPS_READ_AHEAD:  # a writer that never pauses must not hold off the detectors
+            if (taken := loader.progress[0]) >= analysed + most_bytes:
+                analysed = taken
+                yield True
+            steps_past += taken > backlog_bytes
+            more = loader.step()
+    yield has_backlog
+    while not loader.finished:
+        _read_awhile(loader, most_bytes)
+        yield False
+
+
+def _read_awhile(loader: Loader, most_bytes: int) -> None:
+    started, pause, stop = time.monotonic(), _IDLE_SECONDS, loader.progress[0] + most_bytes
+    while not loader.finished and loader.progress[0] < stop and (left := started + pause - time.monotonic()) > 0:
+        if loader.step():
+            pause = _BUSY_SECONDS
+        else:
+            loader.wait(left)
 
 
 def _stop_if_unread() -> None:

@@ -19,6 +19,7 @@ from logscope.sources.remote import remote_files
 from logscope.sources.source import Source
 from logscope.sources.watcher import Watcher
 
+SPOOL_BYTES = 2 << 30
 PIPE_BYTES = 1 << 20
 TICK_SECONDS = 0.05
 SLOWEST_TICK_SECONDS = 3.0
@@ -37,7 +38,7 @@ class Inputs:
         *,
         follow: bool = False,
         encoding: str | None = None,
-        spool_bytes: int = 2 << 30,
+        spool_bytes: int = SPOOL_BYTES,
         stdin_fd: int = 0,
     ) -> None:
         given = list(dict.fromkeys(map(str, paths)))

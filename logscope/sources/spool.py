@@ -114,7 +114,6 @@ class Spool:
         self._notices = notices
         self._live: deque[Segment] = deque()
         self._kept: Segment | None = None
-        self._failed = False
         self._closed = False
 
     def write(self, tape: Tape, data: memoryview) -> int:
@@ -125,8 +124,9 @@ class Spool:
                 position = segment.size
                 written = segment.write(data[: self._segment_bytes - position] if tape.live else data)
             except OSError as error:
-                if not self._make_room():
-                    self._report(error)
+                made_room = self._make_room()
+                self._report(error, made_room)
+                if not made_room:
                     break
             else:
                 segment.tapes.add(tape)
@@ -160,11 +160,12 @@ class Spool:
         segment.close()
         return True
 
-    def _report(self, error: OSError) -> None:
-        if not self._failed:
-            self._failed = True
-            text = (
-                f"Cannot keep log text in {tempfile.tempdir or 'a temporary folder'}: {error.strerror}. "
-                "Some lines cannot be shown. Free some space, or set TMPDIR to another folder."
-            )
-            self._notices.append(Notice(text, unreadable=True))
+    def _report(self, error: OSError, made_room: bool) -> None:
+        effect = "Old records age out early" if made_room else "Some lines cannot be shown"
+        text = (
+            f"Cannot keep log text in {tempfile.tempdir or 'a temporary folder'}: {error.strerror}. {effect}. "
+            "Free some space, or set TMPDIR to another folder."
+        )
+        notice = Notice(text, unreadable=not made_room)
+        if notice not in self._notices:
+            self._notices.append(notice)

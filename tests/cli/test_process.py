@@ -173,3 +173,16 @@ def test_tail_reports_every_truncation(start, app_log, flag):
         Path(app_log).write_text(f"2025-03-04T{hour}:00:00.000+00:00 ERROR {word}\n")
         assert "truncated" in tail.stderr.readline()
         next(line for line in tail.stdout if f"T{hour}:00" in line)
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_tail_analyses_a_backlog_larger_than_its_spool(shell, write, flag, piped):
+    clock = Clock()
+    write("a.log", clock.lines("ERROR boom") + clock.lines("INFO served request {n} to a customer", times=100_000))
+    command = (
+        f"LOGSCOPE_SPOOL_MB=2 timeout 100 logscope tail {'-' if piped else 'a.log'} --format jsonl {' '.join(flag)}"
+    )
+
+    event = json.loads(shell(f"cat a.log | {command} | head -1").out)
+
+    assert (event["line"], event["backlog"]) == (1, not piped)
