@@ -33,9 +33,9 @@ class Clue:
 def locate(log: Log, findings: Sequence[Finding], earlier: Sequence[Clue | None]) -> Iterator[Clue | None]:
     """A clue for each finding. Where its record has aged out, the clue that it replaces says what was there."""
     held = log.ids
-    wanted = np.array([(each.record, *_window(each)) for each in findings], dtype=np.int64).reshape(-1, 3)
-    ids = np.unique(wanted.clip(held.start, held.stop - 1))
-    rows = np.searchsorted(ids, wanted.clip(held.start, held.stop - 1)).tolist()
+    wanted = np.array([(each.record, *_window(each)) for each in findings], np.int64).clip(held.start, held.stop - 1)
+    ids = np.array(sorted(set(wanted.ravel().tolist())), np.int64)
+    rows = np.searchsorted(ids, wanted).tolist()
     columns = log.columns(ids)
     times = (columns.time if log.has_time else ids * UNTIMED_STEP_US).tolist()
     texts = log.texts(ids)

@@ -1,5 +1,6 @@
 """How long the work that a record reports took, read from its text."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +41,18 @@ def durations(texts: pl.Series) -> Durations:
     phrase = heads.str.extract(_REPORTED, 0)
     if phrase.has_nulls():
         phrase = phrase.zip_with(phrase.is_not_null(), heads.str.extract(_BARE, 0))
-    phrase = phrase.set(phrase.str.contains(f"^(?:{_PLAN}) ").fill_null(False), None)
-    number = phrase.str.extract(rf"({_NUMBER})[^0-9]*$", 1).cast(pl.Float64, strict=False)
-    unit = phrase.str.extract(r"(?i)(ms|mi|[uµn]s)(?:ecs?|llis(?:econds)?)?(?:$|[\"=: ]+[0-9.]+$)", 1)
-    scale = unit.str.to_lowercase().replace_strict(_SECONDS, default=1.0, return_dtype=pl.Float64)
-    values = (number * scale.fill_null(1.0)).fill_null(np.nan).to_numpy()
-    unitless = phrase.str.contains(rf'^{_UNITLESS}"?[=:] ?"?[0-9.]+[",}} ]?$').fill_null(True)
-    return Durations(np.where(values < 1e8, values, np.nan), ~unitless.to_numpy())
+    wordings = phrase.str.replace_all(_NUMBER, "0").fill_null("")
+    known = wordings.unique()
+    meanings = np.array([_meaning(wording) for wording in known], np.float64).reshape(-1, 2)
+    scales, in_seconds = meanings[wordings.cast(pl.Enum(known)).to_physical().to_numpy()].T
+    values = phrase.str.extract(rf"({_NUMBER})[^0-9]*$", 1).cast(pl.Float64, strict=False).to_numpy() * scales
+    return Durations(np.where(values < 1e8, values, np.nan), in_seconds > 0)
+
+
+def _meaning(wording: str) -> tuple[float, bool]:
+    """What to multiply a phrase's number by, and whether that gives seconds."""
+    if not wording or re.match(f"(?:{_PLAN}) ", wording):
+        return np.nan, False
+    if unit := re.search(r"(ms|mi|[uµn]s)(?:ecs?|llis(?:econds)?)?(?:$|[\"=: ]+0$)", wording.lower()):
+        return _SECONDS[unit[1]], True
+    return 1.0, not re.fullmatch(rf'{_UNITLESS}"?[=:] ?"?0[",}} ]?', wording)

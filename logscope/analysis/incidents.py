@@ -1,7 +1,8 @@
 """Turns clues into incidents: which belong together, which came first, and how bad it is."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from logscope.analysis.clues import Clue
@@ -19,11 +20,13 @@ _INSTANT_US = 1_000_000
 _SUPPORT = 0.3  # detectors often see the same lines, so a second opinion counts for this much
 _SHIFT_US = 600_000_000
 _AFTER_START_US, _AFTER_CHANGE_US = 120_000_000, 600_000_000
+_HABIT = 4  # this many incidents that begin alike
+_REPEAT = 0.6  # takes any medium score down to low
 _MAX_REASONS = 7
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def severity_of(score: float) -> Severity:
+def _severity_of(score: float) -> Severity:
     return "high" if score >= 0.8 else "medium" if score >= 0.5 else "low"
 
 
@@ -47,7 +50,7 @@ def group(clues: Iterable[Clue]) -> list[list[Clue]]:
     return groups + alone
 
 
-def score_of(clues: Sequence[Clue]) -> float:
+def _score_of(clues: Sequence[Clue]) -> float:
     """The strongest clue, raised by other detectors that agree and by other templates in trouble."""
     best, *rest = sorted(clues, key=lambda clue: -clue.finding.score)
     doubt = 1 - best.finding.score
@@ -64,18 +67,17 @@ def score_of(clues: Sequence[Clue]) -> float:
     return 1 - doubt if rest else best.finding.score
 
 
-def describe(clues: Sequence[Clue], markers: Sequence[Marker], *, has_time: bool) -> Incident:
+def describe(clues: Sequence[Clue], lead: Clue, markers: Sequence[Marker], *, has_time: bool) -> Incident:
     """The incident, apart from what depends on the others and on the present: id, rank and state."""
-    lead = _lead(clues)
     core = [lead, *(clue for clue in clues if _credible(clue))]
     shown = _telling(clues, lead)
-    start, end = span_of(clues)
-    score = score_of(clues)
+    start, end = span_of(clues, lead)
+    score = _score_of(clues)
     in_source = [clue for clue in core if clue.source == lead.source]
     return Incident(
         id=0,
         rank=0,
-        severity=severity_of(score),
+        severity=_severity_of(score),
         score=score,
         title=_title(clues, lead),
         source=lead.source,
@@ -94,8 +96,27 @@ def describe(clues: Sequence[Clue], markers: Sequence[Marker], *, has_time: bool
     )
 
 
-def span_of(clues: Sequence[Clue]) -> tuple[int, int]:
-    lead = _lead(clues)
+def discount_repeats(incidents: Iterable[tuple[Incident, Sequence[Clue], Clue]]) -> Iterator[Incident]:
+    """Of many that begin with one event, a medium one becomes low if stronger ones hold all its kinds of trouble."""
+    alike: dict[tuple[int, Level], list[tuple[Incident, Sequence[Clue]]]] = {}
+    for incident, clues, lead in incidents:
+        if lead.finding.standalone or lead.finding.whole_source or lead.level == Level.CRITICAL:
+            yield incident
+        else:
+            alike.setdefault((lead.template, lead.level), []).append((incident, clues))
+    for repeats in alike.values():
+        told: set[int] = set()
+        for incident, clues in sorted(repeats, key=lambda each: -each[0].score):
+            templates = {clue.template for clue in clues if _credible(clue)}
+            if len(repeats) >= _HABIT and incident.severity == "medium" and told and templates <= told:
+                first, *rest = incident.reasons
+                first = replace(first, text=f"{first.text}; one of {len(repeats):,} incidents that begin this way")
+                incident = replace(incident, score=incident.score * _REPEAT, severity="low", reasons=(first, *rest))
+            told |= templates
+            yield incident
+
+
+def span_of(clues: Sequence[Clue], lead: Clue) -> tuple[int, int]:
     return lead.start, max(clue.end for clue in clues if clue is lead or _credible(clue))
 
 
@@ -119,7 +140,7 @@ def _beside(estimate: Clue, other: Clue) -> bool:
     return other.source == estimate.source and other.start - estimate.start <= doubt
 
 
-def _lead(clues: Sequence[Clue]) -> Clue:
+def lead_of(clues: Sequence[Clue]) -> Clue:
     """Causes come first. But a line that says what happened beats a silence or a shift beside it in its source."""
     credible = [clue for clue in clues if _credible(clue)]
     if not credible:

@@ -9,7 +9,7 @@ from logscope.analysis.baseline import Baseline
 from logscope.analysis.clues import UNTIMED_STEP_US, Clue, locate
 from logscope.analysis.expected import Expected
 from logscope.analysis.findings import Finding, Incident, Report
-from logscope.analysis.incidents import NEAR_US, describe, group, span_of
+from logscope.analysis.incidents import NEAR_US, describe, discount_repeats, group, lead_of, span_of
 from logscope.analysis.markers import Marker, Markers
 from logscope.analysis.runner import Runner
 from logscope.analysis.view import Detector, LogView
@@ -50,13 +50,11 @@ class Investigation:
         self._markers = Markers(log)
         self._clues: dict[Hashable, Clue] = {}
         self._serials, self._incident_ids = count(), count(1)
-        self._described: dict[tuple[Clue, ...], tuple[Incident, int, int]] = {}
-        self._seen = self._latest = self._hidden = self._dropped = self._expected_revision = 0
+        self._described: dict[tuple[Clue, ...], tuple[Incident, Clue]] = {}
+        self._listed: list[tuple[Incident, int, int]] = []  # worst first, each with its start and end
+        self._seen = self._latest = self._expected_revision = 0
+        self._missed = self._hidden = self._dropped = 0
         self._first_arrival = self._last_arrival = 0.0
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for incident in self.report.incidents for finding in incident.findings]
 
     @property
     def markers(self) -> list[Marker]:
@@ -69,6 +67,7 @@ class Investigation:
         """
         held = self.log.ids
         new = range(max(self._seen, held.start), held.stop)
+        self._missed += new.start - self._seen
         self._seen = held.stop
         if new:
             for start in range(0, len(new), _PART_RECORDS):
@@ -138,12 +137,13 @@ class Investigation:
     def _regroup(self) -> None:
         groups = [tuple(clues) for clues in group(self._ranking_clues())]
         unchanged = {clues: self._described.pop(clues) for clues in groups if clues in self._described}
-        vacant = [incident for incident, _, _ in self._described.values()]
+        vacant = [incident for incident, _ in self._described.values()]
         self._described = unchanged
         for clues in groups:
             if clues in unchanged:
                 continue
-            incident = describe(clues, self.markers, has_time=self.log.has_time)
+            lead = lead_of(clues)
+            incident = describe(clues, lead, self.markers, has_time=self.log.has_time)
             if incident.score < _LEAST_SCORE and all(clue.finding.detector in self._statistical for clue in clues):
                 continue
             first, last = min(clue.first for clue in clues), max(clue.last for clue in clues)
@@ -151,24 +151,26 @@ class Investigation:
             if same:
                 vacant.remove(previous := min(same, key=lambda each: each.id))
             incident = replace(incident, id=previous.id if same else next(self._incident_ids))
-            self._described[clues] = incident, *span_of(clues)
+            self._described[clues] = incident, lead
+        spans = {incident.id: span_of(clues, lead) for clues, (incident, lead) in self._described.items()}
+        incidents = discount_repeats((incident, clues, lead) for clues, (incident, lead) in self._described.items())
+        by_score = sorted(incidents, key=lambda incident: (-incident.score, incident.record))
+        self._listed = [(incident, *spans[incident.id]) for incident in by_score]
 
     def _ranked(self, now: int, following: bool) -> tuple[Incident, ...]:
         latest = self._latest if self.log.has_time else self._seen * UNTIMED_STEP_US
         present = max(now, latest)
-        ranked = []
-        by_score = sorted(self._described.items(), key=lambda item: (-item[1][0].score, item[1][0].record))
-        for rank, (clues, (incident, start, end)) in enumerate(by_score, 1):
+        for rank, (incident, start, end) in enumerate(self._listed, 1):
             is_open = following and present - end <= NEAR_US
             recovered = _recovered(start, end, latest) if self.log.has_time else None
             if (rank, is_open, recovered) != (incident.rank, incident.open, incident.recovered):
-                incident = replace(incident, rank=rank, open=is_open, recovered=recovered)
-                self._described[clues] = incident, start, end
-            ranked.append(incident)
-        return tuple(ranked)
+                self._listed[rank - 1] = replace(incident, rank=rank, open=is_open, recovered=recovered), start, end
+        return tuple(incident for incident, _, _ in self._listed)
 
     def _notices(self) -> tuple[Notice, ...]:
         texts = [*self.expected.problems]
+        if self._missed:
+            texts.append(f"{counted(self._missed, 'record')} aged out before any detector saw them. Raise spool_mb.")
         if self._hidden:
             hidden = counted(self._hidden, "finding")
             texts.append(f"Left out {hidden} about templates marked as expected. `logscope expect` lists the marks.")

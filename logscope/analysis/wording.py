@@ -27,7 +27,7 @@ def quote(text: str) -> str:
 
 def amount(value: float) -> str:
     """1,380 or 9.2 or 0.03."""
-    return f"{value:,.0f}" if abs(value) >= 10 else f"{float(f'{value:.2g}'):g}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{float(f'{value:.2g}'):.9f}".rstrip("0").rstrip(".")
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,10 +12,11 @@ import click
 from logscope.cli.options import READING, Command, finish, read_log, with_settings
 from logscope.cli.output import format_for, output_option, refuse_to_overwrite, wants_colour, write_text
 from logscope.config import Settings
-from logscope.errors import LogscopeError
+from logscope.errors import LogscopeError, Notice
 from logscope.reports.plain import printable
 
 if TYPE_CHECKING:
+    from logscope.analysis.baseline import Baseline
     from logscope.analysis.comparison import Comparison
     from logscope.store.columns import Ids
     from logscope.store.log import Log
@@ -78,15 +79,30 @@ def command(
         raise click.UsageError("A profile holds no records, so it can only be A, whole: logscope diff PROFILE LOG.")
     refuse_to_overwrite(output, (first, second or first))
 
-    old = None if is_profile(first) else read_log([first], settings)
-    log = old if old is not None and second is None else read_log([second or first], settings)
-    baseline = Baseline.load(first) if old is None else Baseline.from_log(old, _between(old, before))
+    notices: list[Notice] = []
+    if second is None:
+        log = read_log([first], settings)
+        baseline = Baseline.from_log(log, _between(log, before))
+    else:
+        baseline = Baseline.load(first) if is_profile(first) else _summarise(first, before, settings, notices)
+        log = read_log([second], settings)
     comparison = _masked(compare(log, _between(log, after), baseline))
     if (format or format_for(output, {".json": "json"}, "text")) == "json":
         write_text(_json(comparison, top or None), output)
     else:
         write_text(_text(comparison, 15 if top is None else top or None, wants_colour(output)), output)
-    finish([*(() if old is None else old.notices), *log.notices])
+    finish([*notices, *log.notices])
+
+
+def _summarise(path: str, span: str | None, settings: Settings, notices: list[Notice]) -> Baseline:
+    """Closes the log again, so that only one is held at a time."""
+    from logscope.analysis.baseline import Baseline
+
+    with click.Context(command):
+        log = read_log([path], settings)
+        baseline = Baseline.from_log(log, _between(log, span))
+        notices += log.notices
+        return baseline
 
 
 def _masked(comparison: Comparison) -> Comparison:

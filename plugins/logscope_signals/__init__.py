@@ -22,4 +22,5 @@ def logscope_detectors() -> list[Detector]:
     from logscope_signals.silence import Silence
     from logscope_signals.values import Values
 
-    return [Novelty(), Severity(), Rates(), Silence(), Values(), Sequences(), Restarts()]
+    # The slowest starts first, and the rest run beside it.
+    return [Values(), Novelty(), Severity(), Rates(), Silence(), Sequences(), Restarts()]

@@ -43,7 +43,8 @@ def distinct(keys: Keys) -> Ints:
 
 def ragged(starts: Ints, sizes: Ints) -> Ints:
     """Every `range(start, start + size)`, end to end."""
-    return np.arange(sizes.sum(), dtype=np.int64) + np.repeat(starts + sizes - np.cumsum(sizes), sizes)
+    rows: Ints = np.arange(sizes.sum()) + np.repeat(starts + sizes - np.cumsum(sizes), sizes)
+    return rows
 
 
 def preceding(values: Ints, starts: Ints, earlier: Ints) -> Ints:

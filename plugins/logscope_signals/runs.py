@@ -36,6 +36,8 @@ class Run:
     hits: int = 0
     significant: bool = False
     early: list[Hit] = field(default_factory=list)
+    unsampled: dict[int, list[Hit]] = field(default_factory=dict)
+    """By the record taken for its onset: the bad values just before, which the sample had left out."""
 
     def evidence(self) -> float:
         share = min(self.hits / self.length, 0.999)

@@ -6,8 +6,8 @@ import polars as pl
 
 from logscope_signals.arrays import Ints
 
-_NAMED = r"""[A-Za-z][\w.]*"?(?:=|: ?)"?[\w-]*[0-9][\w-]*|[A-Za-z]+ #?[0-9]{3,}(?-u:\b)"""
-_CANDIDATE = rf"{_NAMED}|[A-Za-z0-9][\w-]{{3,}}"
+_NAMED = r"""[A-Za-z][\w.]*"?(?:=|: ?)"?[\w-]*[0-9][\w-]*|[A-Za-z]+ #?[0-9]{3,}\b"""
+_CANDIDATE = rf"(?-u){_NAMED}|[A-Za-z0-9][\w-]{{3,}}"  # ASCII classes compile and match much faster
 _PARTS = re.compile(r"""(?:(?P<name>[A-Za-z][\w.]*)(?P<link>"?(?:=|: ?)"?| #?))?(?P<value>.*)""")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _LEAST_SESSIONS = 20

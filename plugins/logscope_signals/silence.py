@@ -49,7 +49,7 @@ class Silence(Signal):
         yield from self._follow_streams(view, columns, times)
         keys, stops = self._beats.add(columns, times, len(view.log.streams))
         if self._open_beats:
-            for key in np.intersect1d(keys, list(self._open_beats)).tolist():
+            for key in sorted(self._open_beats.keys() & keys.tolist()):
                 yield from _resumed(self._open_beats, key)
         yield from (self._stopped(view, stop) for stop in stops)
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from logscope.api import Columns, Finding, LogView, amount, lasting, percent, quote
+from logscope.api import Columns, Finding, Log, LogView, amount, lasting, percent, quote
 from logscope_signals.arrays import Floats, Ints, groups
 from logscope_signals.common import SECOND, Signal, ramp, stream_name
 from logscope_signals.runs import Hit, Run, Runs
-from logscope_signals.sampling import Sample, Sampler
+from logscope_signals.sampling import Alike, Sample, Sampler
 
 _MAX_SERIES = 2000
 _MEMORY = 512
@@ -80,13 +80,13 @@ class Values(Signal):
         return ()
 
     def judge(self, view: LogView) -> Iterator[Finding]:
-        for sample in self._sampler.read(view.log):
-            yield from self._weigh(view, sample)
+        for sample, times in self._sampler.read(view.log):
+            yield from self._weigh(view, sample, times)
         yield from self.quoted(view.log, self._slow)
         self._slow.clear()
 
-    def _weigh(self, view: LogView, sample: Sample) -> Iterator[Finding]:
-        ids, at, seconds, in_seconds, statuses = sample
+    def _weigh(self, view: LogView, sample: Sample, at: Ints) -> Iterator[Finding]:
+        ids, seconds, in_seconds, statuses = sample
         columns = view.log.columns(ids)
         timed = np.flatnonzero(~np.isnan(seconds))
         for template, part in groups(columns.template[timed]):
@@ -105,7 +105,6 @@ class Values(Signal):
             yield from self._status(view, stream, ids[part], at[part], statuses[part])
 
     def _latency(self, view: LogView, template: int, ids: Ints, at: Ints, seconds: Floats) -> Iterator[Finding]:
-        text = view.log.templates.text(template)
         series = self._latencies[template]
         for chunk in series.chunks(seconds):
             if not series.judged:
@@ -116,7 +115,7 @@ class Values(Signal):
             values = seconds[chunk]
             slow = values > max(2.5 * series.median, series.high, series.median + 0.005)
             for run in series.runs.add(series.count, slow, ids[chunk], at[chunk], values, 0.05, series.median):
-                yield self._slowdown(text, run, series.say)
+                yield self._slowdown(view.log, template, run, series.say)
             bar = max(10 * series.median, 4 * series.most, 0.1)
             for index in np.flatnonzero((values > bar) & ~series.runs.after_hit)[:20].tolist():
                 record, value = int(ids[chunk][index]), float(values[index])
@@ -145,27 +144,47 @@ class Values(Signal):
             values = statuses[chunk]
             usual = (np.count_nonzero(series.memory >= 400) + 1) / (len(series.memory) + 2)
             for run in series.runs.add(series.count, values >= 400, ids[chunk], at[chunk], values, 1.5 * usual, usual):
-                yield self._changed_mix(stream_name(view.log, stream), run, series.memory)
+                yield self._changed_mix(view.log, stream, run, series.memory)
 
-    def _slowdown(self, template: str, run: Run, say: Callable[[float], str]) -> Finding:
-        typical = float(np.median([hit.value for hit in run.early]))
+    def _slowdown(self, log: Log, template: int, run: Run, say: Callable[[float], str]) -> Finding:
+        typical = sorted(hit.value for hit in run.early)[len(run.early) // 2]
         hits = run.onset(lambda seconds: seconds >= typical / 2)
+        hits = self._traced(log, run, hits, lambda each: each.template == template, "durations", typical / 2)
+        words = quote(log.templates.text(template))
         ratio = typical / max(run.usual, 1e-4)
         score = 0.48 + 0.15 * ramp(ratio, 2.5, 15) + 0.12 * ramp(run.hits, 6, 60) + 0.04 * ramp(typical, 0.5, 5)
         span = self.span(max(run.end - hits[0].time, SECOND))
-        reason = f"{quote(template)} took {say(typical)} for {span}, usually {say(run.usual)}"
-        title = f"{quote(template)} slowed to {say(typical)}"
+        reason = f"{words} took {say(typical)} for {span}, usually {say(run.usual)}"
+        title = f"{words} slowed to {say(typical)}"
         return _run_finding("latency", run, hits, score, reason, title, run.usual, typical)
 
-    def _changed_mix(self, source: str, run: Run, memory: Floats) -> Finding:
+    def _changed_mix(self, log: Log, stream: int, run: Run, memory: Floats) -> Finding:
         status, count = Counter(hit.value for hit in run.early).most_common(1)[0]
         hits = run.onset(lambda value: value == status)
+        hits = self._traced(log, run, hits, lambda each: each.stream == stream, "statuses", status // 100 * 100)
         share, usual = run.hits / run.length * count / len(run.early), float(np.mean(memory == status))
         weight = ramp(run.hits, 8, 80)
         score = 0.6 + 0.28 * weight if status >= 500 else 0.35 + 0.35 * weight
-        title = f"status {status:.0f} for {percent(share)} of requests in {source}"
+        title = f"status {status:.0f} for {percent(share)} of requests in {stream_name(log, stream)}"
         reason = f"{title} for {self.span(max(run.end - hits[0].time, SECOND))}, usually {percent(usual)}"
         return _run_finding("status", run, hits, score, reason, title, usual, share)
+
+    def _traced(self, log: Log, run: Run, hits: list[Hit], alike: Alike, kind: str, least_bad: float) -> list[Hit]:
+        """Puts in front the hits that a sample passed over, so that the run begins on its true first line."""
+        first = hits[0]
+        if first.record not in run.unsampled:
+            run.unsampled[first.record] = []
+            if sample := self._sampler.read_before(log, first.record, alike):
+                values = getattr(sample, kind)
+                rows = np.flatnonzero(~np.isnan(values))[::-1]
+                bad = values[rows] >= least_bad
+                # Back for as long as bad values come at least half as thick as in the run.
+                gain = np.concatenate(([0], np.cumsum(bad - run.hits / run.length / 2)))
+                rows = rows[np.flatnonzero(bad[: int(np.argmax(gain))])][::-1]
+                ids = sample.ids[rows]
+                found = zip(ids.tolist(), self.times_of(log, ids).tolist(), values[rows].tolist(), strict=True)
+                run.unsampled[first.record] = [Hit(first.position, *each) for each in found]
+        return run.unsampled[first.record] + hits
 
 
 def _outlier_score(seconds: float, slowest_before: float) -> float:

@@ -100,6 +100,20 @@ def test_earlier_unrelated_error_is_its_own_lower_incident():
     assert (second.line, second.rank, second.severity) == (801, 2, "medium")
 
 
+def test_of_many_alike_incidents_only_the_strongest_the_high_and_those_with_news_stand_out():
+    lines = Clock().lines("WARN login refused", "WARN disk is slow", times=5, every=20)
+    scores = {0: 0.6, 2: 0.9, 4: 0.85, 6: 0.7, 8: 0.55, 9: 0.5}
+    found = incidents_of(lines, Says(*(Finding(record, score, "r") for record, score in scores.items())))
+    assert [(each.record, each.severity) for each in found] == [
+        (2, "high"),
+        (4, "high"),
+        (8, "medium"),
+        (6, "low"),
+        (0, "low"),
+    ]
+    assert found[-1].reasons[0].text == "r; one of 5 incidents that begin this way"
+
+
 def test_log_without_stamps_has_incidents_without_times():
     lines = ["INFO order accepted"] * 900 + ["ERROR cannot reach the store"] * 20
     [incident] = incidents_of(lines)
@@ -127,9 +141,8 @@ def test_line_inside_a_record_is_where_the_incident_lands():
 def test_findings_are_bounded_and_the_strongest_stay():
     count = MAX_FINDINGS + 50
     says = Says(*(Finding(record, 0.9 if record == 70 else 0.1, "r") for record in range(count)))
-    investigation = Investigation(make_log(Clock().lines("INFO x", times=count)), [says])
-    report = investigation.update()
-    assert (len(investigation.findings), report.incidents[0].line) == (MAX_FINDINGS, 71)
+    report = Investigation(make_log(Clock().lines("INFO x", times=count)), [says]).update()
+    assert (sum(len(each.findings) for each in report.incidents), report.incidents[0].line) == (MAX_FINDINGS, 71)
     assert "weaker ones were left out" in report.notices[0].text
 
 
@@ -160,6 +173,13 @@ def test_incident_keeps_its_evidence_when_its_lines_age_out(tail):
         tail.write(tail.clock.lines(*WORK, times=5000))
     [after] = tail.write(tail.clock.lines(*WORK))
     assert (after.id, after.line, after.evidence) == (before.id, 1001, before.evidence)
+
+
+def test_records_that_age_out_unseen_are_counted(tail):
+    tail.write(tail.clock.lines(*WORK, times=30_000))
+    missed = tail.loader.log.aged_out
+    assert missed
+    assert f"{missed:,} records aged out before" in tail.investigation.report.notices[-1].text
 
 
 def test_steady_warnings_do_not_claim_a_later_failure():

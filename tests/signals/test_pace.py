@@ -115,3 +115,15 @@ def test_progress_report_that_ends_only_supports():
     clock.advance(1200)
     lines = sorted(traffic(*BACKGROUND) + clock.lines("INFO copied {n} files", times=60, every=3))
     assert [each.supporting for each in run_detector(Silence(), lines)] == [True]
+
+
+@pytest.mark.parametrize("batch", [None, 70])
+def test_heartbeat_that_resumes_is_told_apart_from_others_that_go_on(batch):
+    clock = Clock()
+    beats = clock.lines("INFO heartbeat {n} sent", times=150, every=10)
+    clock.advance(290)
+    beats += clock.lines("INFO heartbeat {n} sent", times=180, every=10)
+    lines = sorted(traffic(*BACKGROUND) + beats + Clock().lines("INFO lease renewed", times=515, every=7))
+    [finding] = run_detector(Silence(), lines, batch=batch)
+    assert (lines[finding.record], lines[finding.last]) == (beats[149], beats[150])
+    assert finding.reason.endswith("every 10 s, stopped for 5 min")

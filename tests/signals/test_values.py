@@ -99,3 +99,18 @@ def test_changed_status_mix():
     [finding] = run_detector(Values(), usual + answered(clock, 200, 429, 0.5))
     assert finding.title.startswith("status 429 for ")
     assert (finding.expected, finding.seen) == pytest.approx((0, 0.5), abs=0.1)
+
+
+def test_slowdown_in_a_log_that_is_only_sampled_lands_on_its_first_line():
+    clock = Clock()
+    lines = timed(clock, 100_700, 200) + timed(clock, 9000, 700)
+    finding = max(run_detector(Values(), lines), key=lambda each: each.score)
+    assert finding.record == 100_700
+
+
+def test_scattered_failures_in_a_log_that_is_only_sampled_are_not_overstated():
+    statuses = ["200"] * 120_000
+    for place in range(40):
+        statuses[60_640 + 15 * place] = "500"
+    lines = Clock().lines(*(f"INFO GET /cart {status}" for status in statuses), every=0.01)
+    assert all(each.seen < 0.2 for each in run_detector(Values(), lines))
