@@ -97,7 +97,8 @@ class FailureLineDetector:
         quiet = Finding(source.last_record, _UNLISTED, "no sign of a failure", key=(number, 0), standalone=is_job)
         if verdict and not verdict.failed:
             if verdict.is_final or not view.following:
-                view.notes.append(f"{_named(view, number)} looks like a job that passed: {cite(lines, verdict.row)}.")
+                name = view.log.sources[number].name
+                view.notes.append(f"{name} looks like a job that passed: {cite(lines, verdict.row)}.")
             yield quiet
             return
         if verdict is None and not (groups.strong | groups.vague | groups.closing).any():
@@ -158,7 +159,3 @@ def _take_in(source: _Source, view: LogView, number: int, ids: NDArray[np.int64]
     if is_first or not view.following or sum(map(len, source.waiting)) > _MAX_WAITING:
         return True
     return bool(new.select(has_hint().any()).item())
-
-
-def _named(view: LogView, number: int) -> str:
-    return view.log.sources[number].name

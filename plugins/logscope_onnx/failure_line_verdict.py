@@ -9,6 +9,10 @@ from logscope_onnx.failure_line_features import Flags, Groups
 
 _LAST_WORDS = 3
 _CLOSING_LINES = 30  # what tools print after their verdict: timings, coverage totals, hints
+_TIDIED = "^Cleaning up orphan processes|Finishing: Finalize Job"
+_FAILURES = (
+    r"(?i)1 (?:\w+ )?(?:fail|error)|(?:fail|error)\w*(?:\s?[:=]?\s+1|!)|: failed"  # in a shape, 1 is any count but 0
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,15 @@ def find_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
             return Verdict(True, passed + 1 + int(rows[0]), True)
     if passed >= 0:
         return Verdict(False, passed, True)
-    if (
-        tidied := _last(lines["text"].str.contains("^Cleaning up orphan processes|Finishing: Finalize Job").to_numpy())
-    ) >= 0:
+    if (tidied := _last(lines["text"].str.contains(_TIDIED).to_numpy())) >= 0:
         return Verdict(False, tidied, True)
-    failed, passed = _last(groups.closing & ~groups.known), _last(marks["step_passed"] & ~groups.closing)
+    return _tools_verdict(lines, groups)
+
+
+def _tools_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
+    marks = groups.marks
+    failed = _last(groups.closing & ~groups.known & ~_counts_warnings(lines, groups))
+    passed = _last(marks["step_passed"] & ~groups.closing)
     thrown = _last(groups.specific & groups.any("exception", "trace_start", "crash", "error_lead"))
     if thrown > max(failed, passed) and np.count_nonzero(~marks["frame"][thrown:]) <= _LAST_WORDS:
         return Verdict(True, thrown, False)  # it ends in a crash
@@ -45,6 +53,12 @@ def find_verdict(lines: pl.DataFrame, groups: Groups) -> Verdict | None:
         return Verdict(True, failed, False)
     # One suite's pass does not undo another's failure, nor vouch for what came after it.
     return None if groups.specific[passed:].any() or failed >= 0 else Verdict(False, passed, False)
+
+
+def _counts_warnings(lines: pl.DataFrame, groups: Groups) -> Flags:
+    """Counts of problems or violations in a log that names no error. A linter may well let those pass."""
+    counts_failures: Flags = lines["shape"].str.contains(_FAILURES).to_numpy()
+    return ~(groups.ended | counts_failures | groups.specific.any())
 
 
 def _last(flags: Flags) -> int:

@@ -225,5 +225,22 @@ def test_lands_on_the_diagnostic_rather_than_its_banner_or_count(scan, case):
     assert scan(lines)[0].line == lines.index(cause) + 1
 
 
+LINTED = {
+    "Found 1 violation": False,
+    "Sources/Buoy.swift:12:5: warning: Shorthand Violation: prefer += (shorthand_operator)\nFound 1 violation": False,
+    "  3:1  warning  Unexpected console statement  no-console\n✖ 1 problem (0 errors, 1 warning)": False,
+    "Sources/Buoy.swift:12:5: error: Force Cast Violation: avoid it (force_cast)\nFound 1 violation": True,
+    "buoy.rb:3:1: C: Style/Not: use ! instead\n9 files inspected, 1 offense detected": True,
+    "✖ 2 problems (1 error, 1 warning)": True,
+    "Tests run: 9, Failures: 2": True,
+}
+
+
+@pytest.mark.parametrize(("ending", "failed"), LINTED.items())
+def test_with_no_runner_a_count_of_complaints_is_a_failure_only_beside_an_error(scan, ending, failed):
+    incidents = scan(["+ ./lint", *WORK, *ending.splitlines()])
+    assert any(incident.severity == "high" for incident in incidents) == failed
+
+
 def test_warnings_alone_are_no_failure(scan):
     assert scan(["$ make", "make: Entering directory '/w'", *FAILURES["gcc"][0]]) == ()
