@@ -1,6 +1,6 @@
 """The default method. It picks windows and another method from the data, by validation, and says what it chose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from logscope.api.models import (
 from logscope_signals.session_keys import find_key
 from logscope_training import SUMMARIES
 from logscope_training.patterns import TRAINER as PATTERNS
-from logscope_training.suspects import suspect_sessions
+from logscope_training.suspects import error_bursts, suspect_sessions
 
 # Those that cope best with new messages come first, and a later one must win by the margin.
 _CANDIDATES = ("words", "patterns", "tree")
@@ -34,6 +34,7 @@ _KEY_SAMPLE = 5_000
 _KEYED_SHARE = 0.8
 _DRIFT = 0.15  # over and above what chance gives
 _PATTERNS_AN_EVENT = 2
+_SUSPECTS = ((suspect_sessions, "sessions of rare kinds"), (error_bursts, "windows in bursts of errors"))
 
 
 class Auto(Method):
@@ -43,7 +44,9 @@ class Auto(Method):
     def train(self, job: Job) -> ModelContents:
         self.options(job)
         labelled = job.labels is not None and bool(job.labels.records.any())
-        rules = [job.rule] if job.rule else _rules_to_try(job) if labelled else [_regular_rule(job)]
+        rules: Iterable[WindowRule] = (
+            [job.rule] if job.rule else _rules_to_try(job) if labelled else [_regular_rule(job)]
+        )
         tried: list[tuple[Learned, float]] = []
         for rule in rules:
             ruled = replace(job, rule=rule)
@@ -56,17 +59,18 @@ class Auto(Method):
             f1s = ", ".join(f"{each.job.rule} {f1:.3f}" for each, f1 in tried)
             learned = replace(learned, choice=f"{learned.choice}; its windows by validation F1 over records: {f1s}")
         elif not job.rule and not labelled:
-            sessions = learned.method.rule(learned.job).kind == "session"
-            why = "most records carry that key" if sessions else "they are the longest whose patterns repeat"
+            why = "most records carry that key" if rule.session else "they are the longest whose patterns repeat"
             learned = replace(learned, choice=f"{learned.choice}; these windows because {why}")
         return learned.export()
 
     def _learn_from(self, job: Job, windows: Windows) -> Learned:
-        """Without labels a log is only mostly normal, so its suspect sessions are left out."""
+        """Without labels a log is only mostly normal, so its suspect windows are left out."""
         note = ""
-        if job.labels is None and windows.keys is not None and (suspect := suspect_sessions(job, windows)).any():
-            windows = windows.take(~suspect)
-            note = f"; {suspect.sum():,} sessions of rare kinds were taken for failures and not learnt"
+        for find, what in _SUSPECTS if job.labels is None else ():
+            suspect = find(job, windows)
+            if suspect.any() and (~suspect).sum() >= MIN_WINDOWS:
+                windows = windows.take(~suspect)
+                note += f"; {suspect.sum():,} {what} were taken for failures and not learnt"
         learned = self.learn(job, *self.hold_out(job, windows))
         return replace(learned, choice=learned.choice + note)
 

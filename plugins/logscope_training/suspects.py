@@ -1,8 +1,9 @@
-"""Finds the sessions of an unlabelled log that are more likely failures than rare kinds of normal."""
+"""Finds the parts of an unlabelled log that are more likely failures than rare kinds of normal."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.api import Level
 from logscope.api.models import MAX_TRAINING_CELLS, Job, Windows, pattern_numbers
 
 _COMMON = 0.01
@@ -11,12 +12,28 @@ _FREE_COUNTS = 3
 # Fewer odd sessions than this are the tail that healthy logs have too. More, and sessions are simply varied.
 _LEAST_SHARE, _MOST_SHARE = 0.01, 0.1
 _LEAST_SESSIONS = 5
+_STRETCHES = 100
+_LEAST_ERRORS = 5  # fewer may fall together by chance
+_ROUTINE_BURSTS = 5  # errors that come back this often belong to a timed job
+
+
+def error_bursts(job: Job, windows: Windows) -> NDArray[np.bool_]:
+    """Windows with an error that came in a few bursts. Harmless errors are spread through a log."""
+    events = job.log.columns().event
+    places = np.flatnonzero(events % 8 >= Level.ERROR)
+    kinds, which, counts = np.unique(events[places], return_inverse=True, return_counts=True)
+    held = np.zeros((len(kinds), _STRETCHES), bool)
+    held[which, places * _STRETCHES // len(events)] = True
+    by_chance = _STRETCHES * (1 - (1 - 1 / _STRETCHES) ** counts)
+    bursts = held[:, 0] + (held[:, 1:] & ~held[:, :-1]).sum(axis=1)
+    suspect = (counts >= _LEAST_ERRORS) & (2 * held.sum(axis=1) <= by_chance) & (bursts < _ROUTINE_BURSTS)
+    return windows.any(np.isin(events, kinds[suspect])[windows.members - job.log.ids.start])
 
 
 def suspect_sessions(job: Job, sessions: Windows) -> NDArray[np.bool_]:
     """Sessions of a rare kind, once the events whose counts vary freely among common sessions are ignored."""
     none = np.zeros(len(sessions), bool)
-    if len(sessions) * _MOST_SHARE < _LEAST_SESSIONS:
+    if sessions.keys is None or len(sessions) * _MOST_SHARE < _LEAST_SESSIONS:
         return none
     numbers = pattern_numbers(job.log, sessions, ordered=False)
     _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)

@@ -1,26 +1,22 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from logscope.cli import evaluate, train
 from logscope.demo import labelled_log
-
-_COMMANDS = {"train": train.command, "evaluate": evaluate.command}
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Runs a command in the test's folder. Returns what it printed, parsed if that is JSON."""
-    monkeypatch.chdir(tmp_path)
+def run(run):
+    """Runs a command and checks its status. Returns what it printed, parsed if that is JSON."""
 
-    def run(line):
-        name, *arguments = line.split()
-        result = CliRunner().invoke(_COMMANDS[name], arguments, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return json.loads(result.stdout) if "--format json" in line else result.stdout
+    def checked(line, status=0):
+        result = run(*line.split())
+        assert (result.status or 0) == status, result.err
+        if status:
+            return result.err
+        return json.loads(result.out) if "--format json" in line else result.out
 
-    return run
+    return checked
 
 
 @pytest.fixture
@@ -33,6 +29,7 @@ def write_events(tmp_path):
             for at, (bad, text) in enumerate(events)
         )
         (tmp_path / name).write_text("".join(lines))
+        return tmp_path / name
 
     return write
 

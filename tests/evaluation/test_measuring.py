@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from logscope.errors import LogscopeError
 from logscope.models.evaluation import evaluate
 from logscope.models.labels import Labels
 from logscope.store.loader import log_from_lines
@@ -105,5 +104,4 @@ def test_a_log_without_the_models_sessions_is_refused(run, write_events):
     write_events("test.log", [(False, FINE)] * 30 + [(True, DISK)])
     write_events("jobs.log", [(False, f"{FINE} job-{number // 2}") for number in range(200)])
     run(r"train jobs.log --labels first-column --session job-\d+ -o app.model")
-    with pytest.raises(LogscopeError, match="nothing to score"):
-        run(MEASURE)
+    assert "nothing to score" in run(MEASURE, status=2)

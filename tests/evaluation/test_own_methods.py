@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -139,3 +140,26 @@ def test_auto_finds_the_failures_in_the_unlabelled_log_that_it_learnt_from(run, 
     log.write(tmp_path / "app.log"), log.write_session_labels(tmp_path / "labels.csv")
     assert "taken for failures" in run("train app.log -o app.model")
     assert run("evaluate app.model app.log --labels labels.csv --format json")["f1"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("places", "learnt"),
+    [
+        (range(900, 940), False),
+        ([*range(300, 310), *range(2_000, 2_010)], False),
+        (range(1_000, 2_200), False),
+        (range(7, 3_000, 150), True),
+        ([start + step for start in range(100, 3_000, 400) for step in range(10)], True),
+        ([900, 901], True),
+    ],
+    ids=["a burst", "two bursts", "a flood", "scattered", "on a timer", "too few to tell"],
+)
+def test_unlabelled_auto_does_not_learn_errors_that_came_in_bursts(run, write_events, places, learnt):
+    events = [(False, STEPS[step]) for step in Random(0).choices("owrvdc", k=3_000)]
+    for place in places:
+        events[place] = (True, "ERROR no space left on device")
+    path = write_events("labelled.log", events)
+    Path("app.log").write_text("".join(line.partition(" ")[2] for line in path.read_text().splitlines(True)))
+
+    assert ("bursts of errors" in run("train app.log --window 1 -o app.model")) != learnt
+    assert run("evaluate app.model labelled.log --labels first-column --format json")["recall"] == (not learnt)

@@ -1,8 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
 from logscope.demo import SESSION_PATTERN, session_log
-from logscope.errors import LogscopeError
 from logscope.models.study_folds import parse_folds
 from logscope.store.loader import log_from_lines
 from logscope.store.windows import WindowRule, cut_windows
@@ -98,5 +99,4 @@ def test_a_fold_that_cannot_be_measured_is_named_and_left_out(run, write_events)
 )
 def test_a_study_that_cannot_run_says_why(run, write_events, events, options, cause):
     write_events("app.log", events)
-    with pytest.raises(LogscopeError, match=cause):
-        run(f"{STUDY} --method words {options}")
+    assert re.search(cause, run(f"{STUDY} --method words {options}", status=2))
