@@ -4,16 +4,17 @@ import csv
 import io
 import re
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
 from logscope.sources.compression import codec_of, decompress
+from logscope.sources.encoding import NotText, encoding_of
 
 Kind = Literal["session", "line", "time"]
 
@@ -21,6 +22,9 @@ MAX_TABLE_BYTES = 128 << 20
 
 _NORMAL = ["", "-", "0", "0.0", "false", "no", "normal", "ok", "good", "healthy", "benign", "success"]
 _BANNER_ROWS = 20
+_SAMPLE_BYTES = 8_192
+_CHUNK_ROWS = 100_000
+_CELL_END = "\0"
 _EPOCH_LIKE = 100_000_000  # a whole number below this is a line, and not a time
 _HEADINGS = {
     "session": ("session", "sessionid", "key", "id", "block", "blockid", "requestid", "traceid"),
@@ -49,25 +53,28 @@ def is_anomalous(labels: pl.Series) -> NDArray[np.bool_]:
 
 
 def read_table(path: Path, *, by_session: bool) -> LabelTable:
-    rows = _cells(path)
-    header = next((index for index, row in enumerate(rows[:_BANNER_ROWS]) if _roles(row, by_session)), None)
-    if header is None:
-        roles = _guess_roles(rows, by_session)
-    else:
-        roles, rows = _roles(rows[header], by_session), [row for row in rows[header + 1 :] if row != rows[header]]
+    rows = _rows(path)
+    top = rows.head(_BANNER_ROWS).str.split(_CELL_END).to_list()
+    header = next((index for index, row in enumerate(top) if _roles(row, by_session)), None)
+    if header is not None:
+        rows = rows[header:].filter(rows[header:] != rows[header])
+    cells = rows.str.split(_CELL_END)
+    roles = _guess_roles(cells, by_session) if header is None else _roles(top[header], by_session)
     if not roles:
         raise LogscopeError(f"Cannot tell what the columns of {path} are. {_HELP}")
-    if short := next((row for row in rows if len(row) <= max(roles.values())), None):
-        raise LogscopeError(f"A row of {path} has too few columns: {','.join(short)[:80]!r}.")
+    if len(short := cells.filter(cells.list.len() <= max(roles.values()))):
+        raise LogscopeError(f"A row of {path} has too few columns: {','.join(short[0])[:80]!r}.")
 
     def column(*names: str) -> pl.Series:
         index = next((roles[name] for name in names if name in roles), None)
-        return pl.Series([None] * len(rows) if index is None else [row[index] for row in rows], dtype=pl.String)
+        return pl.Series(dtype=pl.String).extend_constant(None, len(cells)) if index is None else cells.list.get(index)
 
     if "label" not in roles:
-        spare = (cell for row in rows for place, cell in enumerate(row) if place not in roles.values())
-        if normal := next((cell for cell in spare if cell.lower() in _NORMAL[2:]), None):
-            raise LogscopeError(f"A column of {path} holds {normal!r}. If it gives each row's label, head it `label`.")
+        spare = cells.list.eval(pl.element().filter(~pl.int_range(pl.len()).is_in(list(roles.values())))).explode()
+        if len(normal := spare.filter(spare.str.to_lowercase().is_in(_NORMAL[2:]))):
+            raise LogscopeError(
+                f"A column of {path} holds {normal[0]!r}. If it gives each row's label, head it `label`."
+            )
     first = column("line", "session", "start")
     last = first if "session" in roles else column("last_line", "line", "end", "start")
     anomalous = is_anomalous(column("label")) if "label" in roles else np.ones(len(rows), bool)
@@ -98,19 +105,23 @@ def _bytes(path: Path) -> bytes:
     return bytes(data)
 
 
-def _cells(path: Path) -> list[list[str]]:
+def _rows(path: Path) -> pl.Series:
+    """The rows that are neither blank nor comments, each with its trimmed cells joined by _CELL_END."""
     data = _bytes(path)
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    if decoded is None:
-        raise LogscopeError(f"The labels {path} are not text in UTF-8 or UTF-16. Save them as UTF-8.")
-    text = str(decoded)
-    delimiter = max("\t,;", key=lambda mark: sum(mark in line for line in text[-4096:].splitlines()))
+    chunks = [pl.Series(dtype=pl.String)]
     try:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=delimiter)]
+        lines = io.TextIOWrapper(io.BytesIO(data), encoding_of(data[:_SAMPLE_BYTES]))
+        top = [line.removeprefix("\ufeff") for line in islice(lines, 10 * _BANNER_ROWS)]
+        delimiter = max("\t,;", key=lambda mark: sum(mark in line for line in top))
+        joined = map(_CELL_END.join, csv.reader(chain(top, lines), delimiter=delimiter))
+        while chunk := list(islice(joined, _CHUNK_ROWS)):
+            rows = pl.Series(chunk).str.strip_chars().str.replace_all(rf"\s*{_CELL_END}\s*", _CELL_END)
+            chunks.append(rows.filter(rows.str.contains(f"[^{_CELL_END}]") & ~rows.str.starts_with("# ")))
+    except (NotText, UnicodeError) as error:
+        raise LogscopeError(f"The labels {path} are not text in UTF-8 or UTF-16. Save them as UTF-8.") from error
     except csv.Error as error:
         raise LogscopeError(f"Cannot read the labels {path}: {error}.") from error
-    return [row for row in rows if any(row) and not row[0].startswith("# ")]
+    return pl.concat(chunks)
 
 
 def _roles(row: list[str], by_session: bool) -> dict[str, int]:
@@ -124,14 +135,13 @@ def _roles(row: list[str], by_session: bool) -> dict[str, int]:
     return roles if {"session", "line", "start"} & set(roles) else {}
 
 
-def _guess_roles(rows: list[list[str]], by_session: bool) -> dict[str, int]:
+def _guess_roles(cells: pl.Series, by_session: bool) -> dict[str, int]:
     """Without a header: a session, a line or a range, and then perhaps a label."""
-    width = max(map(len, rows), default=0)
-    labelled = width > 1 and not is_anomalous(pl.Series([row[-1] for row in rows])).all()
-    labelled |= width > 1 and all(row[-1] == "1" or row[-1].isalpha() for row in rows)
+    width, last = int(cells.list.len().to_numpy().max(initial=0)), cells.list.last()
+    labelled = width > 1 and (not is_anomalous(last).all() or last.str.contains(r"^(?:1|\p{L}+)$").all())
     roles = {"label": width - 1} if labelled else {}
     if width - labelled == 2:
         return roles | {"start": 0, "end": 1}
-    if width - labelled == 1 and (by_session or not rows[-1][0].isdecimal()):
+    if width - labelled == 1 and (by_session or not cells[-1][0].isdecimal()):
         return roles | {"session": 0}
     return roles | {"line": 0} if width - labelled == 1 else {}

@@ -22,6 +22,7 @@ MAX_LENGTH = 511
 _BATCH_EVENTS = 4_096
 _BATCH_ROWS = 512
 _REMEMBERED_ROWS = 200_000  # about 20 MB
+_COUNTED_AT_ONCE = 1 << 20
 _BASE = 0x9E3779B97F4A7C15
 
 
@@ -62,8 +63,7 @@ class Pieces:
         starts, stops = self.starts[self.distinct[distinct]], self.stops[self.distinct[distinct]]
         events, size = self.encoded.events, self.encoded.size
         if self.reading.kind == "counts":
-            cells = events[ragged_range(starts, stops)] + np.repeat(np.arange(len(starts)) * size, stops - starts)
-            return np.bincount(cells, minlength=len(starts) * size).reshape(-1, size).astype(np.float32)
+            return _counts(events, size, starts, stops)
         if self.reading.kind == "whole":
             places = starts[:, None] + np.arange((stops - starts).max(initial=1))
         else:
@@ -82,7 +82,9 @@ class Pieces:
         return scores
 
     def per_window(self, scores: Scores) -> Scores:
-        return self.spans.highest(scores[self.inverse])
+        order, highest = np.argsort(self.spans.starts, kind="stable"), np.empty(len(self.spans))
+        highest[order] = self.spans.take(order).highest(scores[self.inverse])  # out of order, it would be quadratic
+        return highest
 
     def worst(self, scores: Scores, window: int) -> int:
         """The first of a window's pieces to have its score."""
@@ -109,10 +111,21 @@ def remembering(score: Scorer) -> Scorer:
             known.clear()
         keys = [hash(row.tobytes()) for row in rows]
         if new := [index for index, key in enumerate(keys) if key not in known]:
-            known.update(zip((keys[index] for index in new), score(rows[new]).tolist(), strict=True))
+            known.update(zip((keys[index] for index in new), map(float, score(rows[new]).tolist()), strict=True))
         return np.array([known[key] for key in keys])
 
     return remembered
+
+
+def _counts(events: Indexes, size: int, starts: Indexes, stops: Indexes) -> NDArray[np.float32]:
+    """A few rows at a time, since long windows that overlap hold far more events than the log does."""
+    counts = np.empty((len(starts), size), np.float32)
+    step = max(_COUNTED_AT_ONCE // max(int((stops - starts).max(initial=0)), size), 1)
+    for rows in (slice(first, first + step) for first in range(0, len(starts), step)):
+        lengths = stops[rows] - starts[rows]
+        cells = events[ragged_range(starts[rows], stops[rows])] + np.repeat(np.arange(len(lengths)) * size, lengths)
+        counts[rows] = np.bincount(cells, minlength=len(lengths) * size).reshape(-1, size)
+    return counts
 
 
 def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes, Indexes]:
@@ -121,22 +134,30 @@ def _cut(windows: Windows, reading: Reading) -> tuple[Indexes, Indexes, Indexes,
     sliding = windows.keys is None and bool((lengths == reading.length).all())
     if reading.kind == "counts" or sliding:
         return windows.starts, windows.stops, np.arange(len(windows)), np.arange(1, len(windows) + 1)
-    if reading.length == 1:  # overlapping windows share their pieces
-        covered = windows.covered()
-        starts, ranks = np.flatnonzero(covered), np.cumsum(covered, dtype=np.int64)
-        return starts, starts + 1, ranks[windows.starts] - 1, ranks[windows.stops - 1]
+    if reading.length == 1 or (windows.keys is None and reading.kind != "whole"):
+        return _shared_runs(windows, reading.length)
     if reading.kind == "whole":
         counts = -(-lengths // reading.length)
         ends = ragged_range(np.ones_like(counts), counts + 1) * reading.length
         ends = np.minimum(ends, np.repeat(lengths, counts))
     else:
-        grows = reading.kind == "next" and windows.keys is not None  # only a session has a true beginning
-        shortest = np.minimum(lengths, 1 if grows else reading.length)
+        shortest = np.minimum(lengths, 1 if reading.kind == "next" else reading.length)  # a session has a beginning
         counts = lengths - shortest + 1
         ends = ragged_range(shortest, lengths + 1)
     origins = np.repeat(windows.starts, counts)
     totals = np.cumsum(counts)
     return origins + np.maximum(ends - reading.length, 0), origins + ends, totals - counts, totals
+
+
+def _shared_runs(windows: Windows, length: int) -> tuple[Indexes, Indexes, Indexes, Indexes]:
+    """Windows that overlap share their runs of `length` events. A shorter window is one piece, after all the runs."""
+    short = windows.stops - windows.starts < length
+    last_starts = np.maximum(windows.stops - length, windows.starts)
+    opens_run = Windows(windows.members, windows.starts[~short], last_starts[~short] + 1).covered()
+    runs, ranks = np.flatnonzero(opens_run), np.cumsum(opens_run, dtype=np.int64)
+    own = len(runs) + np.cumsum(short)
+    starts, stops = np.append(runs, windows.starts[short]), np.append(runs + length, windows.stops[short])
+    return starts, stops, np.where(short, own, ranks[windows.starts]) - 1, np.where(short, own, ranks[last_starts])
 
 
 def pattern_numbers(log: Log, windows: Windows, *, ordered: bool) -> Indexes:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -60,14 +62,15 @@ def test_a_bad_window_is_refused(text):
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(
-    st.lists(st.lists(st.integers(2, 4), min_size=1, max_size=9), min_size=1, max_size=8),
+    st.lists(st.integers(2, 4), min_size=20, max_size=20),
+    st.lists(st.tuples(st.integers(0, 11), st.integers(1, 9)), min_size=1, max_size=8),
     st.sampled_from(["sequence", "next", "whole", "counts"]),
     st.integers(1, 5),
 )
-def test_scoring_distinct_pieces_equals_scoring_every_piece(sequences, kind, length):
-    stops = np.cumsum([len(events) for events in sequences])
-    windows = Windows(np.arange(stops[-1]), np.append(0, stops[:-1]), stops)
-    pieces = Pieces(Encoded(np.concatenate(sequences), 5), windows, Reading(kind, length))
+def test_scoring_distinct_pieces_equals_scoring_every_piece(log, spans, kind, length):
+    starts, lengths = np.array(sorted(spans)).T
+    sequences = [log[start : start + size] for start, size in sorted(spans)]
+    pieces = Pieces(Encoded(np.array(log), 5), Windows(np.arange(20), starts, starts + lengths), Reading(kind, length))
 
     def number(events):
         return int("".join(str(int(event)) for event in events if event or kind == "counts"))
@@ -82,6 +85,18 @@ def test_scoring_distinct_pieces_equals_scoring_every_piece(sequences, kind, len
 
     assert pieces.per_window(scores).tolist() == [plain(events) for events in sequences]
     assert len(set(scores)) == len(scores)
+
+
+@pytest.mark.parametrize("kind", ["sequence", "counts"])
+def test_windows_that_overlap_take_no_more_memory_than_the_log_needs(kind):
+    events, starts = np.random.default_rng(0).integers(2, 9, 50_000), np.arange(0, 30_000, 20)
+    tracemalloc.start()
+    pieces = Pieces(Encoded(events, 9), Windows(events, starts, starts + 20_000), Reading(kind))
+    Samples.of(pieces, np.zeros(len(pieces.inverse), bool), seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < 60 << 20  # one number for each record of each window would be 240 MB
 
 
 def test_a_draw_holds_every_rare_row_and_stays_unbiased():
