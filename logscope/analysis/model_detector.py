@@ -1,6 +1,5 @@
 """What the detectors of all trained models share: a threshold, a cap on findings, and their scores along the log."""
 
-import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -28,8 +27,9 @@ class ModelDetector:
         self.model = model
         self.name = model.name if model.name.endswith(f"-{model.method}") else f"{model.method}:{model.name}"
         self.threshold, self._typical = float(model.manifest["threshold"]), float(model.manifest["typical"])
-        if not math.isfinite(self.threshold - self._typical):
-            raise ValueError("its threshold is not a number")
+        for name, array in model.arrays.items():
+            if not np.isfinite(array).all():
+                raise ValueError(f"{name} holds more than numbers")
         self._track: list[tuple[Indexes, NDArray[np.float32]]] = []
 
     def score_windows(self, log: Log) -> tuple[Windows, Scores]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from logscope.analysis.view import Detector
 from logscope.errors import LogscopeError
 from logscope.models.folder import Model, open_model, reading
@@ -36,6 +38,6 @@ def load_model(path: str | Path, loaders: Iterable[ModelLoader]) -> Detector:
     model = open_model(path)
     for loader in loaders:
         if loader.runtime == model.runtime:
-            with reading(model.path):
+            with reading(model.path), np.errstate(divide="raise", invalid="raise"):
                 return loader.load(model)
     raise LogscopeError(f"No installed plugin runs {model.runtime!r} models such as {path}. See `logscope plugins`.")

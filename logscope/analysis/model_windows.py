@@ -16,7 +16,7 @@ from logscope.errors import LogscopeError
 from logscope.models.explaining import Explainer, Explanation, quoted
 from logscope.models.folder import Model
 from logscope.models.pieces import Pieces, Reading, Scorer, Scores, remembering
-from logscope.models.vocabulary import Encoded, Vocabulary, log_events
+from logscope.models.vocabulary import UNKNOWN, Encoded, Vocabulary, log_events
 from logscope.parsing.levels import LEVEL_NAMES
 from logscope.parsing.templates import MASKING_VERSION
 from logscope.store.log import Log
@@ -56,10 +56,15 @@ class WindowDetector(ModelDetector):
         self._records = self._unknown_records = 0
         self._events: dict[int, bool] = {}
         self._told_misfit = False
-        # A manifest that disagrees with its graph fails here, and not halfway through a log.
-        one = np.zeros(1, np.int64)
+        self._rehearse()
+
+    def _rehearse(self) -> None:
+        """Scores and explains a window, so that files that disagree fail now, and not halfway through a log."""
+        events, first = np.array([UNKNOWN, len(self.vocabulary) - 1]), np.zeros(1, np.int64)
         words = self.vocabulary.word_table() if self._reading.words else None
-        Pieces(Encoded(one + 1, len(self.vocabulary), words), Windows(one, one, one + 1), self._reading).score(score)
+        pieces = Pieces(Encoded(events, len(self.vocabulary), words), Windows(events, first, first + 2), self._reading)
+        pieces.score(self._score)
+        self._explainer.explain(pieces, 0, None, str)
 
     def score_windows(self, log: Log) -> tuple[Windows, Scores]:
         windows = cut_windows(log, self.rule)

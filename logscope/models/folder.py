@@ -28,7 +28,17 @@ CARD = "card.md"
 MAX_MODEL_BYTES = 512 << 20
 MAX_MANIFEST_BYTES = 32 << 20
 
-_PART = re.compile(r"[\w-]+\.(?P<digest>[0-9a-f]{12})\.(?:npy|onnx)")
+_PART = re.compile(r"[\w-]+\.[0-9a-f]{12}\.(?:npy|onnx)")
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    EOFError,
+    RecursionError,
+    MemoryError,
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise LogscopeError(f"Cannot read the model {path}: {error.strerror}: {error.filename}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, MemoryError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise LogscopeError(f"The model {path} is damaged ({cause}). Copy or train it again.") from error
 
@@ -93,7 +103,8 @@ def open_model(path: str | Path) -> Model:
                 cause = f"it is not a folder with a {MANIFEST}" if path.exists() else "it does not exist"
                 raise LogscopeError(f"{path} is not a model: {cause}. `logscope train` makes one.")
             path = shipped[str(path)]
-        stored = json.loads(_read(path / MANIFEST, MAX_MANIFEST_BYTES), parse_constant=int)  # NaN is no number
+        stored = json.loads(_read(path / MANIFEST, MAX_MANIFEST_BYTES))
+        json.dumps(stored, ensure_ascii=False, allow_nan=False).encode()  # JSON can spell 1e999, or half a character
         if stored["version"] > FORMAT_VERSION:
             raise LogscopeError(
                 f"The model {path} has format version {stored['version']}, and this logscope reads up to "

@@ -85,6 +85,16 @@ class RequestEncoder:
             idf = np.log(len(requests) / holding.clip(min=1)).tolist()
         return cls(fields, classes, numbers, idf)
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "RequestEncoder":
+        numbers = {part: list(map(float, values)) for part, values in stored["numbers"].items()}
+        fields = {part: stored["fields"][part] for part in (*CLASSES, *numbers, "url")}
+        for part, name in fields.items():
+            if name not in _SPELLINGS[part]:
+                raise ValueError(f"{name!r} is no name for a request's {part}")
+        classes = {part: list(map(str, stored["classes"][part])) for part in CLASSES}
+        return cls(fields, classes, numbers, None if stored["idf"] is None else list(map(float, stored["idf"])))
+
     @property
     def parts(self) -> list[str]:
         """In the order of the model's losses."""

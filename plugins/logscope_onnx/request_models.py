@@ -29,12 +29,14 @@ class RequestDetector(ModelDetector):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._encoder = RequestEncoder(**model.manifest["encoder"])
+        self._encoder = RequestEncoder.from_json(model.manifest["encoder"])
         self._score = GraphScorer({"model": Graph(model.graphs["model"])})
         self._usual_losses = model.arrays["usual_losses"].reshape(len(self._encoder.parts))
-        self._ranges = {part: tuple(map(float, model.manifest["ranges"][part])) for part in self._encoder.numbers}
+        ranges = model.manifest["ranges"]
+        self._ranges = {part: (float(ranges[part][0]), float(ranges[part][1])) for part in self._encoder.numbers}
         self._usual_row = model.arrays["usual_row"].reshape(len(self._encoder.parts) - 1 + URL_SLOTS)
-        self._score(self._usual_row[None])
+        # Files that disagree fail here, and not halfway through a log.
+        self._explain(pl.DataFrame(dict.fromkeys(self._encoder.parts, "/") | dict.fromkeys(self._encoder.numbers, 1.0)))
         self._records = self._requests = 0
         self._told_misfit = False
 

@@ -38,6 +38,10 @@ class WordScorer:
     weights: Scores
     bias: Scores
 
+    def __post_init__(self) -> None:
+        if not self.known.shape == self.idf.shape == self.weights.shape:
+            raise ValueError("its terms and their weights differ in number")
+
     def __call__(self, rows: Rows) -> Scores:
         places, values = tf_idf(terms(rows), self.known, self.idf)
         guesses = 0.5 + 0.5 * np.tanh(((self.weights[places] * values).sum(axis=1) + self.bias) / 2)

@@ -47,6 +47,8 @@ def test_a_model_of_version_1_still_works(load, shop):
         (lambda stored: stored["arrays"].clear(), "damaged"),
         (lambda stored: stored["model"].pop("threshold"), "damaged.*threshold"),
         (lambda stored: stored["model"].update(threshold=float("nan")), "damaged"),
+        (lambda stored: stored["model"].update(threshold=10**400), "damaged"),
+        (lambda stored: stored["model"]["vocabulary"]["events"].__setitem__(0, ["\ud800", "info"]), "damaged"),
         (lambda stored: stored["model"]["window"].update(size=0), "damaged"),
         (lambda stored: stored["model"]["window"].update(size=20.5), "damaged"),
         (lambda stored: stored["model"]["reading"].update(kind="runes"), "damaged"),
@@ -58,6 +60,18 @@ def test_a_changed_manifest_gives_a_clear_error(load, model, change, message):
 
     with pytest.raises(LogscopeError, match=message):
         load(model)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda array: array[:0], lambda array: array.astype(str), lambda array: array * np.nan, np.negative]
+)
+def test_an_array_that_makes_no_sense_is_refused_before_any_log_is_read(trained, load, tmp_path, change):
+    model = open_model(trained(method="patterns"))
+    arrays = {**model.arrays, "usual_counts": change(model.arrays["usual_counts"] + 1)}
+    write_model(tmp_path / "odd", ModelContents(model.method, model.runtime, model.manifest, arrays))
+
+    with pytest.raises(LogscopeError, match="damaged"):
+        load(tmp_path / "odd")
 
 
 @pytest.mark.parametrize("pattern", ["manifest.json", "*.onnx", "*.npy"])

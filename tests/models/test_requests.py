@@ -1,5 +1,6 @@
 """The access autoencoder."""
 
+import json
 import random
 import sys
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from logscope.errors import LogscopeError
 from logscope.testing import run_detector
 
 PAGES = {"/": 5_000, "/cart": 900, "/images/logo.png": 40_000, "/search?q=shoes": 12_000, "/help/returns": 3_000}
@@ -70,3 +72,16 @@ def test_one_slow_request_through_a_real_nginx_is_named(trained, load, tmp_path,
     top = strongest(load(trained(log=tmp_path / "normal.log", method="access-autoencoder")), lines[450:])[0]
 
     assert (top.record, top.reason.partition(":")[0]) == (50, "odd response time")
+
+
+def test_a_changed_encoder_is_refused_before_any_log_is_read(trained, load, tmp_path):
+    (tmp_path / "access.log").write_text("\n".join(traffic(0, 100)) + "\n")
+    model = trained("--set", "epochs=1", log=tmp_path / "access.log", method="access-autoencoder")
+    stored = json.loads((model / "manifest.json").read_text())
+    encoder = stored["model"]["encoder"]
+
+    for change in ({"fields": {}}, {"fields": encoder["fields"] | {"url": 7}}, {"classes": None}, {"idf": []}):
+        stored["model"]["encoder"] = encoder | change
+        (model / "manifest.json").write_text(json.dumps(stored))
+        with pytest.raises(LogscopeError, match="damaged"):
+            load(model)
