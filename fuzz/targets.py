@@ -3,26 +3,29 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import shutil
 import tarfile
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+
+from damage import damage_file
+from model_target import model
 
 from logscope.analysis.baseline import Baseline
 from logscope.analysis.comparison import compare
 from logscope.analysis.expected import Expected
-from logscope.analysis.model_loading import load_model
+from logscope.analysis.view import LogView
 from logscope.config import Settings
+from logscope.errors import LogscopeError
 from logscope.models.labels import read_labels
-from logscope.opening import open_log, registry_for
+from logscope.opening import choose_detectors, open_log
 from logscope.sources.inputs import Inputs
 from logscope.store.filters import parse_filter, select
 from logscope.store.notes import load_marks
-from logscope.testing import make_log, run_detector
+from logscope.testing import make_log
 
 STORED = Path(__file__).resolve().parents[1] / "tests/fixtures/stored"
 SETTINGS = Settings(timezone="UTC")
@@ -40,7 +43,6 @@ LAYOUTS = [
     b'Traceback (most recent call last):\n  File "a.py", line 1\n    x()\nKeyError: 1\n\x1b[31m10%\r99%\x1b[0m\r\n',
     b'{\n "level": 50,\n "message": "spread"\n}\n[Tue Mar 04 10:00:01 2025] [error] x\n250304 100001 7 INFO y\n',
 ]
-ODD_VALUES = [None, True, -1, 0, 0.5, 2**31, 2**63, 10**400, 1e308, "", "(", "<*>", "\ud800", "\0", [], [[]], {}]
 
 
 @cache
@@ -75,46 +77,26 @@ def filters(data):
 
 def labels(data):
     Path("labels.csv").write_bytes(data)
-    read_labels(stored_log(), "labels.csv", r"order (\d+)" if len(data) % 2 else None)
-
-
-def model(data):
-    shutil.copytree(STORED / "model-version-1", "model", dirs_exist_ok=True)
-    damage(Path("model/manifest.json"), data)
-    detector = load_model("model", registry_for(SETTINGS).model_loaders())
-    run_detector(detector, stored_log())
+    with suppress(LogscopeError):
+        read_labels(stored_log(), "labels.csv", r"order (\d+)")
+    read_labels(stored_log(), "labels.csv")
 
 
 def profile(data):
-    damage(Path(shutil.copy(STORED / "profile-version-1.json", "profile.json")), data)
-    compare(stored_log(), None, Baseline.load("profile.json"))
+    damage_file(Path(shutil.copy(STORED / "profile-version-1.json", "profile.json")), data)
+    baseline, log = Baseline.load("profile.json"), stored_log()
+    compare(log, None, baseline)
+    for detector in choose_detectors(SETTINGS):
+        list(detector.detect(LogView(log, log.ids, now=0, baseline=baseline)))
 
 
 def notes(data):
     shutil.copytree(STORED / "data-version-1", "data", dirs_exist_ok=True)
     for path in Path("data").rglob("*.json"):
-        damage(path, data)
+        damage_file(path, data)
     for mark in load_marks(stored_log()):
         mark.note.encode()
     Expected(Path("/srv/shop")).match(stored_log().templates)
-
-
-def damage(path, data):
-    """Replaces one value of a JSON file, since random bytes would seldom get past the JSON parser."""
-    document = json.loads(path.read_bytes())
-    every = list(places(document))
-    place, choice = data[:2].ljust(2, b"\0")
-    parent, key = every[place % len(every)]
-    text = data[2:].decode(errors="replace")
-    values = [*ODD_VALUES, text, int.from_bytes(data[2:10], signed=True)]
-    parent[key] = values[choice % len(values)]
-    path.write_text(json.dumps(document))
-
-
-def places(node):
-    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
-        yield node, key
-        yield from places(node[key])
 
 
 def packed():
@@ -129,13 +111,20 @@ def packed():
     return [text, text.decode().encode("utf-16"), *compressed, zipped.getvalue(), tarred.getvalue()[:2560]]
 
 
+TABLES = [
+    b"line,label\n3,1\n4,ok\n",
+    b"# exported\nsource,first_line,last_line\napp.log,3,5.0\n",
+    b"start;end\n10:00:01;2025-03-04 10:00:09\n1741082401;2025-03-04T11:00:09.5+01:00\n",
+    b"1003\tAnomaly\n1004\tNormal\n",
+    b"3,7\n9,9\n",
+]
 ONE_VALUE = [bytes([place, place]) + b"text" for place in range(0, 60, 3)]
 SEEDS = {
     parser: LAYOUTS,
     sources: packed(),
     filters: [b"!level>=warn", b"a.b~/x+/", b"size>1MB", b"time<10:00", b"time>=2h", b"template=1:error", b'"a b"'],
-    labels: [b"line,label\n3,1\n", b"start;end\n10:00:01;2025-03-04 10:00:09\n", b"1003\tAnomaly\n1004\tNormal\n"],
-    model: ONE_VALUE,
+    labels: [*TABLES, TABLES[0].decode().encode("utf-16"), gzip.compress(TABLES[1])],
+    model: [bytes([first]) + edit for first in (*range(7), *range(128, 135)) for edit in (b"", *ONE_VALUE[::4])],
     profile: ONE_VALUE,
     notes: ONE_VALUE,
 }
