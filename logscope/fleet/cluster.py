@@ -1,4 +1,4 @@
-"""Summarises members on Dask."""
+"""Summarises members: on Dask, unless they are too few and small to repay its start."""
 
 import logging
 import os
@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from itertools import accumulate, chain
+from pathlib import Path
 from typing import Any
 
 from logscope.config import Settings
@@ -16,10 +18,13 @@ from logscope.errors import LogscopeError, Notice
 from logscope.fleet.members import Member, located
 from logscope.fleet.summary import Summary, summarise
 from logscope.parsing.zones import local_zone_name
+from logscope.sources.names import is_url
 
 RETRIES = 1  # of a task that raises. Dask itself runs a lost worker's tasks again
 WORKER_WAIT_SECONDS = 60
 LOOPBACK = "127.0.0.1"
+# Starting a cluster takes about as long as reading a fleet of this size.
+SMALL_MEMBERS, SMALL_BYTES = 30, 64 << 20
 
 
 def has_dask() -> bool:
@@ -29,7 +34,7 @@ def has_dask() -> bool:
 def summaries_of(
     members: Sequence[Member], settings: Settings, *, scheduler: str | None = None, workers: int | None = None
 ) -> Iterator[Summary]:
-    """One for each member, as they finish. With no scheduler and no Dask, they are made in this process."""
+    """One for each member, as they finish."""
     settings = replace(  # a worker has its own zone and working folder
         settings,
         timezone=settings.timezone or local_zone_name(),
@@ -37,11 +42,25 @@ def summaries_of(
         baseline=tuple(map(located, settings.baseline)),
         model=tuple(located(model) if os.path.exists(model) else model for model in settings.model),
     )
+    if not scheduler and not workers and (_is_small(members) or not has_dask()):
+        return (summarise(member, settings) for member in members)
     if not has_dask():
-        if scheduler or workers:
-            raise LogscopeError("--scheduler and --workers need the cluster extra: pip install 'logscope[cluster]'")
-        yield from (summarise(member, settings) for member in members)
-        return
+        raise LogscopeError("--scheduler and --workers need the cluster extra: pip install 'logscope[cluster]'")
+    return _on_dask(members, settings, scheduler, workers)
+
+
+def _is_small(members: Sequence[Member]) -> bool:
+    if len(members) > SMALL_MEMBERS or any(is_url(member.path) for member in members):
+        return False
+    paths = (path for member in members for path in chain([Path(member.path)], Path(member.path).rglob("*")))
+    return all(
+        size <= SMALL_BYTES for size in accumulate(path.stat().st_size for path in paths if os.path.isfile(path))
+    )
+
+
+def _on_dask(
+    members: Sequence[Member], settings: Settings, scheduler: str | None, workers: int | None
+) -> Iterator[Summary]:
     from distributed import KilledWorker, as_completed
 
     for name in ("distributed", "distributed.client"):

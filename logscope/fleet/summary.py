@@ -47,7 +47,7 @@ class Alarm:
     tally: int
     """The event of the line that it lands on, as an index into `Summary.tallies`."""
     score: float
-    reason: str
+    title: str
     place: Place
 
 

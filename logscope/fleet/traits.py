@@ -102,7 +102,7 @@ def _alarms(number: int, event: Event, records: NDArray[np.float64]) -> Iterator
     for member, alarm in event.alarms.items():
         weight = INCIDENT_WEIGHT * alarm.score * min(1, _rarity(len(event.alarms), len(records))) ** 2
         reason = f"scored {alarm.score:.2f}; an incident in {len(event.alarms):,} of {len(records):,}"
-        yield member, Trait("incident", number, weight, alarm.reason, reason, event.level, alarm.place)
+        yield member, Trait("incident", number, weight, alarm.title, reason, event.level, alarm.place)
 
 
 def _volume(records: NDArray[np.float64]) -> Iterator[tuple[int, Trait]]:

@@ -125,8 +125,17 @@ def test_too_few_members_is_an_error(tmp_path):
 
 def test_without_dask_it_runs_in_this_process(hosts, monkeypatch):
     monkeypatch.setattr(cluster, "has_dask", lambda: False)
+    monkeypatch.setattr(cluster, "SMALL_MEMBERS", 0)
     folder, _ = hosts(3, 0)
     members = members_of([str(folder)])
     assert list(cluster.summaries_of(members, SETTINGS)) == summaries(folder)
     with pytest.raises(LogscopeError, match="cluster extra"):
         list(cluster.summaries_of(members, SETTINGS, workers=2))
+
+
+@pytest.mark.parametrize(("small_bytes", "in_process"), [(1 << 20, True), (1_000, False)])
+def test_only_a_small_fleet_is_read_without_a_cluster(hosts, monkeypatch, small_bytes, in_process):
+    monkeypatch.setattr(cluster, "SMALL_BYTES", small_bytes)
+    monkeypatch.setattr(cluster, "_on_dask", lambda *arguments: [])
+
+    assert bool(list(cluster.summaries_of(members_of([str(hosts(3, 0)[0])]), SETTINGS))) == in_process
