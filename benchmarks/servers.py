@@ -13,13 +13,16 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from local_servers import Nginx, Postgres, Redis, Server, find, wait_until
 from processes import tailing
+
+from logscope.demo.live import in_background
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,10 @@ class Outcome:
     false_alarms: int  # medium and high incidents before the fault
 
 
-@contextmanager
-def traffic(server: Server) -> Iterator[None]:
+def traffic(server: Server, stop: threading.Event) -> None:
     """About 30 pieces of work a second, from one client."""
-    stop = threading.Event()
-
-    def work() -> None:
-        while not stop.wait(server.rng.expovariate(30)):
-            server.work()
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    while not stop.wait(server.rng.expovariate(30)):
+        server.work()
 
 
 def names(incident: dict, pattern: str) -> bool:
@@ -82,7 +73,7 @@ def run(case: Case, warm_up_seconds: float, patience_seconds: float, keep: Path 
     with ExitStack() as stack:
         server = case.server(Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
         tail = stack.enter_context(tailing(*server.logs))
-        stack.enter_context(traffic(server))
+        stack.enter_context(in_background(partial(traffic, server)))
         tail.wait_for(lambda _: False, warm_up_seconds)
         earlier = {incident["id"] for incident in tail.printed if incident["severity"] != "low"}
         logs = [stack.enter_context(log.open()) for log in server.logs]

@@ -86,9 +86,9 @@ def _open(folder: Path, settings: Settings, seed: int) -> None:
 
 def _play(folder: Path, settings: Settings, seed: int) -> None:
     from logscope.cli.tail import tail
-    from logscope.demo.live import Player
+    from logscope.demo.live import Player, in_background
     from logscope.demo.shop import DEPLOY, outage
 
     player = Player(outage(seed, start=int(time.time()) + _LEAD_SECONDS - DEPLOY), folder)
-    with player.playing():
+    with in_background(player.play):
         tail(tuple(map(str, player.paths)), settings)

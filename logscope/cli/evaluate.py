@@ -39,7 +39,6 @@ _STUDY_ONLY = ("folds", "seeds", "mode", "features", "window", "other", "changes
     default="both",
     help="What picks the epoch and threshold: validation data, test data, or each in turn (the default).",
 )
-@click.option("--features", type=click.Choice(["ids", "words"]), help="For lstm: read events by their words.")
 @job_options
 @click.option("--format", type=click.Choice(["text", "json", "html"]), help="Default: text, or by -o.")
 @output_option
@@ -83,10 +82,10 @@ def _measure(paths: Sequence[str], settings: Settings, labels: str) -> tuple[Log
         raise LogscopeError(f"The model {paths[0]} does not score windows, so it cannot be measured against labels.")
     vocabulary = None
     if isinstance(detector, WindowDetector):
-        vocabulary, settings = detector.vocabulary, replace(settings, session=settings.session or detector.rule.session)
+        vocabulary = detector.vocabulary
+        settings = replace(settings, session=settings.session or detector.rule.session or None)
     with progress_line() as progress:
-        settings = replace(settings, session=settings.session or None)
-        job = read_job(paths[1:], settings, progress, labels=labels, window=None, other=(), changes=(), seed=0)
+        job = read_job(paths[1:], settings, progress, labels=labels)
         progress("Scoring")
         windows, scores = detector.score_windows(job.log)
     if not len(windows):
@@ -97,15 +96,7 @@ def _measure(paths: Sequence[str], settings: Settings, labels: str) -> tuple[Log
 
 
 def _study(
-    paths: Sequence[str],
-    settings: Settings,
-    names: Sequence[str],
-    *,
-    folds: str,
-    seeds: int,
-    mode: str,
-    features: str | None,
-    **given: Any,
+    paths: Sequence[str], settings: Settings, names: Sequence[str], *, folds: str, seeds: int, mode: str, **given: Any
 ) -> tuple[Log, Page]:
     from logscope.models.method import Method
     from logscope.models.study import OPTIMISTIC, VALIDATED, run_study
@@ -118,7 +109,6 @@ def _study(
         if not isinstance(method, Method):
             raise LogscopeError(f"{name} does not learn from windows. Train it, and evaluate the model instead.")
         methods.append(method)
-    given["changes"] += (f"features={features}",) if features else ()
     with progress_line() as progress:
         job = read_job(paths, settings, progress, **given)
         modes = [VALIDATED, OPTIMISTIC] if mode == "both" else [mode]

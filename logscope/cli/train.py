@@ -34,6 +34,7 @@ _EXAMPLES = r"""
 def job_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """The options that `read_job` takes."""
     options = [
+        click.option("--features", type=click.Choice(["ids", "words"]), help="For lstm: read events by their words."),
         click.option("--labels", metavar="LABELS", help="first-column, marks, a field, or a CSV or TSV file."),
         click.option("--window", metavar="SIZE/STEP", help="In records (10/1) or in time (3h/1h)."),
         click.option("--other", type=click.Path(), multiple=True, help="Another system's log, for logsy. Repeats."),
@@ -49,19 +50,15 @@ def job_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @paths_argument
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The model folder to write.")
 @click.option("--method", default=DEFAULT_METHOD, show_default=True, help="`logscope models` lists them.")
-@click.option("--features", type=click.Choice(["ids", "words"]), help="For lstm: read events by their words.")
 @job_options
 @with_settings(*READING, "session")
-def command(
-    paths: tuple[str, ...], settings: Settings, output: Path, method: str, features: str | None, **given: Any
-) -> None:
+def command(paths: tuple[str, ...], settings: Settings, output: Path, method: str, **given: Any) -> None:
     """Train a model on your logs, for use with --model. Without labels, they count as mostly normal."""
     from logscope.cli.models import show_card
     from logscope.models.folder import check_destination, write_model
 
     check_destination(output)
     trainer = choose_trainer(method, settings)
-    given["changes"] += (f"features={features}",) if features else ()
     with progress_line() as progress:
         job = read_job(paths, settings, progress, reads_paths=getattr(trainer, "reads_paths", False), **given)
         contents = trainer.train(job)
@@ -94,10 +91,11 @@ def read_job(
     progress: Callable[[str], None],
     *,
     labels: str | None,
-    window: str | None,
-    other: Sequence[str],
-    changes: Sequence[str],
-    seed: int,
+    window: str | None = None,
+    features: str | None = None,
+    other: Sequence[str] = (),
+    changes: Sequence[str] = (),
+    seed: int = 0,
     reads_paths: bool = False,
 ) -> Job:
     from logscope.models.labels import read_labels
@@ -109,8 +107,7 @@ def read_job(
         raise LogscopeError("Give --window or --session, not both.")
     rule = WindowRule("session", session=settings.session) if settings.session else None
     rule = WindowRule.parse(window) if window else rule
-    if unset := [change for change in changes if "=" not in change]:
-        raise LogscopeError(f"--set takes NAME=VALUE, not {unset[0]!r}.")
+    method_settings = dict(map(_assignment, changes)) | ({"features": features} if features else {})
     progress("Reading")
     reading = replace(settings, first_column_labels=labels == "first-column")
     log = log_from_lines([]) if reads_paths else _read_whole(paths, reading)
@@ -118,13 +115,20 @@ def read_job(
         log,
         labels=read_labels(log, labels, settings.session) if labels else None,
         rule=rule,
-        settings={name.strip().replace("-", "_"): value for name, _, value in (c.partition("=") for c in changes)},
+        settings=method_settings,
         seed=seed,
         others=cache(lambda: _other_logs(other, settings)),
         progress=progress,
         trainers=installed_trainers(settings),
         paths=paths,
     )
+
+
+def _assignment(change: str) -> tuple[str, str]:
+    name, equals, value = change.partition("=")
+    if not equals:
+        raise LogscopeError(f"--set takes NAME=VALUE, not {change!r}.")
+    return name.strip().replace("-", "_"), value
 
 
 def _read_whole(paths: Sequence[str], settings: Settings) -> Log:

@@ -3,7 +3,7 @@
 import heapq
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,14 +30,15 @@ class Player:
             with path.open("ab") as file:
                 file.write(f"{text}\n".encode())
 
-    @contextmanager
-    def playing(self) -> Iterator[None]:
-        """Plays in the background while the block runs."""
-        stop = threading.Event()
-        thread = threading.Thread(target=self.play, args=(stop,))
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
+
+@contextmanager
+def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Runs `work` on a thread while the block runs. Its event is set when it must stop."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=(stop,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -12,18 +12,28 @@ from logscope.demo.service import DAY, HOUR, MIDNIGHT, Service, arrivals
 SESSION_PATTERN = r"req-[0-9a-f]{10}"
 
 
-def service_run(
-    seed: int, fault: str | None = None, *, lines: int = 20_000, hours: float = 0, day: int = 0, layout: str = ""
-) -> Run:
+def service_run(seed: int, fault: str | None = None, *, lines: int = 20_000, hours: float = 0, day: int = 0) -> Run:
     """`app.log` and its proxy's `access.log`, about `lines` in all, with one of `FAULTS` or none.
 
-    The length and the layout come from the seed unless they are given.
+    The length comes from the seed unless it is given.
     """
     service = Service.draw(seed)
     rng = Random(f"run {seed} {day}")
     start = MIDNIGHT + day * DAY + rng.randrange(24) * HOUR
     seconds = (hours or rng.choice((0.5, 1, 2, 4, 8))) * HOUR
-    return _run(replace(service, layout=layout or service.layout), rng, fault, start, seconds, lines)
+    end = start + seconds
+    logs = {
+        "app.log": GeneratedLog(SERVICE_LAYOUTS[service.layout], service.healthy(rng, start, end, lines * 3 // 4)),
+        "access.log": GeneratedLog(access, [service.visit(time, rng) for time in arrivals(rng, start, end, lines / 4)]),
+    }
+    if fault is None:
+        return Run(logs)
+    source = "access.log" if fault in ACCESS_FAULTS else "app.log"
+    onset = start + seconds * rng.uniform(0.4, 0.85)
+    scene = Scene(service, rng, logs[source].entries, onset, onset + seconds * rng.uniform(0.03, 0.08))
+    FAULTS[fault](scene)
+    logs[source] = GeneratedLog(logs[source].layout, scene.entries)
+    return Run(logs, Truth(fault, source, scene.start, scene.end))
 
 
 def fleet(seed: int, hosts: int, faulty: int, *, lines: int = 2000) -> Iterator[tuple[str, Run]]:
@@ -74,19 +84,3 @@ def session_log(seed: int, *, sessions: int = 2000, day: int = 0, faulty_share: 
             )
         entries += (replace(entry, faulty=faulty) for entry in service.session(time, rng, steps))
     return GeneratedLog(SERVICE_LAYOUTS[service.layout], entries)
-
-
-def _run(service: Service, rng: Random, fault: str | None, start: float, seconds: float, lines: int) -> Run:
-    end = start + seconds
-    logs = {
-        "app.log": GeneratedLog(SERVICE_LAYOUTS[service.layout], service.healthy(rng, start, end, lines * 3 // 4)),
-        "access.log": GeneratedLog(access, [service.visit(time, rng) for time in arrivals(rng, start, end, lines / 4)]),
-    }
-    if fault is None:
-        return Run(logs)
-    source = "access.log" if fault in ACCESS_FAULTS else "app.log"
-    onset = start + seconds * rng.uniform(0.4, 0.85)
-    scene = Scene(service, rng, logs[source].entries, onset, onset + seconds * rng.uniform(0.03, 0.08))
-    FAULTS[fault](scene)
-    logs[source] = GeneratedLog(logs[source].layout, scene.entries)
-    return Run(logs, Truth(fault, source, scene.start, scene.end))

@@ -50,7 +50,6 @@ def request(time: float, rng: Random, target: str, status: int, seconds: float, 
 
 @dataclass(frozen=True)
 class Service:
-    name: str
     layout: str
     session_mark: str
     workflows: tuple[tuple[Message, ...], ...]
@@ -61,7 +60,6 @@ class Service:
     failures: tuple[Message, ...]
     oddities: tuple[Message, ...]
     targets: tuple[str, ...]
-    startup: tuple[Message, ...] = _STARTUP
 
     @classmethod
     def draw(cls, seed: int) -> "Service":
@@ -69,7 +67,6 @@ class Service:
         author = Author(rng)
         nouns = rng.sample(NOUNS, 6)
         return cls(
-            name=f"{nouns[0]}-service",
             layout=rng.choice(list(SERVICE_LAYOUTS)),
             session_mark=rng.choice(list(SESSION_IDS)),
             workflows=tuple(author.workflow() for _ in range(rng.randint(1, 3))),
@@ -117,7 +114,7 @@ class Service:
         return entries
 
     def boot(self, time: float, rng: Random, *, faulty: bool = False) -> list[Entry]:
-        return [message.at(time + index / 10, rng, faulty=faulty) for index, message in enumerate(self.startup)]
+        return [message.at(time + index / 10, rng, faulty=faulty) for index, message in enumerate(_STARTUP)]
 
     def healthy(self, rng: Random, start: float, end: float, lines: int) -> list[Entry]:
         """About `lines` entries of ordinary work, in no particular order."""

@@ -7,12 +7,13 @@ from itertools import product
 from statistics import fmean, stdev
 
 from logscope.errors import LogscopeError
-from logscope.models.evaluation import Evaluation, Tally, evaluate
+from logscope.models.evaluation import Evaluation, evaluate
 from logscope.models.labels import Labels
 from logscope.models.lesson import Epoch
 from logscope.models.method import Method, training_sample
 from logscope.models.pieces import pattern_numbers
 from logscope.models.study_folds import Census, Fold, FoldFacts, describe_fold, take_census
+from logscope.models.thresholds import f1_score
 from logscope.models.training import Job
 from logscope.store.windows import WindowRule, Windows, cut_windows
 
@@ -104,8 +105,8 @@ def run_study(
     if not usable:
         raise LogscopeError("The labels mark no anomaly in any test tenth. Check them, or choose other --folds.")
 
-    results, problems = [], [f"Fold {fold.name} is left out: its test tenth has no anomaly." for fold in folds]
-    problems = [problem for problem, fold in zip(problems, folds, strict=True) if fold not in usable]
+    problems = [f"Fold {fold.name} is left out: its test tenth has no anomaly." for fold in folds if fold not in usable]
+    results = []
     for method, own in zip(methods, jobs, strict=True):
         cut = windows if method.rule(own) == rule else cut_windows(log, method.rule(own))
         for mode in modes:
@@ -147,7 +148,7 @@ def _run(method: Method, job: Job, labels: Labels, fold: Fold, windows: Windows,
     learned = method.learn(job, train, test if mode == OPTIMISTIC else validation, curves=True)
     measured = evaluate(job.log, labels, test, learned.scores(job.log, test), learned.threshold, learned.vocabulary)
     sample = training_sample(train)
-    train_f1 = Tally.of(learned.scores(job.log, sample) > learned.threshold, labels.of(sample)).f1
+    train_f1 = f1_score(learned.scores(job.log, sample) > learned.threshold, labels.of(sample))
     return Run(fold.name, job.seed, time.perf_counter() - began, learned.choice, train_f1, learned.curve, measured)
 
 
