@@ -41,7 +41,7 @@ def main():
         if outcomes.total() % REPORT_EVERY == 0:  # a target that refuses nearly all is testing one check
             print(f"{outcomes['accepted']:,} of {outcomes.total():,} inputs were accepted", file=sys.stderr)
 
-    atheris.Setup([sys.argv[0], "-timeout=60", *options, *(saved or ["corpus"])], attempt)
+    atheris.Setup([sys.argv[0], "-timeout=60", "-len_control=0", *options, *(saved or ["corpus"])], attempt)
     atheris.Fuzz()
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from logscope.analysis.view import LogView
 from logscope.store.log import Log
 from logscope.store.windows import (
+    Indexes,
     WindowRule,
     Windows,
     positions,
@@ -113,13 +115,22 @@ class SessionFeed:
 
 def _all_sessions(log: Log, session: str, ids: range) -> Iterator[Windows]:
     """Each session comes whole, with those that end in the same batch. Meanwhile a key is held once a batch."""
-    parts = [
-        session_keys(log, session, batch).group_by("key", maintain_order=True).agg("id").with_columns(batch=number)
-        for number, batch in enumerate(batches(ids))
-    ]
+    parts = []
+    for batch in batches(ids):
+        grouped = session_keys(log, session, batch).group_by("key", maintain_order=True).agg("id")
+        parts.append(grouped.with_columns(pl.col("key") + ""))  # a copy, which frees the key of every record
     if not parts:
         return
     table = pl.concat(parts)
-    last_batch = table.select(pl.col("batch").max().over(pl.col("key").hash())).to_series().to_numpy()
+    numbers = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
+    last_batch = numbers[_last_alike(table["key"].hash().to_numpy())]
     for rows in np.split(np.argsort(last_batch, kind="stable"), np.cumsum(np.bincount(last_batch))[:-1]):
         yield session_windows(table[rows].explode("id"))
+
+
+def _last_alike(values: NDArray[np.uint64]) -> Indexes:
+    """For each value, the last place that holds it. polars' `over` takes four times the memory."""
+    order = np.argsort(values, kind="stable")
+    ordered, last = values[order], np.empty_like(order)
+    last[order] = order[np.searchsorted(ordered, ordered, side="right") - 1]
+    return last

@@ -46,8 +46,8 @@ class WindowDetector(ModelDetector):
             self._levels.setdefault(text, set()).add(level)
         self._same_masking = model.manifest["vocabulary"]["masking"] == MASKING_VERSION
         self._reading = Reading(**model.manifest["reading"])
-        self._score = remembering(score)
-        self._explainer = Explainer(model.arrays, self.vocabulary, self._reading, self._score)
+        self._score, self._score_once = score, remembering(score)
+        self._explainer = Explainer(model.arrays, self.vocabulary, self._reading, self._score_once)
         sessions = self.rule.kind == "session"
         self._feed = SessionFeed(self.rule, model.manifest["pauses"]) if sessions else SlidingFeed(self.rule)
         self._run: Finding | None = None
@@ -63,7 +63,7 @@ class WindowDetector(ModelDetector):
         events, first = np.array([UNKNOWN, len(self.vocabulary) - 1]), np.zeros(1, np.int64)
         words = self.vocabulary.word_table() if self._reading.words else None
         pieces = Pieces(Encoded(events, len(self.vocabulary), words), Windows(events, first, first + 2), self._reading)
-        pieces.score(self._score)
+        pieces.score(self._score_once)
         self._explainer.explain(pieces, 0, None, str)
 
     def score_windows(self, log: Log) -> tuple[Windows, Scores]:
@@ -95,7 +95,7 @@ class WindowDetector(ModelDetector):
         pieces = self._pieces(view.log, windows)
         unknown = pieces.encoded.unknown
         self._count_events(view.log, windows, unknown)
-        distinct = pieces.score(self._score)
+        distinct = pieces.score(self._score_once)
         scores = pieces.per_window(distinct)
         strengths = self.track(view, windows.members[(windows.starts + windows.stops - 1) // 2], scores)
         self._cleared += self._withdrawn(view, windows, scores)

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -119,5 +120,6 @@ def _place(log: Log, record: int) -> Place:
     return Place(log.sources[columns.source[0]].name, int(columns.line[0]), time)
 
 
+@lru_cache(maxsize=MAX_EVENTS * KEPT_MESSAGES)  # members say much the same
 def _outgoing(text: str) -> str:
     return mask_secrets(text[: 20 * TEXT_CHARACTERS])[:TEXT_CHARACTERS]

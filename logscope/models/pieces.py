@@ -82,8 +82,11 @@ class Pieces:
         return scores
 
     def per_window(self, scores: Scores) -> Scores:
-        order, highest = np.argsort(self.spans.starts, kind="stable"), np.empty(len(self.spans))
-        highest[order] = self.spans.take(order).highest(scores[self.inverse])  # out of order, it would be quadratic
+        starts = self.spans.starts
+        if (starts[1:] >= starts[:-1]).all():
+            return self.spans.highest(scores[self.inverse])
+        order, highest = np.argsort(starts), np.empty(len(starts))  # out of order, `highest` would be quadratic
+        highest[order] = self.spans.take(order).highest(scores[self.inverse])
         return highest
 
     def worst(self, scores: Scores, window: int) -> int:
