@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 from inputs import cached
-from processes import LOGSCOPE, Failed, background
+from processes import LOGSCOPE, MB, Failed, background
 from tail_load import STAMP, Writer
 
 ROWS, COLUMNS = 40, 160
@@ -99,7 +99,10 @@ def key_seconds(terminal: Terminal, until: str, most_keys: int) -> list[float]:
     while len(seconds) < most_keys and not terminal.shows(until):
         pressed = terminal.type("jjjj "[len(seconds) % 5])
         place = rf"\.log:(?!{line} )(\d+) "
-        seconds.append(terminal.wait_for(place) - pressed)
+        answered = terminal.wait_for(f"{place}|Press ] for")
+        if not terminal.shows(place):  # the analysis is over, and its news covers the status line
+            break
+        seconds.append(answered - pressed)
         line = int(terminal.shows(place)[1])
         terminal.pause(0.03)
     return seconds
@@ -148,6 +151,24 @@ def report_search(path: Path, lnav: Path | None) -> None:
         print(f"  lnav: {theirs:.2f} s, {theirs / ours:.1f} times as long (target 1)")
 
 
+def report_memory(path: Path, records: int) -> None:
+    """The peak so far after each step. The search matches nearly every record, and the filter passes nearly all."""
+    steps = {
+        "analysis": ("", "Incident|Nothing looks wrong"),
+        "a search": ("/e\r", r"/e +[\d,]+ (of|match)"),
+        "a filter": ("&!WARN\r", "hidden"),
+        "a compare": ("gvddC", r"\d difference"),
+    }
+    peaks = []
+    with on_terminal(*LOGSCOPE, path) as terminal:
+        for name, (keys, outcome) in steps.items():
+            terminal.type(keys)
+            terminal.wait_for(outcome)
+            peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{terminal.pid}/status").read_text())
+            peaks.append(f"{name} {int(peak[1]) * 1024 / MB:.0f} MB")
+    print(f"peak memory after {', '.join(peaks)} (target {300 + 48 * records / MB:.0f} MB)")
+
+
 def wait_until_idle(terminal: Terminal) -> None:
     process = psutil.Process(terminal.pid)
     process.cpu_percent()
@@ -187,13 +208,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--toolong", type=Path, help="its `tl`, installed in an environment of its own")
     parser.add_argument("--lnav", type=Path)
-    parser.add_argument("--only", choices=["opening", "keys", "search", "tail"], action="append")
+    parser.add_argument("--only", choices=["opening", "keys", "search", "memory", "tail"], action="append")
     options = parser.parse_args()
     path = cached(options.cache, "plain", options.lines)
     reports = {
         "opening": lambda: report_opening(path, options.toolong, options.runs),
         "keys": lambda: report_keys(path, options.runs),
         "search": lambda: report_search(path, options.lnav),
+        "memory": lambda: report_memory(path, options.lines),
         "tail": lambda: report_tail(path, 10),
     }
     for name in options.only or reports:

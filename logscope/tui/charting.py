@@ -11,7 +11,7 @@ from rich.text import Text
 from logscope.store.search import IdArray
 from logscope.tui.engine import Phase
 from logscope.tui.jobs import Tick
-from logscope.tui.palette import Palette
+from logscope.tui.memo import Memo
 from logscope.tui.part import Part
 from logscope.tui.timeline import LEFT, RIGHT, draw_axis, draw_volume
 from logscope.tui.volume import Axis, Track, Volume, coordinates, score_track
@@ -30,7 +30,7 @@ class Charting(Part):
         self._zooms: list[tuple[int, int]] = []
         self._asked_for: tuple[object, ...] = ()
         self._counted_as: object = None
-        self._drawn: tuple[Volume, int, Palette, list[Text]] | None = None
+        self._drawn = Memo[list[Text]]()
         self._pressed_x: int | None = None
         self.later, self.earlier = partial(self._step, 1), partial(self._step, -1)
 
@@ -43,9 +43,8 @@ class Charting(Part):
         volume, palette = self.volume, self.page.palette
         if volume is None or volume.log is not self.desk.log:
             return [Text()] * height
-        if self._drawn is None or self._drawn[0] is not volume or self._drawn[1:3] != (height, palette):
-            self._drawn = volume, height, palette, draw_volume(volume, height, palette)
-        return self._drawn[3][: page_height // 5]
+        lines = self._drawn.get((volume, height, palette), partial(draw_volume, volume, height, palette))
+        return lines[: page_height // 5]
 
     def draw_axis(self) -> list[Text]:
         if self.volume is None or self.volume.log is not self.desk.log:

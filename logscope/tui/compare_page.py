@@ -103,6 +103,10 @@ class ComparePage(ListPage):
             lines.append(Text.assemble((f" {name:<6}", palette.muted), chart, f" {value}"))
         return [*lines, *paragraph(change.template, width, palette.plain), Text()][:5]
 
+    def on_unmount(self) -> None:
+        """A closed page lingers until a full collection, and must not keep a long list of ids."""
+        self._among, self._ids = Listing(self._log, range(0)), range(0)
+
     def _change(self, index: int) -> Change:
         assert self._comparison
         return self._comparison.changes[index]

@@ -18,6 +18,7 @@ from logscope.store.log import Log
 from logscope.store.search import IdArray
 
 _BEAT_SECONDS = 0.1  # how often a growing log is shown and analysed
+_PROGRESS_SECONDS = 0.25  # how often loading is shown; a key waits while the timeline is drawn again
 _IDLE_SECONDS = 0.5  # how often detectors are asked about silence
 
 
@@ -117,7 +118,7 @@ class Engine:
                 self._preview = None
             elif self._preview is not None and known != previewed_bytes and now - previewed > _IDLE_SECONDS:
                 self._preview, previewed, previewed_bytes = loader.preview(at_end=self.live), now, known
-            if now - shown > _BEAT_SECONDS:
+            if now - shown > _PROGRESS_SECONDS:
                 shown = now
                 self._publish(progress=taken / known if taken < known else None)
             if not got:

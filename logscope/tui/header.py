@@ -33,7 +33,7 @@ def draw_header(desk: Desk, width: int, palette: Palette, *, live: bool) -> Text
     return shaded(spread(left, right, width), palette.bar, width)
 
 
-def draw_narrowing(desk: Desk, width: int, palette: Palette) -> list[Text]:
+def draw_narrowing(desk: Desk, width: int, palette: Palette, *, filtering: bool) -> list[Text]:
     """A line for the filters and one for the selection, where there are any."""
     lines = []
     if desk.filters:
@@ -45,6 +45,7 @@ def draw_narrowing(desk: Desk, width: int, palette: Palette) -> list[Text]:
             left.append(f"  ±{desk.context}", palette.muted)
         shown = len(desk.listing)
         counts = f"{shown:,} shown, {max(len(desk.snapshot.ids) - shown, 0):,} hidden" if desk.filters_on else "off"
+        counts = "filtering…" if filtering else counts
         switch = " all " if desk.filters_on else " on "
         right = Text.assemble((f"  {counts}  ", palette.soft), ("^f", palette.key), (switch, palette.muted))
         lines.append(spread(left, right, width))

@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 _NAME_WIDTH = 12
 _INDENT = 5
 
+Panel = list[tuple[Text, Incident | None]]
+"""Lines, each with the incident that a click on it chooses."""
 
-def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tuple[Text, Incident | None]]:
-    """At most `height` lines, each with the incident that a click on it chooses."""
+
+def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> Panel:
+    """At most `height` lines."""
     incidents, chosen = desk.incidents, desk.incident
     if chosen is None:
         return [(rule(_verdict(desk, palette), width, palette), None)]
@@ -38,9 +41,7 @@ def draw_panel(desk: Desk, width: int, height: int, palette: Palette) -> list[tu
         reasons = _reasons(chosen, desk, width, palette, wrap=False)[: max(room - (len(incidents) > 1 and room > 3), 0)]
     others = max(room - len(reasons), 0)
     first = max(min(index - others // 2, len(incidents) - others - 1), 0)
-    lines: list[tuple[Text, Incident | None]] = [
-        (_with_legend(rule(title, width, palette), chosen, width, palette), None)
-    ]
+    lines: Panel = [(_with_legend(rule(title, width, palette), chosen, width, palette), None)]
     for incident in incidents[first : first + others + 1]:
         lines.append((Text.assemble(" ", _headline(incident, desk, width - 1, palette, incident is chosen)), incident))
         lines += [(line, incident) for line in reasons if incident is chosen]

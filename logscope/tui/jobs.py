@@ -1,5 +1,6 @@
 """Work that must not hold up the keyboard."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -99,7 +100,8 @@ class Jobs:
             except Exception as error:
                 self._app.call_later(finish, _reraise, error)
 
-        self._app.run_worker(run, group=name, thread=True, description=name)
+        # Not a Textual worker: that lies in a reference cycle, and would keep the job's arrays until a collection.
+        asyncio.get_running_loop().run_in_executor(None, run)
 
     def is_running(self, name: str) -> bool:
         return name in self._running

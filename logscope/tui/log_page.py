@@ -13,10 +13,11 @@ from logscope.tui.drawing import ending
 from logscope.tui.engine import Snapshot
 from logscope.tui.filtering import Filtering
 from logscope.tui.header import draw_header, draw_narrowing
-from logscope.tui.incidents import draw_panel
+from logscope.tui.incidents import Panel, draw_panel
 from logscope.tui.keys import KEYS
 from logscope.tui.log_pane import LogPane
 from logscope.tui.marking import Marking
+from logscope.tui.memo import Memo
 from logscope.tui.moving import Moving
 from logscope.tui.page import Page
 from logscope.tui.pages import Pages
@@ -52,6 +53,7 @@ class LogPage(Page):
         self.pages = Pages(self)
         self.actions = {name: attrgetter(key.action)(self) for key in KEYS for name in key.keys.split()}
         self._timeline_ys = self._log_ys = range(0)
+        self._panel, self._tallest_panel = Memo[Panel](), 0
         self._incident_at: dict[int, Incident | None] = {}
 
     def take(self, snapshot: Snapshot) -> None:
@@ -88,11 +90,8 @@ class LogPage(Page):
         self.marking.extend_selection()
         header = draw_header(desk, width, palette, live=self.viewer.engine.live)
         chart = self.charting.draw_volume(width, height)
-        narrowing = draw_narrowing(desk, width, palette)
-        panel_height = min(height // 3, 12) if self.showing.panel and height >= 12 else 0
-        panel = draw_panel(desk, width, panel_height, palette) if panel_height else []
-        if len(desk.incidents) > 1:  # a steady height, so that the log does not jump
-            panel += [(Text(), None)] * (min(panel_height, self.triage.tallest_panel(len(panel))) - len(panel))
+        narrowing = draw_narrowing(desk, width, palette, filtering=self.viewer.jobs.is_running("filter"))
+        panel = self._draw_panel(width, min(height // 3, 12)) if self.showing.panel and height >= 12 else []
         self._timeline_ys = range(1, 1 + len(chart) + 2 * bool(chart))
         top = self._timeline_ys.stop + len(narrowing)
         log = self.pane.draw(width, max(height - top - len(panel), 0))
@@ -119,6 +118,15 @@ class LogPage(Page):
 
     def scroll_by(self, rows: int) -> None:
         self.moving.scroll(rows)
+
+    def _draw_panel(self, width: int, height: int) -> Panel:
+        desk = self.desk
+        made_from = (desk.snapshot, desk.log, desk.incident_id, desk.look.zone, width, height, self.palette)
+        panel = self._panel.get(made_from, lambda: draw_panel(desk, width, height, self.palette))
+        if len(desk.incidents) > 1:  # a steady height, so that the log does not jump
+            self._tallest_panel = max(self._tallest_panel, len(panel))
+            return panel + [(Text(), None)] * (min(height, self._tallest_panel) - len(panel))
+        return panel
 
     def _read_ahead(self) -> None:
         """Reading text takes longer than a key may, so the pages on each side are read before they are wanted."""

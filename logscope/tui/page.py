@@ -11,6 +11,8 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.color import Color
+from textual.filter import NoColor
 from textual.geometry import Region
 from textual.screen import Screen
 from textual.strip import Strip
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 Action = Callable[[], object]
 _MESSAGE_SECONDS = 8
+_NO_COLOUR = NoColor()
 
 
 class Canvas(Widget):
@@ -44,9 +47,13 @@ class Canvas(Widget):
         elif changed := [y for y, line in enumerate(lines) if line is not before[y]]:
             self.refresh(*(Region(0, y, lines[y].cell_length, 1) for y in changed))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The lines are finished, so they skip Textual's pass for borders and padding, which copies each."""
+        lines = [self.render_line(y).crop_extend(crop.x, crop.right, None) for y in crop.line_range]
+        return [line.apply_filter(_NO_COLOUR, Color(0, 0, 0)) for line in lines] if self.app.no_color else lines
+
     def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else Strip([])
-        return line.adjust_cell_length(self.size.width, self.rich_style)
+        return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
 
 class Page(Screen[None]):

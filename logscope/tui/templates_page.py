@@ -104,6 +104,10 @@ class TemplatesPage(ListPage):
         lines += [self._draw_slot(each, leads[int(each.slot) - 1]) for each in self._slots.get(event, [])[: len(leads)]]
         return [*lines, *[Text()] * room][:room]
 
+    def on_unmount(self) -> None:
+        """A closed page lingers until a full collection, and must not keep a long list of ids."""
+        self._ids = range(0)
+
     @property
     def _is_roomy(self) -> bool:
         return self.viewer.size.width >= _ROOMY_WIDTH

@@ -22,7 +22,6 @@ class Triage(Part):
         self._announced: set[tuple[int, str]] = set()
         self._visited: int | None = None
         self._landed = False
-        self._tallest_panel = 0
         self.next, self.previous = partial(self._step, 1), partial(self._step, -1)
         self.next_finding, self.previous_finding = partial(self._step_finding, 1), partial(self._step_finding, -1)
 
@@ -52,10 +51,6 @@ class Triage(Part):
                 desk.incident_id, self._visited = fresh[0].id, None
             style = self.page.palette.severity[fresh[0].severity]
             self.page.say(f"New {fresh[0].severity} incident: {fresh[0].title}", style)
-
-    def tallest_panel(self, height: int) -> int:
-        self._tallest_panel = max(self._tallest_panel, height)
-        return self._tallest_panel
 
     def visit(self, incident: Incident) -> None:
         self.desk.incident_id = self._visited = incident.id

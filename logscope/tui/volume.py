@@ -54,7 +54,7 @@ class Track:
     is_score: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Volume:
     log: Log
     axis: Axis
