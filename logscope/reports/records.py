@@ -10,8 +10,8 @@ from logscope.store.log import Log
 
 Chosen = range | NDArray[np.int64]
 
-_BATCH_RECORDS = 30_000
-_BATCH_BYTES = 4 << 20
+_BATCH_RECORDS = 15_000
+_BATCH_BYTES = 2 << 20
 
 
 def batches(log: Log, ids: Chosen) -> Iterator[Chosen]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from functools import partial
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from logscope.parsing.structured import MAX_FIELDS
 from logscope.reports.field_store import FieldStore
 from logscope.reports.records import Chosen, batches, record_frame
 from logscope.reports.streaming import Stream
-from logscope.store.filters import field_names
+from logscope.store.filters import sampled_fields
 from logscope.store.log import Log
 
 _NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
@@ -21,7 +20,7 @@ _NAME = re.compile(r'"([^"]+)"|`([^`]+)`|([^\W\d]\w*)')
 _GLANCE = re.compile(r"(?i)\s*select\s+\*\s+from\s+log\s+limit\s+(\d{1,9})[\s;]*")  # the usual first query
 _EVERY_COLUMN = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*|\bcolumns\s*\(")
 _REPEATED = ("time", "level", "message")  # as fields, these only repeat the columns
-_RESULT_ROWS = 10_000
+_RESULT_ROWS = 5_000  # the first frame sets the widths of a text table
 
 
 def run_query(log: Log, ids: Chosen, sql: str) -> Generator[pl.DataFrame, None, None]:
@@ -36,11 +35,7 @@ def run_query(log: Log, ids: Chosen, sql: str) -> Generator[pl.DataFrame, None, 
                 result = table.query(sql, None if _EVERY_COLUMN.search(code) else table.common_named, stream)
             except _NO_SUCH_COLUMN:  # any word might be a field too rare for the sample
                 result = table.query(sql, table.words_as_fields, stream)
-            take = partial(next, iter(result.collect_batches(chunk_size=_RESULT_ROWS)), None)
-            frame = stream.wait_for(take)
-            yield pl.DataFrame(schema=result.collect_schema()) if frame is None else frame
-            while frame is not None and (frame := stream.wait_for(take)) is not None:
-                yield frame
+            yield from stream.frames(result, _RESULT_ROWS)
     except pl.exceptions.PolarsError as error:
         cause = re.split(r"\n|; valid columns|\. It's possible", str(error))[0].rstrip(".")
         advice = f" Columns include: {', '.join(table.known_columns)}." if isinstance(error, _NO_SUCH_COLUMN) else ""
@@ -54,11 +49,11 @@ class _Table:
         self._log, self._words = log, words
         self._batches = list(batches(log, ids))
         self._own = record_frame(log, ids[:0], ("message", "text")).schema
-        self._common = field_names(log)
+        self._common = sampled_fields(log)
         self._fields = FieldStore()
         self.common_named = [name for name in self._common if self._label(name) in words]
         self.words_as_fields = sorted({word.removeprefix("field.") for word in words - {*self._own}})
-        self.known_columns = [*self._own, *map(self._label, self._common[:40])]
+        self.known_columns = [*self._own, *map(self._label, self._common.names()[:40])]
 
     def query(self, sql: str, fields: list[str] | None, stream: Stream) -> pl.LazyFrame:
         """Reads these fields, or all, and plans the query."""
@@ -69,7 +64,7 @@ class _Table:
         kinds = self._fields.schema
         if len(kinds) == MAX_FIELDS:
             self._log.notices.append(Notice(f"* stands for the first {MAX_FIELDS} fields. Name any others."))
-        kinds |= {name: pl.String() for name in self.common_named if name not in kinds}
+        kinds |= {name: self._common[name] for name in self.common_named if name not in kinds}
         kinds = {name: kind for name, kind in kinds.items() if name not in _REPEATED or f"field.{name}" in self._words}
         own = {name: kind for name, kind in self._own.items() if name != "text" or name in self._words}
         schema = own | {self._label(name): kind for name, kind in kinds.items()}

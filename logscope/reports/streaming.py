@@ -1,14 +1,20 @@
 """Feeds frames made in Python to polars' streaming engine, which asks for them on threads of its own."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 Result = TypeVar("Result")
+
+_DRAINED_FRAMES = 1000  # a join may have no end of rows left
 
 
 class Stream:
@@ -18,6 +24,7 @@ class Stream:
         self._engine = ThreadPoolExecutor(1, "logscope-stream")
         self._busy = threading.Lock()
         self._closed = False
+        self._unread: Iterator[pl.DataFrame] = iter(())
 
     def scan(
         self, schema: Mapping[str, pl.DataType], frames_of: Callable[[list[str]], Iterator[pl.DataFrame]]
@@ -35,10 +42,20 @@ class Stream:
                         return
                     if rows is not None:
                         frame, rows = frame[:rows], max(0, rows - len(frame))
-                    frame = (frame if predicate is None else frame.filter(predicate))[columns]
+                    frame = frame if predicate is None else frame.filter(predicate)
+                    frame = frame[columns] if columns else pl.DataFrame(height=len(frame))
                 yield frame
 
         return register_io_source(source, schema=schema)
+
+    def frames(self, result: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+        """A query's result, in at least one frame."""
+        self._unread = iter(result.collect_batches(chunk_size=rows))
+        take = partial(next, self._unread, None)
+        frame = self.wait_for(take)
+        yield pl.DataFrame(schema=result.collect_schema()) if frame is None else frame
+        while frame is not None and (frame := self.wait_for(take)) is not None:
+            yield frame
 
     def wait_for(self, work: Callable[[], Result]) -> Result:
         """Calls polars on another thread, since this one must be free to handle signals."""
@@ -48,11 +65,13 @@ class Stream:
             raise (self.error or error) from None
 
     def close(self) -> None:
-        """Waits for polars' threads to leave Python: one that is still there at exit aborts the process."""
+        """Ends the sources and lets the query run dry: a thread of polars that calls Python at exit aborts it."""
         self._closed = True
+        self._engine.shutdown()
+        with suppress(pl.exceptions.PolarsError):
+            deque(islice(self._unread, _DRAINED_FRAMES), maxlen=0)
         with self._busy:
             pass
-        self._engine.shutdown()
 
     def _next(self, frames: Iterator[pl.DataFrame]) -> pl.DataFrame | None:
         try:

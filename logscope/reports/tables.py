@@ -14,7 +14,7 @@ from logscope.reports.text_table import aligned_text
 
 _STAMP = "%Y-%m-%dT%H:%M:%S%.6fZ"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"  # what makes a spreadsheet evaluate a cell
-_ROW_GROUP_ROWS = 50_000  # a group is held in memory until it is whole
+_ROW_GROUP_ROWS = 25_000  # a group is held in memory until it is whole
 
 
 def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO, width: int | None) -> None:
@@ -28,8 +28,12 @@ def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO, wid
     # Through a buffer, so that a closed pipe or a full disk is Python's ordinary error and not one of polars'.
     for index, frame in enumerate(frames):
         frame = frame.with_columns(cs.datetime(time_zone="*").dt.convert_time_zone("UTC").dt.to_string(_STAMP))
-        text = frame.write_ndjson() if format == "jsonl" else _as_cells(frame).write_csv(include_header=index == 0)
-        file.write(text.encode())
+        buffer = io.BytesIO()
+        if format == "jsonl":
+            frame.write_ndjson(buffer)
+        else:
+            _as_cells(frame).write_csv(buffer, include_header=index == 0)
+        file.write(buffer.getbuffer())
 
 
 def _as_cells(frame: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from logscope.analysis.findings import Incident, Report
@@ -78,11 +79,11 @@ class Writeup:
         self._incidents = report.incidents[:top]
         self._marks = marks
 
-    @property
+    @cached_property
     def entries(self) -> list[Entry]:
         return [describe(self.log, incident, self.mask) for incident in self._incidents]
 
-    @property
+    @cached_property
     def notes(self) -> list[Note]:
         held = (mark for mark in self._marks if mark.first in self.log.ids and mark.last in self.log.ids)
         return [_note(self.log, mark, self.mask) for mark in sorted(held, key=lambda mark: mark.first)]

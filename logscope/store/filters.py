@@ -18,7 +18,7 @@ from logscope.parsing.levels import LEVEL_NAMES
 from logscope.parsing.moments import parse_moment
 from logscope.store.fields import typed
 from logscope.store.log import Log
-from logscope.store.search import BLOCK_RECORDS, IdArray, Mask, Pattern
+from logscope.store.search import IdArray, Mask, Pattern
 
 Test = Callable[[Log, IdArray], Mask]
 
@@ -31,6 +31,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
 }
 _SAMPLE_RECORDS = 2000
+_SELECT_RECORDS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -83,19 +84,16 @@ def passing(filters: Sequence[Filter], log: Log, ids: IdArray) -> Mask:
     return passed
 
 
-def select(log: Log, filters: Sequence[Filter], ids: range | IdArray | None = None, context: int = 0) -> IdArray:
-    """The records that pass every filter, with `context` more on each side, in the order given or else of display."""
-    if ids is None:
-        order = log.order()
-        ids = log.ids if order is None else order
-    among = np.arange(ids.start, ids.stop) if isinstance(ids, range) else np.asarray(ids, np.int64)
-    passed = np.zeros(len(among), bool)
-    for start in range(0, len(among), 8 * BLOCK_RECORDS):
-        block = slice(start, start + 8 * BLOCK_RECORDS)
-        passed[block] = passing(filters, log, among[block])
-    if not passed.any():
+def select(log: Log, filters: Sequence[Filter]) -> IdArray:
+    """The records that pass every filter, in the order of display."""
+    ids = log.ids if (order := log.order()) is None else order
+    found = [np.empty(0, np.int64)]
+    for start in range(0, len(ids), _SELECT_RECORDS):
+        block = log.columns(ids[start : start + _SELECT_RECORDS]).ids
+        found.append(block[passing(filters, log, block)])
+    if not any(map(len, found)):
         check_fields(log, filters)
-    return among[widen(passed, context)]
+    return np.concatenate(found)
 
 
 def widen(passed: Mask, context: int) -> Mask:
@@ -109,16 +107,16 @@ def widen(passed: Mask, context: int) -> Mask:
     return wide
 
 
-def field_names(log: Log) -> list[str]:
+def sampled_fields(log: Log) -> pl.Schema:
     """The fields found in an even sample of the log."""
     held = log.ids
-    return log.fields(np.arange(held.start, held.stop, len(held) // _SAMPLE_RECORDS + 1)).columns if held else []
+    return log.fields(np.arange(held.start, held.stop, len(held) // _SAMPLE_RECORDS + 1)).schema
 
 
 def check_fields(log: Log, filters: Sequence[Filter]) -> None:
     """Explain an empty result that comes from a misspelt field."""
     for name in (each.field for each in filters if each.field and len(log)):
-        names = field_names(log)
+        names = sampled_fields(log).names()
         if name not in names:
             close = difflib.get_close_matches(name, names, n=3) or names[:8]
             advice = f"Try {', '.join(close)}, or put" if close else "Put"

@@ -5,6 +5,7 @@ import json
 import polars as pl
 import pytest
 
+import logscope
 from logscope.reports import records
 from logscope.testing import Clock
 
@@ -145,19 +146,33 @@ def test_a_field_has_one_type_however_late_its_odd_value_comes(run, write, monke
 
 
 @pytest.mark.parametrize(
-    ("sql", "lines"),
+    "sql",
     [
-        ("select line from log limit 3 offset 9", [10, 11, 12]),
-        ("select line from log where status = 500 limit 1", [201]),
-        ("select line from log order by line desc limit 2", [301, 300]),
-        ("select a.line from log a join log b on a.line = b.line + 1 where b.status = 500", [202]),
-        ("select count(*) as line from log", [301]),
+        "select line from log limit 3 offset 99",
+        "select line from log where status = 500 limit 1",
+        "select line from (select * from log limit 120) as t where line > 110",
+        "select line from log order by line desc limit 2",
+        "select count(*) from log",
+        "select count(*) from log where status = 200",
+        "select count(*) from (select * from log limit 70) as t",
+        "select count(*) from log a cross join log b",
+        "select 1 as one from log",
+        "select 1 as one from log where status = 500",
+        "select a.line from log a join log b on a.line = b.line + 1 where b.status = 500",
+        "select line from log where line = (select max(line) from log)",
+        "select line from log where status > 200 union all select line from log where line < 3",
+        "select line, row_number() over (order by line desc) as n from log where line > 45 and line < 55",
+        "select line, sum(status) over (partition by level) as n from log",
+        "select distinct level, status from log order by 1",
+        "with few as (select * from log where line % 50 = 0) select count(*), min(status) from few",
     ],
 )
-def test_a_query_sees_across_batches(run, app_log, monkeypatch, sql, lines):
+def test_a_streamed_query_gives_what_the_whole_table_would(run, app_log, monkeypatch, sql):
     monkeypatch.setattr(records, "_BATCH_RECORDS", 50)
+    log = logscope.read(app_log)
+    whole = log.to_frame().hstack(log.fields(names=["status"]))
 
-    assert [row["line"] for row in query(run, sql, app_log)] == lines
+    assert query(run, sql, app_log) == pl.SQLContext(log=whole).execute(sql, eager=True).to_dicts()
 
 
 def test_a_field_too_rare_for_the_sample_is_found_by_name(run, write):
@@ -183,3 +198,7 @@ def test_a_closed_pipe_ends_a_long_query_quietly(shell, write, format):
     result = shell(f"set -o pipefail; logscope query 'select * from log' big.log --format {format} | head -c 1")
 
     assert (result.status, result.err) == (141, "")
+
+
+def test_a_field_keeps_its_type_when_the_filter_leaves_no_value_of_it(run, app_log):
+    assert query(run, "select line from log where status >= 500", app_log, "--filter", "level=debug") == []

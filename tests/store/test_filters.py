@@ -55,11 +55,9 @@ def test_selects(log, text, ids):
     assert select(log, [parse_filter(text)]).tolist() == ids
 
 
-def test_filters_stack_and_take_context(log):
+def test_filters_stack(log):
     filters = [parse_filter("status>200"), parse_filter("paid")]
     assert select(log, filters).tolist() == [1]
-    assert select(log, filters, context=1).tolist() == [0, 1, 2]
-    assert select(log, filters, range(2, 4)).tolist() == []
 
 
 def test_a_pair_that_is_no_field_is_found_as_text():
