@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 
 from logscope.errors import LogscopeError, Notice
 from logscope.sources.allowance import Allowance, Earning, TooLarge
@@ -164,12 +164,11 @@ class Opener:
 
     def _open_members(self, bundle: Item, members: Iterator[Member]) -> None:
         bundle = bundle.deeper()
-        listed = []
-        with self.reporting(bundle.name):
-            for member in members:
-                if not is_clutter(member.name):
-                    self.count_source()
-                    listed.append(member)
+        listed: list[Member] = []
+        with self.reporting(bundle.name):  # the members before any damage are still read
+            listed.extend(islice((member for member in members if not is_clutter(member.name)), MAX_SOURCES + 1))
+        self.check_room(len(listed))
+        self._count += len(listed)
         for member in sorted(listed, key=lambda member: reading_order(member.name)):
             inner = "/" + member.name.removeprefix("./").lstrip("/")
             name = bundle.name + inner

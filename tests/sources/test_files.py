@@ -1,6 +1,7 @@
 import codecs
 import os
 import random
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -204,7 +205,8 @@ def test_too_many_files_is_one_notice(reader, tmp_path, monkeypatch):
     monkeypatch.setattr(opener, "MAX_SOURCES", 3)
     for number in range(9):
         (tmp_path / f"{number}.log").touch()
-    for paths, opened in (([tmp_path], 0), (tmp_path.glob("*.log"), 3)):
+    archive = shutil.make_archive(tmp_path.parent / f"{tmp_path.name}-packed", "zip", tmp_path)
+    for paths, opened in (([tmp_path], 0), ([archive], 0), (tmp_path.glob("*.log"), 3)):
         read = reader(*paths).finish()
         assert (len(read.sources), len(read.notices), read.unreadable) == (opened, 1, True)
 

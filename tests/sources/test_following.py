@@ -1,5 +1,7 @@
 import contextlib
+import errno
 import gzip
+import itertools
 import os
 import random
 import shutil
@@ -10,6 +12,7 @@ import pytest
 
 from logscope.errors import standing
 from logscope.sources import blobs, growing
+from logscope.sources.spool import Segment
 
 
 @pytest.fixture
@@ -223,3 +226,18 @@ def test_a_binary_file_is_not_waited_for_unless_another_path_is(reader, log, tmp
     assert alone.unreadable and alone.inputs.finished
     (tmp_path / "empty.log").touch()
     assert not reader(log, tmp_path / "empty.log", follow=True).drain().inputs.finished
+
+
+def test_a_full_disk_ages_live_text_out_early_and_says_so(reader, log, numbered, monkeypatch):
+    write, tries = Segment.write, itertools.count()
+
+    def write_until_full(segment, data):
+        if next(tries) == 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(segment, data)
+
+    monkeypatch.setattr(Segment, "write", write_until_full)
+    log.write_bytes(numbered(0, 250))
+    read = reader(log, follow=True, spool_bytes=32_000).drain()
+    assert (read.data, read.sources[0].aged_out, read.unreadable) == (numbered(0, 250), 2000, False)
+    assert ["age out early" in notice for notice in read.notices] == [True]
