@@ -10,8 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 from logscope.analysis.guards import GuardedFormat
-from logscope.config import Settings as Settings
-from logscope.config import load_settings, unknown_name
+from logscope.config import Settings, load_settings, unknown_name
 from logscope.errors import LogscopeError, Notice
 from logscope.parsing.formats import RegexFormat
 from logscope.parsing.moments import parse_moment
@@ -161,8 +160,10 @@ def open_baseline(log: Log, settings: Settings) -> Baseline | None:
         return Baseline.from_log(log, ids)
     if not settings.baseline:
         return None
-    if len(settings.baseline) == 1 and is_profile(settings.baseline[0]):
-        return Baseline.load(settings.baseline[0])
+    if profile := next(filter(is_profile, settings.baseline), None):
+        if len(settings.baseline) > 1:
+            raise LogscopeError(f"{profile} is a profile, so it must be the only --baseline.")
+        return Baseline.load(profile)
     with closing(open_log(settings.baseline, replace(settings, since=None, until=None))) as loader:
         healthy = loader.load()
         for notice in healthy.notices:
@@ -203,6 +204,8 @@ def filter_incidents(log: Log, report: Report, settings: Settings, *, following:
 
 def read(*paths: Path, **options: Any) -> Log:
     """Reads logs into one. Options are the commands' own, such as `timezone="UTC"`."""
+    if "filter" in options:
+        raise TypeError("read() keeps every record, and takes no filter. Filter the result of to_frame().")
     return _load(open_log(paths, load_settings(**options)))
 
 

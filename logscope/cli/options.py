@@ -6,13 +6,13 @@ import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from logscope.config import Settings, load_settings
-from logscope.errors import Notice
+from logscope.errors import Notice, standing
 from logscope.reports.plain import printable
 
 if TYPE_CHECKING:
@@ -115,9 +115,9 @@ def warn(text: str) -> None:
     click.echo(f"logscope: {printable(text)}", err=True)
 
 
-def finish(notices: Iterable[Notice], *, failed: bool = False) -> None:
+def finish(notices: Sequence[Notice], *, failed: bool = False) -> None:
     """Prints each notice once, and exits: 2 if input was missed, 1 if `failed`, else 0."""
-    distinct = dict.fromkeys(notices)
+    distinct = standing(notices)
     for notice in distinct:
         warn(notice.text)
     raise click.exceptions.Exit(2 if any(notice.unreadable for notice in distinct) else int(failed))

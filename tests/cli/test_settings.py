@@ -112,3 +112,19 @@ def test_python_takes_the_same_settings(config, zoneless, app_log, flag):
     assert [(incident.line, incident.severity) for incident in report.incidents] == [(201, "low")]
     with pytest.raises(logscope.LogscopeError, match="gone"):
         logscope.scan("gone.log")
+
+
+def test_a_profile_is_never_read_as_one_of_several_healthy_logs(run, app_log):
+    run("baseline", app_log, "-o", "normal.json")
+
+    result = run("scan", app_log, "--baseline", app_log, "--baseline", "normal.json")
+
+    assert (result.status, result.err) == (
+        2,
+        "logscope: normal.json is a profile, so it must be the only --baseline.\n",
+    )
+
+
+def test_read_does_not_ignore_a_filter_in_silence(app_log):
+    with pytest.raises(TypeError, match="filter"):
+        logscope.read(app_log, filter="level>=error")
