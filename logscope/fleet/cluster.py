@@ -24,7 +24,7 @@ RETRIES = 1  # of a task that raises. Dask itself runs a lost worker's tasks aga
 WORKER_WAIT_SECONDS = 60
 LOOPBACK = "127.0.0.1"
 # Starting a cluster takes about as long as reading a fleet of this size.
-SMALL_MEMBERS, SMALL_BYTES = 30, 64 << 20
+SMALL_MEMBERS, SMALL_BYTES = 30, 256 << 20
 
 
 def has_dask() -> bool:
