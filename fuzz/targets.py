@@ -7,7 +7,7 @@ import lzma
 import shutil
 import tarfile
 import zipfile
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from logscope.analysis.comparison import compare
 from logscope.analysis.expected import Expected
 from logscope.analysis.view import LogView
 from logscope.config import Settings
-from logscope.errors import LogscopeError
 from logscope.models.labels import read_labels
 from logscope.opening import choose_detectors, open_log
 from logscope.sources.inputs import Inputs
@@ -43,6 +42,8 @@ LAYOUTS = [
     b'Traceback (most recent call last):\n  File "a.py", line 1\n    x()\nKeyError: 1\n\x1b[31m10%\r99%\x1b[0m\r\n',
     b'{\n "level": 50,\n "message": "spread"\n}\n[Tue Mar 04 10:00:01 2025] [error] x\n250304 100001 7 INFO y\n',
 ]
+CELLS = b"""line last_line start end session source label app.log ok Anomaly 0 7 1003 2147483647 -1 5.0 1e99 10:00:05 2h
+    2025-03-04T10:00:09Z 9999-12-31 0001-01-01T00:00+23:59 1741082405 17410824050000000000 "" \xef\xbb\xbf""".split()
 
 
 @cache
@@ -76,10 +77,12 @@ def filters(data):
 
 
 def labels(data):
-    Path("labels.csv").write_bytes(data)
-    with suppress(LogscopeError):
-        read_labels(stored_log(), "labels.csv", r"order (\d+)")
-    read_labels(stored_log(), "labels.csv")
+    """After an odd first byte, each byte from 128 up stands for a whole cell. The next bit asks for sessions."""
+    flags, table = data[0] if data else 0, data[1:]
+    if flags & 1:
+        table = b"".join(CELLS[byte % len(CELLS)] if byte >= 128 else bytes([byte]) for byte in table)
+    Path("labels.csv").write_bytes(table)
+    read_labels(stored_log(), "labels.csv", r"order (\d+)" if flags & 2 else None)
 
 
 def profile(data):
@@ -123,7 +126,11 @@ SEEDS = {
     parser: LAYOUTS,
     sources: packed(),
     filters: [b"!level>=warn", b"a.b~/x+/", b"size>1MB", b"time<10:00", b"time>=2h", b"template=1:error", b'"a b"'],
-    labels: [*TABLES, TABLES[0].decode().encode("utf-16"), gzip.compress(TABLES[1])],
+    labels: [
+        *(bytes([flags]) + table for flags in range(4) for table in TABLES),
+        b"\0" + TABLES[0].decode().encode("utf-16"),
+        b"\0" + gzip.compress(TABLES[1]),
+    ],
     model: [bytes([first]) + edit for first in (*range(7), *range(128, 135)) for edit in (b"", *ONE_VALUE[::4])],
     profile: ONE_VALUE,
     notes: ONE_VALUE,
