@@ -111,7 +111,8 @@ class Held:
         arrays, base, used = self.arrays, self.base, self.ids.stop - self.base
         stale = self.ids.start - base > len(self.ids)  # rows that have aged out still take memory
         if stale or used + count > len(arrays["time"]):
-            kept, room = self.rows(None), (2 if self.ids.start else 8) * (len(self.ids) + count)
+            kept, needed = self.rows(None), len(self.ids) + count
+            room = 2 * needed + (0 if self.ids.start else min(6 * needed, 1 << 20))
             # Untouched pages cost no memory. Where rows keep their place, each old column is freed as it is copied.
             arrays = arrays if base == self.ids.start else dict(arrays)
             for name, old in arrays.items():
