@@ -1,10 +1,15 @@
-"""Builds frames and columns in which only some rows have values."""
+"""Builds frames from the keys of a log, and from rows of which only some have values."""
 
 from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+
+def column_name(key: str) -> str:
+    """polars takes `*`, and a name between `^` and `$`, for a pattern. Such a key is named with a backslash."""
+    return f"\\{key}" if key == "*" or key.startswith("^") else key
 
 
 def frame_of(columns: Collection[pl.Series], height: int) -> pl.DataFrame:

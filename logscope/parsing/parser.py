@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from logscope.parsing.clock import NO_TIME, Clock
 from logscope.parsing.digits import Digits
 from logscope.parsing.folding import Folder, Role
+from logscope.parsing.frames import column_name
 from logscope.parsing.layouts import Layouts
 from logscope.parsing.lines import Lines
 from logscope.parsing.logical import Assembler, Logical
@@ -88,8 +89,8 @@ class Parser:
     def _template_ids(
         self, logical: Logical, rows: NDArray[np.int64], messages: NDArray[np.int32]
     ) -> NDArray[np.int32]:
-        cache, field = logical.layout.shapes, self._options.template_field
-        if field is None or not (values := cache.splitter.fields(logical.lines.take(rows), [field])).width:
+        cache, field = logical.layout.shapes, column_name(self._options.template_field or "")
+        if not field or not (values := cache.splitter.fields(logical.lines.take(rows), [field])).width:
             return cache.template_ids(messages)
         named = {text: self._templates.named(text) for text in values[field].drop_nulls().unique(maintain_order=True)}
         ids = values[field].replace_strict(named, default=-1, return_dtype=pl.Int32).to_numpy(writable=True)

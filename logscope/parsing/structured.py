@@ -7,7 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from logscope.parsing.buffers import joined_bytes
-from logscope.parsing.frames import frame_of, only
+from logscope.parsing.frames import column_name, frame_of, only
 from logscope.parsing.keys import ROLES, by_role, names_for, roles_needed
 from logscope.parsing.patterns import ascii_only
 
@@ -32,15 +32,25 @@ def too_deep(lines: pl.Series) -> pl.Series:
     return deep
 
 
+def _mended(objects: pl.Series) -> pl.Series:
+    """Without a last comma, and with null for the NaN and Infinity that Python writes."""
+    if objects.str.contains("NaN|Infinity").any():  # strings are matched so as to step over them
+        objects = objects.str.replace_all(r'("(?:[^"\\]|\\.)*")|(NaN|-?Infinity)', "${1}\0${2}\0")
+        objects = objects.str.replace_all(r"\x00[A-Za-z-]+\x00", "null").str.replace_all("\0", "", literal=True)
+    return objects.str.replace(r", *\}$", "}")
+
+
 def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
     """The text of some top-level keys, a row a line. A line that is not a JSON object gives nulls."""
     schema = dict.fromkeys(keys, pl.String)
     if not schema or lines.is_empty():
         return pl.DataFrame(schema=schema) if schema else pl.DataFrame(height=len(lines))
+    written = {key.removeprefix("\\"): pl.String for key in keys}
 
     def read(objects: pl.Series) -> pl.DataFrame | None:
         with suppress(pl.exceptions.PolarsError):
-            if len(values := pl.read_ndjson(joined_bytes(objects.fill_null("{}")), schema=schema)) == len(objects):
+            if len(values := pl.read_ndjson(joined_bytes(objects.fill_null("{}")), schema=written)) == len(objects):
+                values.columns = list(schema)
                 return values
         return None
 
@@ -56,13 +66,14 @@ def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
     objects = only(lines, lines.str.starts_with("{") & ~too_deep(lines))
     if (values := read(objects)) is not None:
         return values
-    objects = objects.str.replace(r", *\}$", "}")
+    objects = _mended(objects)
     return read_around_faults(only(objects, objects.str.json_path_match("$").is_not_null()))
 
 
 def _json_keys(lines: pl.Series) -> list[str]:
     keys = lines.str.extract_all(r'"[^"\\]{1,80}" ?:').explode().drop_nulls().unique(maintain_order=True)
-    return keys.str.strip_chars_end(" :").str.strip_chars('"').unique(maintain_order=True).head(MAX_FIELDS).to_list()
+    names = keys.str.strip_chars_end(" :").str.strip_chars('"').unique(maintain_order=True).head(MAX_FIELDS)
+    return [column_name(name) for name in names]
 
 
 def json_fields(lines: pl.Series, names: Collection[str] | None, depth: int = 4) -> pl.DataFrame:

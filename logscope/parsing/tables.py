@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from logscope.parsing.frames import column_name
 from logscope.parsing.keys import by_role, names_for, roles_needed
 
 HEADER_WITHIN_LINES = 20
@@ -77,7 +78,7 @@ def table_declared_by(line: str) -> Table | None:
     """The table whose header this line is, if it names a time or a message among columns that look like names."""
     for directive, name in FIELD_DIRECTIVES.items():
         if line.startswith(directive):
-            return Table(name, directive[-1], _distinct(line.split()[1:]))
+            return Table(name, directive[-1], _distinct([column_name(key) for key in line.split()[1:]]))
     for delimiter in ",;\t|":
         if delimiter in line and len(line) < 20_000:
             names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter))]

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import Notice
-from logscope.parsing.frames import spread
+from logscope.parsing.frames import column_name, spread
 from logscope.parsing.layouts import FIRST_COLUMN, Layout
 from logscope.parsing.levels import LEVEL_NAMES
 from logscope.parsing.records import Flag
@@ -116,10 +116,11 @@ class Log:
         found = self.field_texts(ids, names)
         if not found.width:
             return pl.DataFrame(height=len(self.columns(ids)))
-        return pl.DataFrame([typed(found[name]) for name in names or found.columns])
+        return pl.DataFrame([typed(found[name]) for name in map(column_name, names or found.columns)])
 
     def field_texts(self, ids: Ids, names: Collection[str] | None) -> pl.DataFrame:
         """`fields`, as they were written."""
+        names = None if names is None else [column_name(name) for name in names]
         return self._from_heads(ids, lambda layout, heads: layout.shapes.splitter.fields(heads, names), *names or ())
 
     def slots(self, template_id: int, ids: Ids = None) -> pl.DataFrame:

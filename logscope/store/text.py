@@ -55,6 +55,6 @@ def _read_runs(
                 yield data[start - base : end - base]
                 continue
             yield b"\n" * (end - start)
-            text = f"Some text of {handle.name} is gone: it was truncated or removed after it was read."
+            text = f"Some text of {handle.name} is gone: it was truncated or removed, or TMPDIR was full."
             if start >= handle.aged_out and (notice := Notice(text, unreadable=True)) not in notices:
                 notices.append(notice)

@@ -318,3 +318,18 @@ def test_journald_messages_that_are_lists_of_bytes(read_text, separators):
     frame = read_text("".join(json.dumps(row, separators=separators) + "\n" for row in rows)).to_frame()
     expected = ["pool empty", "plain", 'said "yes"', "caf\ufffd"]
     assert frame["message"].to_list() == frame["template"].to_list() == expected
+
+
+def test_json_as_python_writes_it_with_nan(read_text):
+    row = {"time": T, "level": "error", "msg": 'loss is NaN, "Infinity"', "loss": float("nan"), "top": [-float("inf")]}
+    log = read_text(json.dumps(row) + "\n" + json.dumps(row | {"loss": 0.5}) + "\n")
+    assert [(record.level, record.message) for record in log.records()] == [("error", row["msg"])] * 2
+    assert log.fields(names=["loss"])["loss"].to_list() == [None, 0.5]
+
+
+def test_keys_that_look_like_patterns_are_fields(read_text):
+    log = read_text(json.dumps({"msg": "hi", "^/api.*$": 1, "*": 2, "^a": {"b$": 3}, "in": {"^x$": 4}}) + "\n")
+    expected = {"msg": "hi", "\\^/api.*$": 1, "\\*": 2, "\\^a.b$": 3, "in.\\^x$": 4}
+    assert log.fields().to_dicts() == log.fields(names=list(expected)).to_dicts() == [expected]
+    assert not log.fields(names=["^other$"]).to_series().is_not_null().any()
+    assert read_text("#Fields: time ^a$\n10:00:01 x\n", template_field="^a$").templates.texts() == ["x"]
