@@ -45,6 +45,8 @@ class Baseline:
         """The time that it covers, or 0 if its log has none."""
         self.until = until
         """If it is a part of the log under study, the time up to which that log is taken as healthy."""
+        self.template_ids: list[int] = []
+        """If it was taken from a log, the id there of each entry of `usual`."""
         # The extra row of zeros is what index -1, an unknown template, reads.
         self._counts = np.array([*(each.counts for each in usual), (0,) * _LEVELS], dtype=np.int64)
         self.records = int(self._counts.sum())
@@ -59,13 +61,14 @@ class Baseline:
             np.add.at(counts.reshape(-1), columns.event, 1)
             times += [int(columns.time.min()), int(columns.time.max())]
         values = value_spreads(log, held, counts.sum(axis=1))
-        usual = [
-            Usual(log.templates.text(template), tuple(counts[template].tolist()), values.get(template, {}))
-            for template in np.flatnonzero(counts.any(axis=1)).tolist()
-        ]
-        if not usual or not log.has_time:
-            return cls(usual, 0.0)
-        return cls(usual, (max(times) - min(times)) / 1e6, None if ids is None else max(times))
+        present = np.flatnonzero(counts.any(axis=1)).tolist()
+        usual = [Usual(log.templates.text(n), tuple(counts[n].tolist()), values.get(n, {})) for n in present]
+        if usual and log.has_time:
+            baseline = cls(usual, (max(times) - min(times)) / 1e6, None if ids is None else max(times))
+        else:
+            baseline = cls(usual, 0.0)
+        baseline.template_ids = present
+        return baseline
 
     def match(self, templates: Templates) -> NDArray[np.int32]:
         """For each template id, its index in `usual`, or -1."""

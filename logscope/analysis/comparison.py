@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-import numpy as np
-
 from logscope.analysis.baseline import Baseline, Usual
-from logscope.analysis.batches import in_batches
 from logscope.analysis.values import DURATION
 from logscope.analysis.wording import amount, counted, lasting
 from logscope.parsing.levels import LEVEL_NAMES
@@ -46,11 +43,10 @@ class Comparison:
 def compare(log: Log, ids: Ids, other: Baseline) -> Comparison:
     now = Baseline.from_log(log, ids)
     matches = other.match(log.templates)
-    # `now.usual` has one entry for each template present, in order of id. Several may match one stored template.
-    present = sorted({n for each in in_batches(log, ids) for n in np.flatnonzero(np.bincount(each.template)).tolist()})
+    # Several templates may match one that is stored.
     alike: dict[int, list[tuple[int, Usual]]] = {index: [] for index in range(len(other.usual))}
     changes: list[Change] = []
-    for template, usual in zip(present, now.usual, strict=True):
+    for template, usual in zip(now.template_ids, now.usual, strict=True):
         if matches[template] < 0:
             changes += _counts(now, other, usual.template, template, (0,) * len(usual.counts), usual.counts)
         else:
