@@ -12,7 +12,7 @@ from logscope.analysis.findings import Report
 from logscope.analysis.investigation import Investigation
 from logscope.config import Settings
 from logscope.errors import LogscopeError, Notice, standing
-from logscope.opening import awaits_baseline, investigate
+from logscope.opening import awaits_baseline, investigate, unanalysed_bytes
 from logscope.store.loader import Loader
 from logscope.store.log import Log
 from logscope.store.search import IdArray
@@ -63,6 +63,7 @@ class Engine:
         self.investigation: Investigation | None = None
         self._loader = loader
         self._settings = settings
+        self._analysed_bytes = 0
         self._preview = loader.preview(at_end=live)
         first = loader.log if self._preview is None else self._preview
         self.latest = Snapshot(first, first.ids, is_preview=self._preview is not None)
@@ -114,6 +115,8 @@ class Engine:
             steps_past_history += taken >= history_bytes
             if self.live and (not got or steps_past_history > 2):
                 break
+            if self.live and self._must_analyse:
+                self._analyse(following=True)
             if not self.live and len(loader.log):
                 self._preview = None
             elif self._preview is not None and known != previewed_bytes and now - previewed > _IDLE_SECONDS:
@@ -131,13 +134,13 @@ class Engine:
         analysed = 0.0
         while not self._stopping.is_set() and not self._loader.finished:
             before, started = self.latest.extent, time.monotonic()
-            while self._loader.step() and time.monotonic() - started < 2 * _BEAT_SECONDS:
+            while self._loader.step() and not self._must_analyse and time.monotonic() - started < 2 * _BEAT_SECONDS:
                 pass
             self._publish()
             grew = self.latest.extent != before
             if grew or not self._requests.empty() or started - analysed >= _IDLE_SECONDS:
                 analysed = started
-                self._analyse(Phase.FOLLOWING)
+                self._report(Phase.FOLLOWING)
             if grew:
                 self._stopping.wait(started + _BEAT_SECONDS - time.monotonic())
             else:
@@ -147,14 +150,24 @@ class Engine:
         if self.live and not self._loader.log.aged_out:
             self.investigation = None  # a pipe that has ended gets the findings that the same file would
         while not self._stopping.is_set():
-            self._analyse(Phase.DONE)
+            self._report(Phase.DONE)
             self._requests.put(self._requests.get())  # sleeps until there is one
 
-    def _analyse(self, phase: Phase) -> None:
+    @property
+    def _must_analyse(self) -> bool:
+        """Whether records would soon age out of the spool unseen."""
+        return self._loader.progress[0] >= self._analysed_bytes + unanalysed_bytes(self._settings)
+
+    def _report(self, phase: Phase) -> None:
+        report = self._analyse(following=phase is Phase.FOLLOWING)
+        markers = self.investigation.markers if self.investigation else ()
+        self._publish(phase=phase, report=report, markers=tuple(each.record for each in markers))
+
+    def _analyse(self, *, following: bool) -> Report | None:
+        self._analysed_bytes = self._loader.progress[0]
         if self.investigation is None:
-            if phase is Phase.FOLLOWING and awaits_baseline(self._loader.log, self._settings):
-                self._publish(phase=phase)
-                return
+            if following and awaits_baseline(self._loader.log, self._settings):
+                return None
             self.investigation = investigate(self._loader.log, self._settings)
         while not self._requests.empty():
             if change := self._requests.get():
@@ -162,8 +175,7 @@ class Engine:
                     change(self.investigation)
                 except LogscopeError as error:
                     self._loader.log.notices.append(Notice(str(error)))
-        report = self.investigation.update(following=phase is Phase.FOLLOWING)
-        self._publish(phase=phase, report=report, markers=tuple(each.record for each in self.investigation.markers))
+        return self.investigation.update(following=following)
 
     def _publish(self, **changes: object) -> None:
         real = self._loader.log

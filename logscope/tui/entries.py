@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,14 +97,19 @@ def clipped(line: str) -> str:
 
 
 class Entries:
-    """A cache for one log and one choice of columns. Any thread may `read`; only the UI's may `keep`."""
+    """A cache for one log and one choice of columns. Any thread may `read`; only the UI's may `keep` or `use`."""
 
     def __init__(self, log: Log, field_names: tuple[str, ...]) -> None:
         self.log, self.field_names = log, field_names
-        self._kept: dict[int, Entry] = {}
+        self._kept: OrderedDict[int, Entry] = OrderedDict()
 
     def get(self, record: int) -> Entry | None:
         return self._kept.get(record)
+
+    def use(self, record: int) -> Entry:
+        """One that is kept, and will now be the last to go."""
+        self._kept.move_to_end(record)
+        return self._kept[record]
 
     def lacking(self, ids: IdArray) -> IdArray:
         """Those not yet read, or that have changed since."""

@@ -5,12 +5,14 @@ import gc
 import os
 import stat
 import sys
+import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from importlib import import_module
 
 from logscope.config import Settings
 from logscope.errors import standing
 from logscope.reports.plain import printable
+from logscope.sources.names import is_pipe
 from logscope.tui.terminal import take_terminal
 
 # A thread that wants the interpreter waits this long for a busy one. The default 5 ms, many times a key, is felt.
@@ -19,23 +21,28 @@ _SWITCH_SECONDS = 0.0005
 
 def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
     """Returns the exit status."""
-    piped = all(_is_pipe(path) for path in paths)
+    piped = all(map(_may_not_end, paths))
     with take_terminal() as terminal:
         terminal.glimpse([] if settings.since or settings.until or settings.filter else paths, at_end=follow)
         os.environ.setdefault("TEXTUAL_FPS", "120")  # a key waits for the next frame
         gc.disable()  # imports make no garbage worth looking for
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
         from logscope.opening import open_log
-        from logscope.tui.app import Investigator
         from logscope.tui.engine import Engine
 
+        # Half of reading the first screen is done outside Python, and Textual can be imported meanwhile.
+        importing = threading.Thread(target=import_module, args=["textual.app"], daemon=True)
+        importing.start()
         loader = open_log(paths, settings, follow=follow or piped, stdin_fd=terminal.data_fd)
         engine = Engine(loader, settings, live=follow or piped)
+        importing.join()
+        from logscope.tui.app import Investigator
+
         app = Investigator(engine, settings, tail=follow)
         gc.freeze()
         gc.set_threshold(10_000, 5, 1000)  # a full collection takes as long as a key may
         gc.enable()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         app.run()
         terminal.left_screen = True
     stopped = engine.stop()
@@ -49,8 +56,6 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
     return status
 
 
-def _is_pipe(path: str) -> bool:
-    """A pipe may never end, so it is followed even without `tail`."""
-    with suppress(OSError):
-        return stat.S_IFMT((os.fstat(0) if path == "-" else os.stat(path)).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
-    return False
+def _may_not_end(path: str) -> bool:
+    """Such input is followed even without `tail`."""
+    return is_pipe(path) and not (path == "-" and stat.S_ISREG(os.fstat(0).st_mode))

@@ -66,13 +66,14 @@ class Rows:
         return self._made_for == self._circumstances(palette, width)
 
     def entry(self, record: int) -> Entry:
-        """Usually read ahead by now. After a jump it is read here, with its neighbours."""
-        if (entry := self.entries.get(record)) is None:
-            wanted = self.entries.lacking(self.listing.around(record, _SCREENFUL))
-            fresh = self.entries.read(wanted, self._desk.look.pattern)
-            self.entries.keep(fresh)
-            return fresh[record]
-        return entry
+        """Usually read ahead by now. After a jump it is read here, with its neighbours.
+
+        Those that are kept stay as they are, even if they have changed: a screen is drawn from one state of each.
+        """
+        if self.entries.get(record) is None:
+            unread = [each for each in self.listing.around(record, _SCREENFUL).tolist() if not self.entries.get(each)]
+            self.entries.keep(self.entries.read(np.array(unread), self._desk.look.pattern))
+        return self.entries.use(record)
 
     def line_count(self, record: int) -> int:
         return len(self.entry(record).raw_lines) if record in self._desk.opened else 1

@@ -89,6 +89,12 @@ async def test_what_ages_out_is_counted(view, write):
         assert "ERROR pool exhausted" in user.screen
 
 
+async def test_a_failure_in_a_backlog_larger_than_the_spool_is_found(view, write):
+    write("a.log", "1 ERROR pool exhausted", *["2 INFO " + "padding " * 100] * 20_000)
+    async with view("a.log", tail=True, spool_mb=1) as user:
+        assert "aged out" in user.lines[0] and "the connection pool ran out" in user.screen
+
+
 async def test_the_end_of_a_big_file_shows_while_history_loads(view, write, monkeypatch):
     write("a.log", *(f"{n} INFO {'padding ' * 120}" for n in range(9000)), "9001 INFO second last", "9002 INFO last")
     shown, step = threading.Event(), Loader.step

@@ -109,3 +109,12 @@ async def test_a_big_file_goes_from_its_preview_to_the_top_incident(view, write)
     write("a.log", *(f"{n} INFO {'padding ' * 120}" for n in range(9000)), "9001 ERROR pool exhausted")
     async with view("a.log") as user:
         assert "9,001 records" in user.lines[0] and "pool exhausted" in user.cursor
+
+
+async def test_the_line_to_read_first_shows_its_end_in_a_narrow_terminal(view, write):
+    path = "/srv/shop" + "/deeply/nested" * 8
+    lines = (f"1 ERROR {path}/Pool.java: pool exhausted for good", f"2 INFO {path}/Cart.java: not the point")
+    async with view(write("a.log", *lines), size=(80, 24)) as user:
+        assert "for good" in user.screen and "not the point" not in user.screen
+        await user.enter("alook here")
+        assert "✎ look here" in user.screen

@@ -158,3 +158,25 @@ async def test_a_wide_screen_shows_milliseconds_if_the_log_has_them(view, write,
 async def test_an_empty_log_is_not_called_healthy(view, write):
     async with view(write("a.log")) as user:
         await user.sees("No records to look at")
+
+
+async def test_a_log_of_many_days_says_which_day_it_is(view, write):
+    lines = (f"{day * 86_400} INFO backup {day} done" for day in range(400))
+    async with view(write("a.log", *lines), size=(80, 24)) as user:
+        await user.enter(":33")
+        assert "2025-03-04 – 2026-04-07" in user.lines[0]
+        assert "Apr 05" in user.lines[4] and "2026" in user.lines[4]
+        await user.pilot.resize_terminal(140, 24)
+        await user.sees("Apr 05 10:00:00 INFO  backup 32 done")
+
+
+async def test_long_source_names_lose_what_they_share(view, write):
+    names = [write(f"container_1700000000_worker_{n}.log", f"{n} INFO ready") for n in (11, 12)]
+    async with view(*names) as user:
+        assert "10:00:11 11 INFO" in user.screen and "10:00:12 12 INFO" in user.screen
+
+
+async def test_a_line_that_is_not_there_is_refused(view, shop):
+    async with view(*shop) as user:
+        await user.enter(":0")
+        assert "Line 0 of api.log is not in the log" in user.screen

@@ -108,3 +108,30 @@ async def test_notices_are_counted_and_listed(view, shop):
         assert "1 notice" in user.lines[0]
         await user.press("!")
         assert "missing.log" in user.screen
+
+
+async def test_fields_are_listed_with_examples(view, shop):
+    async with view(*shop) as user:
+        await user.press("f")
+        assert any(line.split()[-3:] == ["status", "200", "503"] for line in user.lines)
+
+
+async def test_an_empty_page_says_why(view, write):
+    async with view(write("a.log", "1 INFO fine")) as user:
+        for key, words in (("M", "m marks a record"), ("!", "nothing to report"), ("f", "No JSON keys")):
+            await user.press(key)
+            assert words in user.screen
+            await user.press("q")
+
+
+async def test_counts_hold_across_batches(view, write):
+    lines = (f"{n // 100} INFO {'rare thing' if n % 1000 == 7 else 'usual tick'} {n % 5}" for n in range(70_000))
+    async with view(write("a.log", *lines)) as user:
+        await user.enter("&!rare")
+        await user.enter("/tick 4")
+        await user.press("N f2")  # any key clears the message that covers the count
+        assert "69,930 shown" in user.screen and "14,000 of 14,000" in user.screen
+        await user.press("p")
+        await user.sees("69,930 times")
+        await user.press("q t")
+        await user.sees("1 template in 69,930 filtered records")
