@@ -6,13 +6,14 @@ import sys
 import traceback
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App, SuspendNotSupported, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
@@ -27,7 +28,7 @@ from logscope.tui.listing import Listing
 from logscope.tui.log_page import LogPage
 from logscope.tui.page import Page
 from logscope.tui.palette import THEMES, Palette
-from logscope.tui.terminal import ENDING_SIGNALS
+from logscope.tui.terminal import ENDING_SIGNALS, stop_job
 
 
 class Investigator(App[str]):
@@ -73,6 +74,7 @@ class Investigator(App[str]):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # `fg` brings a blank screen
         self.main.filtering.keep_up()
         self.engine.start(lambda: self.post_message(self.Changed()))
         if not self.is_headless:
@@ -117,7 +119,8 @@ class Investigator(App[str]):
                 if event.key in ("ctrl+c", "ctrl+q"):
                     self.exit()
                 elif event.key == "ctrl+z":
-                    self.action_suspend_process()
+                    with suppress(SuspendNotSupported), self.suspend():
+                        stop_job()
             self.redraw()
         if self.typed_ahead:
             self.set_timer(PROMPT_SECONDS / 4, self._catch_up)

@@ -134,8 +134,12 @@ class Moving(Part):
             record = _find(listing, lambda ids: (log.columns(ids).time if log.has_time else ids) >= x, 0, 1, tick)
             return int(listing.ids[-1]) if record is None else record
 
+        def done(record: int) -> None:
+            if self.desk.log is log and len(self.desk.listing):
+                found(record)
+
         if len(listing):
-            self.jobs.start("seek", work, found, label="searching")
+            self.jobs.start("seek", work, done, label="searching")
 
     def ask(self) -> None:
         hint = "14:02, 2025-03-04 14:02, line 848, api.log:848 or 50%"

@@ -12,7 +12,7 @@ from logscope.parsing.records import Flag
 from logscope.parsing.templates import SLOT
 from logscope.tui.desk import Desk
 from logscope.tui.drawing import LEVEL_LABELS, ending, fit, short_names, wrapped
-from logscope.tui.entries import Entries, Entry, Spans, clipped, find_matches
+from logscope.tui.entries import LONGEST_LINE, Entries, Entry, Spans, clipped, find_matches
 from logscope.tui.listing import Listing
 from logscope.tui.palette import Palette
 
@@ -85,7 +85,9 @@ class Rows:
         """The line to read first wraps by itself, since its point is often at its end."""
         if self._desk.look.wrap or self._landing is None or self._landing[0] != record:
             return self._desk.look.wrap
-        return line == min(self._landing[1] - self.entry(record).line, self.line_count(record) - 1)
+        entry = self.entry(record)
+        is_cut = bool(line) or self._desk.look.raw or cell_len(entry.message[:LONGEST_LINE]) > self.body_width
+        return is_cut and line == min(self._landing[1] - entry.line, self.line_count(record) - 1)
 
     def parts(self, record: int, line: int) -> list[Text]:
         """A line's text, as one part or wrapped into several."""

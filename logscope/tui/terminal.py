@@ -63,6 +63,14 @@ def take_terminal() -> Iterator[Terminal]:
                 screen.write(_LEAVE)
 
 
+def stop_job() -> None:
+    """What Ctrl-Z does in a cooked terminal. The shell takes over only once every process of a pipeline has stopped."""
+    if sys.platform != "win32":
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        os.killpg(os.getpgrp(), signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, handler)
+
+
 @contextmanager
 def _screen() -> Iterator[TextIO]:
     screen = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")

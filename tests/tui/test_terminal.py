@@ -90,6 +90,18 @@ def test_a_signal_restores_the_terminal_even_while_opening(terminal, shop, numbe
     assert screen.finish() == 128 + number and screen.is_restored()
 
 
+def test_a_pipeline_is_suspended_whole_and_the_screen_comes_back(terminal):
+    screen = terminal(f"set -m; while echo tick; do sleep 0.1; done | {LOGSCOPE}; echo away; read _; fg")
+    screen.expect("following")
+    screen.type("\x1a")
+    screen.expect("away")
+    screen.output = b""
+    screen.type("\n")
+    screen.expect("templates")
+    screen.type("q")
+    assert screen.finish() == 0 and screen.is_restored()
+
+
 def test_closing_the_terminal_ends_the_viewer(terminal, shop):
     screen = terminal(f"exec {LOGSCOPE} tail api.log")
     screen.expect("following")
