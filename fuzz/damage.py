@@ -1,6 +1,7 @@
 """Changes a few values in a valid file. Random bytes would seldom get past a JSON parser, and never past a checksum."""
 
 import json
+from copy import deepcopy
 
 import numpy as np
 
@@ -39,9 +40,9 @@ def damage_json(document, place, choice, text):
     parent, key = every[place % len(every)]
     number = int.from_bytes(text[:8], signed=True)
     other_parent, other_key = every[number % len(every)]
-    values = [*ODD_VALUES, text.decode(errors="replace"), number, json.loads(json.dumps(other_parent[other_key]))]
+    values = [*ODD_VALUES, text.decode(errors="replace"), number, other_parent[other_key]]
     if (choice := choice % (len(values) + 1)) < len(values):
-        parent[key] = values[choice]
+        parent[key] = deepcopy(values[choice])
     else:
         del parent[key]
 
