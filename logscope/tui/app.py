@@ -29,6 +29,7 @@ from logscope.tui.log_page import LogPage
 from logscope.tui.page import Page
 from logscope.tui.palette import THEMES, Palette
 from logscope.tui.terminal import ENDING_SIGNALS, stop_job
+from logscope.tui.turns import LONG_SECONDS, turns_of
 
 
 class Investigator(App[str]):
@@ -70,7 +71,8 @@ class Investigator(App[str]):
                 yield SystemCommand(key.meaning, key.label, partial(self._command, key.keys.split()[0]))
 
     def redraw(self) -> None:
-        self.page.redraw()
+        with turns_of(LONG_SECONDS):
+            self.page.redraw()
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self._restyle())

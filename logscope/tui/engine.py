@@ -19,7 +19,8 @@ from logscope.store.search import IdArray
 
 _BEAT_SECONDS = 0.1  # how often a growing log is shown and analysed
 _PROGRESS_SECONDS = 0.25  # how often loading is shown; a key waits while the timeline is drawn again
-_IDLE_SECONDS = 0.5  # how often detectors are asked about silence
+_POLL_SECONDS = 0.25  # how often a quiet log is looked at
+_IDLE_SECONDS = 1.0  # how often detectors are asked about silence
 
 
 class Phase(Enum):
@@ -119,7 +120,7 @@ class Engine:
                 self._analyse(following=True)
             if not self.live and len(loader.log):
                 self._preview = None
-            elif self._preview is not None and known != previewed_bytes and now - previewed > _IDLE_SECONDS:
+            elif self._preview is not None and known != previewed_bytes and now - previewed > 2 * _PROGRESS_SECONDS:
                 self._preview, previewed, previewed_bytes = loader.preview(at_end=self.live), now, known
             if now - shown > _PROGRESS_SECONDS:
                 shown = now
@@ -144,7 +145,7 @@ class Engine:
             if grew:
                 self._stopping.wait(started + _BEAT_SECONDS - time.monotonic())
             else:
-                self._loader.wait(_IDLE_SECONDS / 2)
+                self._loader.wait(_POLL_SECONDS)
 
     def _conclude(self) -> None:
         if self.live and not self._loader.log.aged_out:

@@ -14,9 +14,7 @@ from logscope.errors import standing
 from logscope.reports.plain import printable
 from logscope.sources.names import is_pipe
 from logscope.tui.terminal import take_terminal
-
-# A thread that wants the interpreter waits this long for a busy one. The default 5 ms, many times a key, is felt.
-_SWITCH_SECONDS = 0.0005
+from logscope.tui.turns import SHORT_SECONDS
 
 
 def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
@@ -26,7 +24,7 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         terminal.glimpse([] if settings.since or settings.until or settings.filter else paths, at_end=follow)
         os.environ.setdefault("TEXTUAL_FPS", "120")  # a key waits for the next frame
         gc.disable()  # imports make no garbage worth looking for
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        sys.setswitchinterval(SHORT_SECONDS)
 
         from logscope.opening import open_log
         from logscope.tui.engine import Engine
@@ -41,7 +39,7 @@ def run(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
 
         app = Investigator(engine, settings, tail=follow)
         gc.freeze()
-        gc.set_threshold(10_000, 5, 1000)  # a full collection takes as long as a key may
+        gc.set_threshold(3000, 2, 10_000)  # a full collection takes as long as a key may
         gc.enable()
         app.run()
         terminal.left_screen = True

@@ -4,7 +4,7 @@ A page takes its keys straight from the app, in order. Were they routed by focus
 would arrive before the prompt had the focus, and be obeyed as commands.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.style import Style
@@ -29,6 +29,17 @@ if TYPE_CHECKING:
 Action = Callable[[], object]
 _MESSAGE_SECONDS = 8
 _NO_COLOUR = NoColor()
+
+
+class _Line(Strip):
+    """A `Strip` that is asked for all of itself keeps itself in a cache. Collecting those cycles held up keys."""
+
+    def crop_extend(self, start: int, end: int, style: Style | None) -> Strip:
+        return self if (start, end) == (0, self.cell_length) else super().crop_extend(start, end, style)
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        cuts = list(cuts)
+        return [self] if cuts == [self.cell_length] else super().divide(cuts)
 
 
 class Canvas(Widget):
@@ -165,7 +176,7 @@ class Page(Screen[None]):
 
     def _strip(self, line: Text, width: int) -> Strip:
         line = line if line.cell_len == width else fit(line, width)
-        return Strip(segments(line, self.palette.page), width)
+        return _Line(segments(line, self.palette.page), width)
 
     def on_resize(self) -> None:
         self.viewer.redraw()

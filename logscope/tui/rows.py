@@ -15,6 +15,7 @@ from logscope.tui.drawing import LEVEL_LABELS, ending, fit, short_names, wrapped
 from logscope.tui.entries import LONGEST_LINE, Entries, Entry, Spans, clipped, find_matches
 from logscope.tui.listing import Listing
 from logscope.tui.palette import Palette
+from logscope.tui.turns import SHORT_SECONDS, turns_of
 
 GUTTER = 3
 _SCREENFUL = 60
@@ -72,7 +73,8 @@ class Rows:
         """
         if self.entries.get(record) is None:
             unread = [each for each in self.listing.around(record, _SCREENFUL).tolist() if not self.entries.get(each)]
-            self.entries.keep(self.entries.read(np.array(unread), self._desk.look.pattern))
+            with turns_of(SHORT_SECONDS):
+                self.entries.keep(self.entries.read(np.array(unread), self._desk.look.pattern))
         return self.entries.use(record)
 
     def line_count(self, record: int) -> int:

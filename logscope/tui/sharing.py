@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from logscope.analysis.wording import counted
 from logscope.errors import LogscopeError
@@ -18,6 +17,7 @@ from logscope.tui.part import Part
 from logscope.tui.prompt import Prompt
 
 _CLIPBOARD_BYTES = 500_000  # tmux drops a sequence over 1 MB, and base64 adds a third
+_WRITTEN_AT_ONCE = 2000  # records; joining them copies their text several times
 _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
@@ -48,7 +48,8 @@ class Sharing(Part):
                     tick(saved / len(ids))
                     if not saved and oldest < log.ids.start:
                         raise LogscopeError("The first of those records have aged out. Choose again.")
-                    file.writelines([texts.str.join("\n").cast(pl.Binary).item(), b"\n"])
+                    for part in texts.to_frame().iter_slices(_WRITTEN_AT_ONCE):
+                        file.write((part.to_series().str.join("\n").item() + "\n").encode())
                     saved += len(batch)
             return f"Saved {counted(saved, 'record')} to {path}."
 
