@@ -1,8 +1,7 @@
 """The columns that describe records: 38 bytes each, with the text left on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,13 +27,19 @@ _TYPES: dict[str, type[np.generic]] = {
 
 
 class _Column:
-    """Gathers a column on first use, since most callers want two or three."""
+    """Gathers or works out a column on first use, since most callers want two or three.
+
+    `cached_property` would make every thread wait for whichever is at work on that column.
+    """
+
+    def __init__(self, work_out: "Callable[[Columns], NDArray[Any]] | None" = None) -> None:
+        self._work_out = work_out
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
     def __get__(self, columns: "Columns", owner: type) -> NDArray[Any]:
-        values: NDArray[Any] = columns._arrays[self._name][columns._rows]
+        values: NDArray[Any] = self._work_out(columns) if self._work_out else columns._arrays[self._name][columns._rows]
         values.flags.writeable = False
         vars(columns)[self._name] = values
         return values
@@ -60,20 +65,20 @@ class Columns:
     def __len__(self) -> int:
         return len(self.level)
 
-    @cached_property
+    @_Column
     def ids(self) -> NDArray[np.int64]:
         if isinstance(self._rows, slice):
             return np.arange(self._base + self._rows.start, self._base + self._rows.stop)
         return self._rows + self._base
 
-    @cached_property
+    @_Column
     def event(self) -> NDArray[np.int32]:
         """`template * 8 + level`, where an HTTP 5xx counts as an error whatever level it states."""
         failed = (self.flags & int(Flag.SERVER_ERROR)) > 0
         events: NDArray[np.int32] = self.template * 8 + np.maximum(self.level, failed * np.int8(Level.ERROR))
         return events
 
-    @cached_property
+    @_Column
     def stream(self) -> NDArray[np.int32]:
         """An index into `Log.streams`, which rotated siblings share."""
         streams: NDArray[np.int32] = (
