@@ -16,7 +16,7 @@ from logscope.errors import Notice
 
 MAX_FINDINGS = 100_000
 _AT_ONCE = 2  # more only wait for the interpreter lock, each with its scratch memory
-_MANY_RECORDS = 50_000  # with fewer, a detector seldom leaves the interpreter
+_MANY_RECORDS = 3_000_000  # side by side is a sixth slower at one million, and a quarter quicker at ten
 _PATIENCE = 0.1  # of its budget; a detector that takes longer no longer holds up the others
 
 

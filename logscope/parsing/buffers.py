@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 """Bit n of word w stands for place 64 w + n. The last word is empty, so that shifts have room."""
 
-_BINARY, _BOOLEAN = arrow.c_schema(arrow.large_binary()), arrow.c_schema(arrow.bool_())
+_BINARY, _TEXT, _BOOLEAN = map(arrow.c_schema, (arrow.large_binary(), arrow.large_string(), arrow.bool_()))
 pl.Series(np.empty(0))  # polars finds numpy on first use, which fails if two threads do it at once
 
 
@@ -56,18 +56,30 @@ def places_of(bits: Bits) -> NDArray[np.int64]:
     return places
 
 
-def slices(data: bytes | NDArray[np.uint8], starts: NDArray[np.int64], stops: NDArray[np.int64]) -> pl.Series:
-    """A Binary column of stretches that ascend and do not overlap. It keeps all of `data` alive."""
+def slices(
+    data: bytes | NDArray[np.uint8], starts: NDArray[np.int64], stops: NDArray[np.int64], *, utf8: bool = False
+) -> pl.Series:
+    """A column of stretches that ascend and do not overlap. It keeps all of `data` alive.
+
+    It is Binary, unless the caller vouches that each stretch is `utf8`: to check would be to read all of `data`.
+    """
     edges = np.zeros(2 * len(starts) + 1, np.int64)
     edges[1::2], edges[2::2] = starts, stops
-    with_gaps = arrow.c_array_from_buffers(_BINARY, len(edges) - 1, [None, edges, data], validation_level="full")
+    if (edges[1:] < edges[:-1]).any():  # polars would read outside the buffer
+        raise ValueError("The stretches overlap.")
+    with_gaps = arrow.c_array_from_buffers(_TEXT if utf8 else _BINARY, len(edges) - 1, [None, edges, data])
     return pl.Series(with_gaps).gather_every(2, offset=1)
 
 
-def texts_at(data: bytes, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> pl.Series:
-    """`slices` as text, each less the CR that may end it. Bytes that are not UTF-8 are replaced."""
-    returns = (np.frombuffer(data, np.uint8).take(stops - 1) == ord("\r")) & (stops > starts)
-    stretches = slices(data, starts, stops - returns)
+def before_return(data: bytes, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where lines stop, not counting the CR of a CRLF."""
+    cut: NDArray[np.int64] = stops - ((np.frombuffer(data, np.uint8).take(stops - 1) == ord("\r")) & (stops > starts))
+    return cut
+
+
+def decoded_lines(data: bytes, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> pl.Series:
+    """Bytes that are not UTF-8 are replaced."""
+    stretches = slices(data, starts, before_return(data, starts, stops))
     try:
         return stretches.cast(pl.String)
     except pl.exceptions.ComputeError:

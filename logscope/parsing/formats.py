@@ -35,12 +35,12 @@ class RegexFormat:
     tail: str = ""
     """An optional ending, matched only when one of its fields is wanted."""
     marker: str = ""
-    """Text that every line in the format holds. Where no line has it, the pattern need not be compiled."""
+    """Text that every line in the format holds. Where no line has it, the format is not tried."""
 
     def check(self) -> None:
         """Raises LogscopeError if the pattern is no use."""
         try:
-            self.recognises(pl.Series([self.marker]))
+            self.recognises(pl.Series([""]))
         except pl.exceptions.PolarsError as error:
             cause = next((line for line in str(error).splitlines() if line.startswith("error:")), str(error))
             raise LogscopeError(f"The pattern of format {self.name!r} is not a valid regex ({cause}).") from None
@@ -48,8 +48,6 @@ class RegexFormat:
             raise LogscopeError(f"The pattern of format {self.name!r} needs a named group, such as (?P<message>.*).")
 
     def recognises(self, lines: pl.Series) -> pl.Series:
-        if self.marker and not (marked := lines.cast(pl.Binary).bin.contains(self.marker.encode())).any():
-            return marked
         return lines.str.contains(self.pattern)
 
     def parse(self, lines: pl.Series, names: Collection[str] | None = None) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.buffers import joined_bytes, texts_at
+from logscope.parsing.buffers import before_return, decoded_lines, joined_bytes, slices
 from logscope.parsing.cleaning import MARKS, clean
 from logscope.parsing.outline import UNFIXED, Outline, line_starts, windows
 
@@ -59,7 +59,8 @@ class Block:
         return Block(self.data, self.starts[start : stop + 1], self.outline.cut(start, stop))
 
     def texts(self, rows: NDArray[np.int64] | slice) -> pl.Series:
-        return texts_at(self.data, self.starts[:-1][rows], self.starts[1:][rows] - 1)
+        starts, stops = self.starts[:-1][rows], self.starts[1:][rows] - 1
+        return slices(self.data, starts, before_return(self.data, starts, stops), utf8=True)
 
     def places(self, lengths: pl.Series) -> NDArray[np.int64]:
         """The place in its outline that lies so many bytes into each line. That of a null is UNFIXED."""
@@ -68,7 +69,7 @@ class Block:
 
     def between(self, rows: NDArray[np.int64], places: NDArray[np.int32]) -> pl.Series:
         """The text of some ascending rows, each between a pair of places in its outline."""
-        return texts_at(self.data, *(self.outline.byte_offsets(rows, edge) for edge in places.T))
+        return slices(self.data, *(self.outline.byte_offsets(rows, edge) for edge in places.T), utf8=True)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Lines:
         if plain or (valid and _is_clean(data, starts)):
             block = Block(data, starts, Outline.of(data))
         else:
-            block = Block.of(clean(texts_at(data, starts[:-1], starts[1:] - 1)))
+            block = Block.of(clean(decoded_lines(data, starts[:-1], starts[1:] - 1)))
         return cls((block,), starts + byte_offset, valid)
 
     @classmethod

@@ -50,14 +50,14 @@ class Parser:
         self.too_deep += int(np.count_nonzero(shapes["too_deep"]))
         return Batch(
             offset=offsets[rows],
-            length=offsets[last + 1] - offsets[rows],
-            line=first_line + rows,
-            lines=last - rows + 1,
+            length=(offsets[last + 1] - offsets[rows]).astype(np.uint32),
+            line=(first_line + rows).astype(np.uint32),
+            lines=(last - rows + 1).astype(np.int32),
             time=times,
             level=level,
             flags=flags,
             template=self._template_ids(logical, rows, shapes["message"]),
-            origin=logical.origin[rows],
+            source=logical.origin[rows],
             wild_stamps=dict(zip((first_line + rows[wild]).tolist(), own[wild].tolist(), strict=True)),
             growth=growth,
         )

@@ -54,15 +54,15 @@ class Batch:
     """Consecutive records of one source."""
 
     offset: NDArray[np.int64]
-    length: NDArray[np.int64]
-    line: NDArray[np.int64]
-    lines: NDArray[np.int64]
+    length: NDArray[np.uint32]
+    line: NDArray[np.uint32]
+    lines: NDArray[np.int32]
     time: NDArray[np.int64]
     level: NDArray[np.int8]
     flags: NDArray[np.uint8]
     template: NDArray[np.int32]
-    origin: NDArray[np.int32]
-    """An index into the parser's `origins`."""
+    source: NDArray[np.int32]
+    """An index into the parser's `origins`, until the store makes it one into the log's `sources`."""
     wild_stamps: dict[int, int] = field(default_factory=dict)
     """The stamps as written, by line."""
     growth: Growth | None = None

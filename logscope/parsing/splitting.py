@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.parsing.buffers import joined_bytes
 from logscope.parsing.formats import Format
 from logscope.parsing.frames import frame_of, spread
 from logscope.parsing.headers import infer_headers
@@ -26,6 +27,7 @@ class Splitter:
     def __init__(self, formats: Sequence[Format]) -> None:
         self.formats = (*formats, *_STRUCTURED)
         self._json_index = len(formats)  # the declared formats come before it
+        self._markers: list[bytes] = [getattr(each, "marker", "").encode() for each in self.formats]
         self._used: set[int] = set()
 
     def is_structured(self, chosen: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -37,8 +39,9 @@ class Splitter:
         """Each line's index in `formats`, or INFERRED. Unless lines are `new`, only formats met before are tried."""
         chosen = np.full(len(lines), INFERRED, np.int16)
         rows = np.arange(len(lines))
+        text = joined_bytes(lines) if new else b""
         for index in range(first, len(self.formats)):
-            if len(rows) and (new or index in self._used):
+            if len(rows) and (self._markers[index] in text if new else index in self._used):
                 taken = self.formats[index].recognises(lines).to_numpy()
                 if taken.any():
                     self._used.add(index)

@@ -98,7 +98,7 @@ def json_fields(lines: pl.Series, names: Collection[str] | None, depth: int = 4)
 
 
 class Json:
-    name = "json"
+    name, marker = "json", "{"
 
     def recognises(self, lines: pl.Series) -> pl.Series:
         return lines.str.contains(r'^\{\s*"') & lines.str.strip_chars_end().str.ends_with("}")
@@ -162,7 +162,7 @@ def pair_fields(lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame
 
 
 class Logfmt:
-    name = "logfmt"
+    name, marker = "logfmt", "="
     _TELLING = "time|ts|t|timestamp|level|lvl|severity|msg|message|at"
     _SPENT = ascii_only(r'(?:^| )(?:time|ts|t|timestamp|level|lvl|severity)=(?:"[^"]*"|\S*)')
 

@@ -1,6 +1,6 @@
 """The columns that describe records: 38 bytes each, with the text left on disk."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,13 +111,13 @@ class Held:
             raise IndexError(f"No record has the id {wanted.max()}.")
         return np.maximum(wanted, self.ids.start) - self.base
 
-    def appended(self, new: Mapping[str, NDArray[Any]]) -> "Held":
-        count = len(new["time"])
+    def appended(self, count: int, column: Callable[[str], NDArray[Any]], share_read: float) -> "Held":
+        """New values are asked for a column at a time. The share of input read so far tells how much room to make."""
         arrays, base, used = self.arrays, self.base, self.ids.stop - self.base
         stale = self.ids.start - base > len(self.ids)  # rows that have aged out still take memory
         if stale or used + count > len(arrays["time"]):
             kept, needed = self.rows(None), len(self.ids) + count
-            room = 2 * needed + (0 if self.ids.start else min(6 * needed, 1 << 20))
+            room = int(needed * (2 if self.ids.start else max(2, 1.25 / max(share_read, 0.05))))
             # Untouched pages cost no memory. Where rows keep their place, each old column is freed as it is copied.
             arrays = arrays if base == self.ids.start else dict(arrays)
             for name, old in arrays.items():
@@ -126,5 +126,5 @@ class Held:
                 arrays[name] = grown
             base, used = self.ids.start, len(self.ids)
         for name, array in arrays.items():
-            array[used : used + count] = new[name]
+            array[used : used + count] = column(name)
         return Held(arrays, base, range(self.ids.start, self.ids.stop + count))

@@ -69,7 +69,9 @@ class Feed:
         while self.waiting:
             batch, keys = self.waiting.popleft()
             if (count := int(np.searchsorted(keys, up_to, side="right"))) < len(keys):
-                self.waiting.appendleft((batch.rows(slice(count, None)), keys[count:]))
+                # A short remainder is copied, since a slice would keep the whole batch in memory.
+                rest = keys > up_to if 2 * count > len(keys) else slice(count, None)
+                self.waiting.appendleft((batch.rows(rest), keys[rest]))
                 if count:
                     yield batch.rows(slice(count)), keys[:count]
                 return
@@ -100,11 +102,11 @@ class Feed:
         self.reached, self._last_kept = int(keys[-1]), True
         origins = self.parser.assembler.origins
         numbers = np.zeros(len(origins), np.int32)
-        for origin in np.flatnonzero(np.bincount(batch.origin)).tolist():
+        for origin in np.flatnonzero(np.bincount(batch.source)).tolist():
             if origin not in self._sources:
                 self._sources[origin] = self._writer.add_source(self.source, origins[origin])
             numbers[origin] = self._sources[origin]
-        self._keep(replace(batch, origin=numbers.take(batch.origin)), keys)
+        self._keep(replace(batch, source=numbers.take(batch.source)), keys)
 
     def _keep(self, batch: Batch, keys: NDArray[np.int64]) -> None:
         if self._span:

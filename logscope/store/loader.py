@@ -185,7 +185,8 @@ class Loader:
         released = [(feed, *piece) for feed in self._feeds for piece in feed.release(up_to)]
         if released:
             feeds, batches, keys = zip(*released, strict=True)
-            for feed, last_id in zip(feeds, self._writer.append(batches, keys), strict=True):
+            taken, known = self.progress
+            for feed, last_id in zip(feeds, self._writer.append(batches, keys, taken / max(known, 1)), strict=True):
                 feed.last_id = last_id
 
     def _retire(self) -> None:

@@ -7,7 +7,6 @@ from logscope.parsing.lines import Lines
 from logscope.sources.source import Source
 
 READ_BYTES = 2 << 20  # small enough that its scratch memory is reused, not mapped afresh
-_SPLITTERS = 2
 _SAMPLE_BYTES = 1 << 14
 _BYTES_A_LINE = 100  # about what parsing a line takes in memory, however short it is
 
@@ -16,7 +15,7 @@ class Reader:
     def __init__(self) -> None:
         self._ahead: dict[int, Future[Lines | None]] = {}
         self._reading = ThreadPoolExecutor(1, "logscope-read")
-        self._splitting = ThreadPoolExecutor(_SPLITTERS, "logscope-split")
+        self._splitting = ThreadPoolExecutor(1, "logscope-split")
         # Once glibc has freed a block this large, it keeps smaller ones instead of returning them to the system.
         # That spares page faults on every read, and the block's pages are never touched.
         bytes(8 << 20)

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.errors import Notice
-from logscope.parsing.buffers import texts_at
+from logscope.parsing.buffers import decoded_lines
 from logscope.sources.source import Source
 from logscope.store.columns import Columns
 
@@ -28,7 +28,7 @@ def read_texts(handles: Sequence[Source], records: Columns, notices: list[Notice
     data = b"".join(_read_runs(handles, sources[firsts], offset[firsts], end[lasts], notices))
     starts = np.cumsum(length) - length
     gone = np.frombuffer(data, np.uint8)[starts] == _LF  # no record begins with a blank line
-    texts = texts_at(data, starts, np.where(gone, starts, starts + length - 1))
+    texts = decoded_lines(data, starts, np.where(gone, starts, starts + length - 1))
     if (records.lines > 1).any() and b"\r" in data:
         texts = texts.str.replace_all("\r\n", "\n", literal=True)
     return texts if isinstance(order, slice) else texts.gather(np.argsort(order))

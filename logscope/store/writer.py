@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,6 @@ from logscope.sources.source import Source
 from logscope.store.log import Log, SourceInfo
 from logscope.store.ordering import Ordering
 
-_COPIED = ("time", "offset", "length", "line", "lines", "template", "level", "flags")
 _AGED_AT_ONCE = 65_536
 _LATE = 2_000_000  # microseconds; live sources that are further apart than this are put in order for display
 
@@ -36,25 +36,27 @@ class Writer:
         log.sources.append(info)
         return len(log.sources) - 1
 
-    def append(self, batches: Sequence[Batch], keys: Sequence[NDArray[np.int64]]) -> list[int]:
-        """Merges batches, whose origins are source numbers, by keys that ascend in each. Returns each one's last id."""
+    def append(self, batches: Sequence[Batch], keys: Sequence[NDArray[np.int64]], share_read: float = 1) -> list[int]:
+        """Merges batches by keys that ascend in each. Returns each one's last id."""
         log, first_id = self._log, self._log.ids.stop
-        new = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in _COPIED}
-        new["source"] = np.concatenate([batch.origin for batch in batches])
         lasts = np.cumsum([len(batch) for batch in batches]) - 1
+        order: slice | NDArray[np.intp] = slice(None)
         if len(batches) > 1:
             order = np.argsort(np.concatenate(keys), kind="stable")
-            new = {name: values[order] for name, values in new.items()}
-            places = np.empty_like(order)
-            places[order] = np.arange(len(order))
-            lasts = places[lasts]
+            places = np.empty(len(order), np.int32)
+            places[order] = np.arange(len(order), dtype=np.int32)
+            lasts = places[lasts].astype(np.int64)
+
+        def merged(name: str) -> NDArray[Any]:
+            return np.concatenate([getattr(batch, name) for batch in batches])[order]
+
         for batch in batches:
             wild = np.flatnonzero(batch.flags & Flag.WILD_STAMP.value) if batch.wild_stamps else slice(0)
-            for source, line in zip(batch.origin[wild].tolist(), batch.line[wild].tolist(), strict=True):
+            for source, line in zip(batch.source[wild].tolist(), batch.line[wild].tolist(), strict=True):
                 log.wild_stamps[source, line] = batch.wild_stamps[line]
-        self._place_in_time(new["time"])
-        log.stamped += int(np.count_nonzero(new["flags"] & Flag.NO_STAMP.value == 0))
-        log.held = log.held.appended(new)
+        self._place_in_time(time := merged("time"))
+        log.stamped += sum(int(np.count_nonzero(batch.flags & Flag.NO_STAMP.value == 0)) for batch in batches)
+        log.held = log.held.appended(len(time), lambda name: time if name == "time" else merged(name), share_read)
         return [first_id + last for last in lasts.tolist()]
 
     def _place_in_time(self, time: NDArray[np.int64]) -> None:

@@ -27,6 +27,7 @@ _UNLISTED = 0.01  # claims the source as a job, so that signals meant for servic
 _LEAST_SCORE = 0.3
 _KNOWN_PENALTY = 2.5  # on the logit: a line that the baseline has too is about 12 times less likely the cause
 _MAX_WAITING = 2000
+_SORTED_AT_ONCE = 1 << 20  # records; sorting takes 24 bytes each
 
 
 @dataclass
@@ -136,13 +137,18 @@ def _score(verdict: Verdict | None, logit: float, *, following: bool) -> float:
 
 def _by_source(view: LogView) -> Iterator[tuple[int, NDArray[np.int64]]]:
     columns = view.columns
-    sources = columns.source.astype(np.min_scalar_type(len(view.log.sources)))
-    if not len(sources) or sources.min() == sources.max():  # sorting takes 24 bytes a record
-        return ((int(number), columns.ids) for number in sources[:1])
-    ids = np.argsort(sources, kind="stable")  # a radix sort
-    ids += max(view.new.start, view.log.ids.start)
-    by_source = np.split(ids, np.cumsum(np.bincount(sources))[:-1])
-    return ((number, ids) for number, ids in enumerate(by_source) if len(ids))
+    sources, count = columns.source, len(view.log.sources)
+    if not len(sources) or sources.min() == sources.max():
+        yield from ((int(number), columns.ids) for number in sources[:1])
+        return
+    first_id, pieces = max(view.new.start, view.log.ids.start), []
+    for start in range(0, len(sources), _SORTED_AT_ONCE):
+        some = sources[start : start + _SORTED_AT_ONCE].astype(np.min_scalar_type(count))  # for a radix sort
+        rows = (np.argsort(some, kind="stable") + start).astype(np.uint32)
+        pieces.append(np.split(rows, np.cumsum(np.bincount(some, minlength=count))[:-1]))
+    for number, own in enumerate(zip(*pieces, strict=True)):
+        if len(ids := np.concatenate(own, dtype=np.int64)):
+            yield number, ids + first_id
 
 
 def _take_in(source: _Source, view: LogView, number: int, ids: NDArray[np.int64]) -> bool:

@@ -41,7 +41,8 @@ def test_a_tail_goes_on_without_a_slow_detector_which_later_misses_nothing(monke
     assert not runner.set_aside
 
 
-def test_detectors_of_a_long_log_run_side_by_side_and_report_in_their_own_order():
+def test_detectors_of_a_long_log_run_side_by_side_and_report_in_their_own_order(monkeypatch):
+    monkeypatch.setattr("logscope.analysis.runner._MANY_RECORDS", 50_000)
     class Releases(Counts):
         def detect(self, view):
             view.notes.append("second")
