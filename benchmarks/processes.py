@@ -48,6 +48,12 @@ def timed(command: list, limit_seconds: float) -> Timing:
     return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), seconds < limit_seconds)
 
 
+def generated(cache: Path, kind: str, lines: int) -> Path:
+    """An input, made in another process, to keep this one small."""
+    command = [sys.executable, Path(__file__).with_name("inputs.py"), cache, str(lines), kind]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
 @contextmanager
 def background(command: list, stdin: int = subprocess.DEVNULL, **options) -> Iterator[subprocess.Popen]:
     with subprocess.Popen(command, stdin=stdin, **options) as process:

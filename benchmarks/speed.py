@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tail_load
-from processes import LOGSCOPE, MB, Failed, Timing, tailing, timed
+from processes import LOGSCOPE, MB, Failed, Timing, generated, tailing, timed
 
 HERE = Path(__file__).parent
 OTHER_KINDS = ("json", "access", "syslog", "traces", "ids", "gzip", "merged")
@@ -59,9 +59,7 @@ class Bench:
         self._timings: dict[tuple, Timing] = {}
 
     def input(self, kind: str, lines: int) -> Path:
-        """Made in another process, to keep this one small."""
-        command = [sys.executable, HERE / "inputs.py", self.args.cache, str(lines), kind]
-        return Path(subprocess.check_output(command, text=True).strip())
+        return generated(self.args.cache, kind, lines)
 
     def time(self, *command: str | Path, limit_seconds: float = LIMIT_SECONDS) -> Timing:
         """The best of up to `--repeats` runs. A slow command is not repeated."""

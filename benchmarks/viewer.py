@@ -4,84 +4,17 @@ python benchmarks/viewer.py --cache build/bench --toolong PATH/TO/tl --lnav PATH
 """
 
 import argparse
-import os
-import re
-import select
 import statistics
 import sys
 import tempfile
-import termios
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 from inputs import cached
-from processes import LOGSCOPE, MB, Failed, background
+from processes import LOGSCOPE, MB, Failed
 from tail_load import STAMP, Writer
-
-ROWS, COLUMNS = 40, 160
-PATIENCE_SECONDS = 300
-ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07|\(B)")
-
-
-class Terminal:
-    """A program's terminal. What it draws is searched as text, with escape sequences removed."""
-
-    def __init__(self, descriptor: int, pid: int, started: float) -> None:
-        self._descriptor, self.pid, self.started = descriptor, pid, started
-        self._drawn = b""
-
-    def type(self, keys: str) -> float:
-        self.pause(0)
-        self._drawn = b""
-        os.write(self._descriptor, keys.encode())
-        return time.monotonic()
-
-    def shows(self, pattern: str) -> re.Match | None:
-        """Looks in what has been drawn since the last key."""
-        return re.search(pattern.encode(), ESCAPE.sub(b"", self._drawn))
-
-    def wait_for(self, pattern: str) -> float:
-        deadline, read_at = time.monotonic() + PATIENCE_SECONDS, time.monotonic()
-        while not self.shows(pattern):
-            self._drawn = self._drawn[-20_000:]
-            if not self._read(deadline - time.monotonic()):
-                raise Failed(f"{pattern!r} was never drawn")
-            read_at = time.monotonic()
-        return read_at
-
-    def pause(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self._read(deadline - time.monotonic()):
-            pass
-
-    def _read(self, seconds: float) -> bool:
-        if ready := bool(select.select([self._descriptor], [], [], max(seconds, 0))[0]):
-            self._drawn += (data := os.read(self._descriptor, 1 << 20))
-            if b"\x1b[c" in data:  # lnav waits to be told what kind of terminal this is
-                os.write(self._descriptor, b"\x1b[?62;22c")
-            if b"\x1b[6n" in data:
-                os.write(self._descriptor, b"\x1b[1;1R")
-        return ready
-
-
-@contextmanager
-def on_terminal(*command: str | Path) -> Iterator[Terminal]:
-    near, far = os.openpty()
-    termios.tcsetwinsize(far, (ROWS, COLUMNS))
-    with tempfile.TemporaryDirectory() as home:
-        environment = {"PATH": os.environ["PATH"], "HOME": home, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
-        started = time.monotonic()
-        with background(list(command), far, env=environment, preexec_fn=lambda: os.login_tty(0)) as process:
-            try:
-                yield Terminal(near, process.pid, started)
-            finally:
-                process.kill()
-    os.close(near)
-    os.close(far)
+from terminal import ANALYSED, Terminal, on_terminal
 
 
 def first_lines_seconds(program: tuple, path: Path, wanted: str, runs: int) -> float:
@@ -130,14 +63,14 @@ def report_keys(path: Path, runs: int) -> None:
     for _ in range(runs):
         with on_terminal(*LOGSCOPE, path) as terminal:
             terminal.wait_for(r"\.log:1 ")
-            seconds += key_seconds(terminal, until="Incident|Nothing looks wrong", most_keys=1000)
+            seconds += key_seconds(terminal, until=ANALYSED, most_keys=1000)
     print(f"keys while indexing and analysing: {summary(seconds)} (target p99 50 ms)")
 
 
 def report_search(path: Path, lnav: Path | None) -> None:
     """Both have indexed the file, and look for text that is nowhere in it."""
     with on_terminal(*LOGSCOPE, path) as terminal:
-        terminal.wait_for("Incident|Nothing looks wrong")
+        terminal.wait_for(ANALYSED)
         pressed = terminal.type('/"flywheel array"\r')
         ours = terminal.wait_for("No match") - pressed
     print(f"literal search of everything: {ours:.2f} s")
@@ -154,7 +87,7 @@ def report_search(path: Path, lnav: Path | None) -> None:
 def report_memory(path: Path, records: int) -> None:
     """The peak so far after each step. The search matches nearly every record, and the filter passes nearly all."""
     steps = {
-        "analysis": ("", "Incident|Nothing looks wrong"),
+        "analysis": ("", ANALYSED),
         "a search": ("/e\r", r"/e +[\d,]+ (of|match)"),
         "a filter": ("&!WARN\r", "hidden"),
         "a compare": ("gvddC", r"\d difference"),
@@ -164,8 +97,7 @@ def report_memory(path: Path, records: int) -> None:
         for name, (keys, outcome) in steps.items():
             terminal.type(keys)
             terminal.wait_for(outcome)
-            peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{terminal.pid}/status").read_text())
-            peaks.append(f"{name} {int(peak[1]) * 1024 / MB:.0f} MB")
+            peaks.append(f"{name} {terminal.peak_bytes() / MB:.0f} MB")
     print(f"peak memory after {', '.join(peaks)} (target {300 + 48 * records / MB:.0f} MB)")
 
 
