@@ -71,7 +71,9 @@ def slices(
     return pl.Series(with_gaps).gather_every(2, offset=1)
 
 
-def before_return(data: bytes, starts: NDArray[np.int64], stops: NDArray[np.int64]) -> NDArray[np.int64]:
+def before_return(
+    data: bytes | NDArray[np.uint8], starts: NDArray[np.int64], stops: NDArray[np.int64]
+) -> NDArray[np.int64]:
     """Where lines stop, not counting the CR of a CRLF."""
     cut: NDArray[np.int64] = stops - ((np.frombuffer(data, np.uint8).take(stops - 1) == ord("\r")) & (stops > starts))
     return cut

@@ -50,6 +50,7 @@ def _columns() -> dict[str, pl.Expr]:
     line, time, level, body, message = map(pl.col, ("line", "time", "level", "body", "message"))
     declared, whole = pl.col("format") != INFERRED, pl.col("whole")
     parsed = declared | (pl.col("inner") != INFERRED)
+    keyed = whole | (pl.col("inner") != INFERRED)
     by_parsing = pl.when(pl.col("inner") == INFERRED, declared).then(Reading.BY_FORMAT).otherwise(Reading.BY_SPLITTING)
     counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
     request, has_status_field = line.str.extract('HTTP/[0-9.]+" [0-9]', 0), pl.col("status").str.contains("^[0-9]+$")
@@ -59,11 +60,16 @@ def _columns() -> dict[str, pl.Expr]:
     # Another field may hold the same text in this example, and something else in the next line.
     has_twin = parsed & (line.str.count_matches(time, literal=True) > 1) & (whole | ~line.str.starts_with(time))
     stamp_is_sure = line.str.contains(time, literal=True) & ~has_twin
-    before_stamp = pl.when(stamp_is_sure & (time.str.len_bytes() < WIDEST_STAMP)).then(_before(line, time))
-    trimmed = line.str.strip_chars_end()
+    # Whether a number in free text is a stamp depends on its length, which the shape does not fix.
+    guessed, lead = (counted & ~whole).fill_null(False), _before(line, time)
+    is_placed = stamp_is_sure & (time.str.len_bytes() < WIDEST_STAMP) & ~(guessed & lead.str.contains("[0-9]"))
+    before_stamp, trimmed = pl.when(is_placed).then(lead), line.str.strip_chars_end()
+    # With an escape in the line, the one copy of the message may be another field's.
+    is_sole = (line.str.count_matches(message, literal=True) == 1) & ~(keyed & line.str.contains("\\", literal=True))
     message_start = (
-        pl.when(trimmed.str.ends_with(message)).then(trimmed.str.len_bytes() - message.str.len_bytes())
-        .when(line.str.count_matches(message, literal=True) == 1).then(_before(line, message).str.len_bytes())
+        pl.when(guessed).then(None)
+        .when(~parsed & trimmed.str.ends_with(message)).then(trimmed.str.len_bytes() - message.str.len_bytes())
+        .when(is_sole).then(_before(line, message).str.len_bytes())
     )  # fmt: skip
 
     def is_first(pattern: str, among: pl.Expr) -> pl.Expr:

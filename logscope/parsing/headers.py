@@ -24,6 +24,7 @@ _LABELLED = (
 )
 _ASIDE = r"\[[^\[\]]*\]|\{[^{}\"]*\}"  # a thread's name may read like a sentence
 _MACHINE_WORDS = r"^(?:(?:\S*[^A-Za-z \t]\S*|[A-Z]+)\s+){0,4}(?:\S*[\[(<])?$|^\S*[,;|]$"
+_CALL = r"[a-z]\($"  # as in audit(1741082401.510:7)
 _NUMBERED_ROW = r"^\d+ (?:\S+ ){1,5}$"
 _SYSLOG_STAMP, _HOST_AND_PROGRAM = r"^[A-Z][a-z][a-z] +\d+ \d\d:[0-9:]+$", r"^ \S+ [^ :]+:(?: |$)"
 _CLOCK_ONLY = r"^[^0-9A-Za-z]?\d\d?:"
@@ -108,7 +109,8 @@ def _split_at_stamp(lines: pl.Series, carried: pl.Series) -> pl.DataFrame:
     leads = lines.str.contains(ascii_only(rf"^(?:<\d+>|\[)?{COUNTED}"))
     unstamped = lines.set(found["time"].is_not_null(), None)
     if (counted := leads | unstamped.str.contains(FIRST_COUNTED).fill_null(False)).any():
-        own = _has(prefix, f"{_MACHINE_WORDS}|{_NUMBERED_ROW}")
+        of_the_message = pl.lit(carried) & (_has(prefix, _CALL) | _has(_stamp, r"^\d+$"))
+        own = _has(prefix, f"{_MACHINE_WORDS}|{_NUMBERED_ROW}") & ~of_the_message
         other = _around(lines, FIRST_COUNTED).select_seq(pl.when(own).then(pl.all()).name.keep())
         found = pl.DataFrame([other[name].zip_with(counted, found[name]) for name in found.columns])
     return found.select_seq(

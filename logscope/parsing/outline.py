@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.buffers import Bits, bits_of, mask_of, places_of, shifted, slices
+from logscope.parsing.buffers import Bits, before_return, bits_of, mask_of, places_of, shifted, slices
 
-_LF, _CR, _QUOTE, _SPACE, _DASH = b'\n\r" -'
+_LF, _QUOTE, _SPACE, _DASH = b'\n" -'
 _MARK = 1
 UNFIXED = -1
 """A place that a shape does not fix, as inside a number."""
@@ -56,7 +56,7 @@ def _drop_agents(text: pl.Series, starts: NDArray[np.int64], stops: NDArray[np.i
     places = places[windows(raw, places, 8).view(np.uint64)[:, 0] == _AFTER_REQUEST]
     rows = np.searchsorted(starts, places, side="right") - 1
     last = raw[stops[rows] - 1]
-    nothing_follows = (last == _QUOTE) | (last == _MARK) | (last == _CR)
+    nothing_follows = (last == _QUOTE) | (last == _MARK)
     stops[rows[nothing_follows]] = places[nothing_follows] + 8
 
 
@@ -80,7 +80,7 @@ class Outline:
         marks = pl.Series([_MARK], dtype=pl.UInt8)
         outline = marks.zip_with(mask_of(varying, len(data)), text).filter(mask_of(kept, len(data)))
         edges = line_starts(outline)
-        starts, stops = edges[:-1], edges[1:] - 1
+        starts, stops = edges[:-1], before_return(outline.to_numpy(), edges[:-1], edges[1:] - 1)
         if b'"' in data:
             _drop_agents(outline, starts, stops)
         return cls(slices(outline.to_numpy(), starts, stops).hash().to_numpy(), starts, stops, kept.view(np.uint8))

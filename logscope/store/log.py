@@ -21,7 +21,7 @@ from logscope.store.ordering import Ordering
 from logscope.store.text import read_texts
 
 _STAMPED_SHARE = 0.2  # below this, stamps are a few lines that a build happened to print
-_BATCH_RECORDS = 1 << 17
+_BATCH_RECORDS = 1 << 16
 
 
 @dataclass(frozen=True)

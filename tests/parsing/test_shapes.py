@@ -88,3 +88,23 @@ def test_each_line_has_its_own_status(read_text, line):
     levels = {200: None, 404: "warning", 503: "error", 5: None, 50: None, 5000: None, 301: None, 500: "error"}
     text = "".join(line.format(n=7**place, status=status) + "\n" for place, status in enumerate(levels))
     assert read_text(text).to_frame()["level"].to_list() == list(levels.values())
+
+
+@pytest.mark.parametrize(
+    ("layout", "values", "expected"),
+    [
+        ("level=info msg={} status={}", [(200, 200), (17, 500)], ["200", "17"]),
+        (r'{{"msg":"GET \/a\/{}","raw":"GET /a/{}"}}', [(1, 1), (2, 7)], ["GET /a/1", "GET /a/2"]),
+        ("Mar  4 10:00:00 box app[1]: {} rows", [(1358747108,), (42,)], ["42 rows"]),
+        ("{} INFO code {}", [(9850, 1553211360061), (1709633097737, 1553211360061)], ["code 1553211360061"]),
+        ("Mar  4 10:00:00 box kernel: audit({}.510:7): denied", [(1741082401,)], ["audit(1741082401.510:7): denied"]),
+    ],
+)
+def test_a_misleading_first_line_does_not_decide_later_messages(read_text, layout, values, expected):
+    log = read_text("".join(layout.format(*each) + "\n" for each in values))
+    assert log.messages().to_list()[-len(expected) :] == expected
+
+
+def test_a_misleading_first_line_does_not_decide_later_times(read_text):
+    log = read_text("9850 INFO code 1553211360061\n1709633097737 INFO code 1553211360061\n")
+    assert log.records()[1].time.year == 2024
