@@ -24,7 +24,7 @@ from processes import LOGSCOPE, MB, Failed, Timing, generated, tailing, timed
 HERE = Path(__file__).parent
 OTHER_KINDS = ("json", "access", "syslog", "traces", "ids", "gzip", "merged")
 LNAV_PATTERNS = ("-n", "-c", ";select count(distinct log_msg_format) from all_logs")
-LIBRARIES = ("numpy", "polars", "onnxruntime", "drain3", "charset_normalizer", "click", "pluggy")
+LIBRARIES = ("numpy", "polars", "nanoarrow", "click", "pluggy", "platformdirs")  # all that a plain scan loads
 HEAVY = {"numpy", "polars", "onnxruntime", "drain3", "textual", "torch", "sklearn"}
 DRAIN3 = """
 import gzip, pathlib, sys
