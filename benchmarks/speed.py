@@ -36,7 +36,7 @@ for file in sorted(path.iterdir()) if path.is_dir() else [path]:
 """
 LIMIT_SECONDS = 120
 DRAIN3_LIMIT_SECONDS = 30  # it slows badly on some kinds, and by then every ratio is settled
-REPEAT_SECONDS = 6
+REPEAT_SECONDS = 18
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,12 @@ class Bench:
         self._timings: dict[tuple, Timing] = {}
 
     def input(self, kind: str, lines: int) -> Path:
-        return generated(self.args.cache, kind, lines)
+        """Read through once, so that whichever program goes first does not pay for the disk."""
+        path = generated(self.args.cache, kind, lines)
+        for file in path.iterdir() if path.is_dir() else [path]:
+            with file.open("rb") as source, open(os.devnull, "wb") as nowhere:
+                shutil.copyfileobj(source, nowhere)
+        return path
 
     def time(self, *command: str | Path, limit_seconds: float = LIMIT_SECONDS) -> Timing:
         """The best of up to `--repeats` runs. A slow command is not repeated."""

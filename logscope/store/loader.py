@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from logscope.allocator import return_free_memory
 from logscope.errors import LogscopeError, Notice
 from logscope.parsing.clock import Clock
 from logscope.parsing.layouts import Layouts
@@ -26,6 +27,7 @@ from logscope.store.timespan import Prober, Timespan
 from logscope.store.writer import Writer
 
 _BATCH_BYTES = 24 << 20  # large enough to spread the fixed cost of describing new shapes
+_RECORDS_FOR_DOUBLE_BATCHES = 4_000_000
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
@@ -37,7 +39,7 @@ class Loader:
             raise LogscopeError(f"The miner {options.miner.name!r} needs the whole log, so it cannot follow one.")
         zone_named(options.timezone)
         self.log = Log(Templates(verbatim=options.miner is not None), options.timezone or local_zone_name())
-        self._inputs, self._options, self._batch_bytes = inputs, options, batch_bytes
+        self._inputs, self._options, self._least_batch_bytes = inputs, options, batch_bytes
         self._layouts = Layouts(options, self.log.templates)
         self._writer = Writer(self.log)
         self._feeds: list[Feed] = []
@@ -64,6 +66,13 @@ class Loader:
     def pending(self) -> list[str]:
         """Half-written last lines."""
         return [feed.source.pending.decode(errors="replace") for feed in self._feeds if feed.source.pending]
+
+    @property
+    def _batch_bytes(self) -> int:
+        """Up to twice the least, as the log's columns come to outweigh it. A tail's memory must stay flat."""
+        if self._inputs.follow:
+            return self._least_batch_bytes
+        return int(self._least_batch_bytes * min(2, 1 + len(self.log) / _RECORDS_FOR_DOUBLE_BATCHES))
 
     def wait(self, timeout: float) -> None:
         self._inputs.wait(timeout)
@@ -94,6 +103,8 @@ class Loader:
         self._tell()
         if self.finished:
             self._reader.close()
+            if len(self.log) > _RECORDS_FOR_DOUBLE_BATCHES // 2:
+                return_free_memory()
             if miner := self._miner:
                 self._miner = None
                 self._writer.mine_again(miner)
