@@ -1,15 +1,11 @@
-"""Passes bytes and bits between numpy and polars without copying them.
-
-polars compares bytes straight into bits, and hashes and searches text. numpy works on 64 of those bits at once.
-"""
+"""Passes bytes and bits between numpy and polars without copying them."""
 
 import nanoarrow as arrow
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Bits = NDArray[np.uint64]
-"""Bit n of word w stands for place 64 w + n. The last word is empty, so that shifts have room."""
+from logscope.parsing.bits import Bits
 
 _BINARY, _TEXT, _BOOLEAN = map(arrow.c_schema, (arrow.large_binary(), arrow.large_string(), arrow.bool_()))
 pl.Series(np.empty(0))  # polars finds numpy on first use, which fails if two threads do it at once
@@ -27,33 +23,6 @@ def bits_of(mask: pl.Series) -> Bits:
 
 def mask_of(bits: Bits, count: int) -> pl.Series:
     return pl.Series(arrow.c_array_from_buffers(_BOOLEAN, count, [None, bits]))
-
-
-def shifted(bits: Bits, places: int) -> Bits:
-    """Each bit moved this many places later, or earlier if negative. Fewer than 64."""
-    if places > 0:
-        moved = bits << np.uint64(places)
-        moved[1:] |= bits[:-1] >> np.uint64(64 - places)
-    else:
-        moved = bits >> np.uint64(-places)
-        moved[:-1] |= bits[1:] << np.uint64(64 + places)
-    return moved
-
-
-def places_of(bits: Bits) -> NDArray[np.int64]:
-    """The place of each set bit. For line ends this is four times as quick as `flatnonzero` of their bytes."""
-    words = np.flatnonzero(bits != 0)
-    left, firsts = bits[words], words * 64 - 1
-    counts = np.bitwise_count(left)
-    slots = np.cumsum(counts, dtype=np.int64) - counts
-    places = np.empty(int(slots[-1]) + int(counts[-1]) if len(words) else 0, np.int64)
-    while len(left):
-        below = left - 1
-        places[slots] = firsts + np.bitwise_count(left ^ below)
-        left &= below
-        more = np.flatnonzero(left != 0)
-        left, firsts, slots = left[more], firsts[more], slots[more] + 1
-    return places
 
 
 def slices(

@@ -4,21 +4,19 @@ A place in the outline means the same in every line of a shape, however long its
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.buffers import Bits, before_return, bits_of, mask_of, places_of, shifted, slices
+from logscope.parsing.bits import Bits, nth_set, places_of, set_before, shifted
+from logscope.parsing.buffers import before_return, bits_of, mask_of, slices
 
 _LF, _QUOTE, _SPACE, _DASH = b'\n" -'
 _MARK = 1
 UNFIXED = -1
 """A place that a shape does not fix, as inside a number."""
 _AFTER_REQUEST = np.frombuffer(b'\1" \1 \1 "', np.uint64)[0]  # as in HTTP/1.1" 200 512 "
-_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-_NTH_SET_BIT = np.argsort(1 - _BITS_OF_BYTE, axis=1, kind="stable")
 
 
 def line_starts(text: pl.Series) -> NDArray[np.int64]:
@@ -69,7 +67,7 @@ class Outline:
     starts: NDArray[np.int64]
     stops: NDArray[np.int64]
     """Where, in the outline of all the lines, the part that decides each one's shape starts and stops."""
-    kept: NDArray[np.uint8]
+    kept: Bits
     """A bit for each byte of the lines: whether the outline has it, or a mark in its place."""
 
     @classmethod
@@ -83,26 +81,16 @@ class Outline:
         starts, stops = edges[:-1], before_return(outline.to_numpy(), edges[:-1], edges[1:] - 1)
         if b'"' in data:
             _drop_agents(outline, starts, stops)
-        return cls(slices(outline.to_numpy(), starts, stops).hash().to_numpy(), starts, stops, kept.view(np.uint8))
+        return cls(slices(outline.to_numpy(), starts, stops).hash().to_numpy(), starts, stops, kept)
 
     def cut(self, start: int, stop: int) -> "Outline":
         return Outline(self.shapes[start:stop], self.starts[start:stop], self.stops[start:stop], self.kept)
 
-    @cached_property
-    def _kept_before(self) -> NDArray[np.int32]:
-        counts = np.zeros(len(self.kept) + 1, np.int32)
-        np.cumsum(np.bitwise_count(self.kept), dtype=np.int32, out=counts[1:])
-        return counts
-
     def byte_offsets(self, rows: NDArray[np.int64], places: NDArray[np.integer]) -> NDArray[np.int64]:
         """Where, in all the lines' bytes, a place in the outline of each of these rows lies."""
-        before, wanted = self._kept_before, (self.starts[rows] + places).astype(np.int32)
-        eights = np.searchsorted(before, wanted, side="right") - 1
-        offsets: NDArray[np.int64] = eights * 8 + _NTH_SET_BIT[self.kept[eights], wanted - before[eights]]
-        return offsets
+        return nth_set(self.kept, self.starts[rows] + places)
 
     def places(self, byte_offsets: NDArray[np.int64]) -> NDArray[np.int64]:
         """The inverse, for one byte of each line. It may be UNFIXED."""
-        eights, bit = byte_offsets >> 3, (byte_offsets & 7).astype(np.uint8)
-        place = self._kept_before[eights] + np.bitwise_count(self.kept[eights] & ((1 << bit) - 1))
-        return np.where((self.kept[eights] >> bit & 1 > 0) & (place <= self.stops), place - self.starts, UNFIXED)
+        place, is_kept = set_before(self.kept, byte_offsets)
+        return np.where(is_kept & (place <= self.stops), place - self.starts, UNFIXED)
