@@ -43,6 +43,7 @@ def test_a_tail_goes_on_without_a_slow_detector_which_later_misses_nothing(monke
 
 def test_detectors_of_a_long_log_run_side_by_side_and_report_in_their_own_order(monkeypatch):
     monkeypatch.setattr("logscope.analysis.runner._MANY_RECORDS", 50_000)
+
     class Releases(Counts):
         def detect(self, view):
             view.notes.append("second")
