@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from logscope.parsing.description import DESCRIPTION, describe
 from logscope.parsing.formats import Format
+from logscope.parsing.frames import spread
 from logscope.parsing.lines import Block, Lines
 from logscope.parsing.messages import Messages
 from logscope.parsing.numbering import MISSING, Numbering
@@ -64,13 +65,11 @@ class Shapes:
         with self._renumbering:
             places = self._message_places.take(self._numbering.find(block.outline.shapes), axis=0)
         fixed = (places != UNFIXED).all(axis=1)
-        cut = block.between(np.flatnonzero(fixed), places[fixed])
-        if fixed.all():
-            return cut
-        split = self.splitter.split(lines.filter(~fixed))["message"]
-        return pl.concat([cut, split.alias(cut.name)]).gather(
-            np.where(fixed, fixed.cumsum(), len(cut) + (~fixed).cumsum()) - 1
-        )
+        cut, rest = np.flatnonzero(fixed), np.flatnonzero(~fixed)
+        pieces = [(cut, block.between(cut, places[cut]).to_frame("message"))]
+        if len(rest):
+            pieces.append((rest, self.splitter.split(lines.gather(rest)).select("message")))
+        return spread(pieces, len(lines))["message"]
 
     def _learn(self, shapes: NDArray[np.uint64], examples: pl.Series) -> None:
         parts = self.splitter.split(examples, new=True)
