@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.analysis.batches import in_batches
 from logscope.analysis.values import Spread, value_spreads
 from logscope.errors import LogscopeError
 from logscope.parsing.templates import MASKING_VERSION, TemplateMatcher, Templates
@@ -57,7 +56,7 @@ class Baseline:
     def from_log(cls, log: Log, ids: Ids = None) -> Self:
         held = log.ids if ids is None else ids
         counts, times = np.zeros((len(log.templates), _LEVELS), np.int64), []
-        for columns in in_batches(log, held):
+        for columns in log.column_batches(held):
             np.add.at(counts.reshape(-1), columns.event, 1)
             times += [int(columns.time.min()), int(columns.time.max())]
         values = value_spreads(log, held, counts.sum(axis=1))

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.analysis.batches import in_batches
 from logscope.analysis.durations import durations
 from logscope.store.columns import Ids
 from logscope.store.log import Log
@@ -83,7 +82,7 @@ def _sample(log: Log, among: Ids, counts: NDArray[np.int64]) -> NDArray[np.int64
     evenly = (np.linspace(0, counts[each] - 1, min(counts[each], size)) for each in busy)
     ranks = np.concatenate([[], *evenly]).astype(np.int64)  # among each template's records that are yet to come
     sample = [np.zeros(0, np.int64)]
-    for columns in in_batches(log, among):
+    for columns in log.column_batches(among):
         here = np.bincount(columns.template, minlength=len(counts))
         due = (ranks >= 0) & (ranks < here[templates])
         order = np.argsort(columns.template.astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort

@@ -16,7 +16,6 @@ from logscope.reports.plain import printable
 if TYPE_CHECKING:
     from logscope.store.log import Log
 
-_BATCH_RECORDS = 1 << 20
 _LEVEL_COLOURS = {"warning": "yellow", "error": "red", "critical": "red"}
 
 
@@ -58,8 +57,8 @@ def _count(log: Log, settings: Settings) -> list[dict[str, Any]]:
 
     ids, texts = filtered_ids(log, settings), log.templates.texts()
     events = np.zeros(len(texts) * 8, np.int64)
-    for start in range(0, len(ids), _BATCH_RECORDS):
-        events += np.bincount(log.columns(ids[start : start + _BATCH_RECORDS]).event, minlength=len(events))
+    for batch in log.column_batches(ids):
+        events += np.bincount(batch.event, minlength=len(events))
     by_level = events.reshape(-1, 8)
     counts, levels = by_level.sum(axis=1).tolist(), by_level.argmax(axis=1).tolist()
     errors = by_level[:, Level.ERROR :].sum(axis=1).tolist()

@@ -9,7 +9,6 @@ from logscope.parsing.levels import Level
 from logscope.store.log import Log
 
 _BARS = " ▁▂▃▄▅▆▇█"
-_BATCH_RECORDS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ def count_timeline(log: Log, width: int) -> Timeline:
     times = log.columns(held).time
     start, end = (int(times.min()), int(times.max())) if log.has_time else (held[0], held[-1])
     counts = np.zeros(width * 8, np.int64)
-    for offset in range(0, len(held), _BATCH_RECORDS):
-        batch = log.columns(held[offset : offset + _BATCH_RECORDS])
+    for batch in log.column_batches(held):
         places = batch.time if log.has_time else batch.ids
         column = ((places - start) * (width / (end - start + 1))).astype(np.intp).clip(0, width - 1)
         level = batch.event & 7  # unlike the stated level, this counts an HTTP 5xx as an error

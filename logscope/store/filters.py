@@ -31,7 +31,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
 }
 _SAMPLE_RECORDS = 2000
-_SELECT_RECORDS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -86,11 +85,8 @@ def passing(filters: Sequence[Filter], log: Log, ids: IdArray) -> Mask:
 
 def select(log: Log, filters: Sequence[Filter]) -> IdArray:
     """The records that pass every filter, in the order of display."""
-    ids = log.ids if (order := log.order()) is None else order
     found = [np.empty(0, np.int64)]
-    for start in range(0, len(ids), _SELECT_RECORDS):
-        block = log.columns(ids[start : start + _SELECT_RECORDS]).ids
-        found.append(block[passing(filters, log, block)])
+    found += (batch.ids[passing(filters, log, batch.ids)] for batch in log.column_batches(log.order()))
     if not any(map(len, found)):
         check_fields(log, filters)
     return np.concatenate(found)

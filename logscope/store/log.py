@@ -21,7 +21,7 @@ from logscope.store.ordering import Ordering
 from logscope.store.text import read_texts
 
 _STAMPED_SHARE = 0.2  # below this, stamps are a few lines that a build happened to print
-_BATCH_RECORDS = 1 << 16
+BATCH_RECORDS = 1 << 16  # each costs tens of bytes while it is worked on
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,11 @@ class Log:
         held = self.held
         return Columns(held, held.rows(ids), self.stream_of)
 
+    def column_batches(self, ids: Ids = None) -> Iterator[Columns]:
+        """`columns` a batch at a time, so that counting takes no memory in proportion to the log. None is empty."""
+        ids = self.ids if ids is None else ids
+        return filter(len, (self.columns(ids[at : at + BATCH_RECORDS]) for at in range(0, len(ids), BATCH_RECORDS)))
+
     def order(self) -> NDArray[np.int64] | None:
         """The ids by time, each source in its own order; or None if that is simply their order."""
         if not self.out_of_order:
@@ -106,9 +111,7 @@ class Log:
 
     def messages(self, ids: Ids = None) -> pl.Series:
         """What each record's first line says after its header."""
-        found = self._from_heads(
-            ids, lambda layout, heads: layout.shapes.messages(heads).to_frame("message"), "message"
-        )
+        found = self._from_heads(ids, lambda layout, heads: layout.shapes.messages(heads).to_frame(), "message")
         return found["message"]
 
     def fields(self, ids: Ids = None, names: Collection[str] | None = None) -> pl.DataFrame:
@@ -169,9 +172,7 @@ class Log:
         )
 
     def _batches(self, ids: Ids) -> Iterator[NDArray[np.int64]]:
-        ids = self.ids if ids is None else ids
-        for start in range(0, len(ids), _BATCH_RECORDS):
-            columns = self.columns(ids[start : start + _BATCH_RECORDS])
+        for columns in self.column_batches(ids):
             cuts = np.flatnonzero(np.diff(np.cumsum(columns.length, dtype=np.int64) // CHUNK_BYTES)) + 1
             yield from (batch for batch in np.split(columns.ids, cuts) if len(batch))
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logscope.analysis.batches import BATCH
-from logscope.store.log import Log
+from logscope.store.log import BATCH_RECORDS, Log
 from logscope.store.search import IdArray, Mask
 
 _BLOCK = 1 << 13  # folds are found a block at a time, so that a huge log costs no more than a small one
@@ -39,8 +38,8 @@ class Listing:
         return positions + self.ids.start
 
     def batches_of(self, wanted: Mask) -> Iterator[IdArray]:
-        for start in range(0, len(self), BATCH):
-            yield self.at(np.flatnonzero(wanted[start : start + BATCH]) + start)
+        for start in range(0, len(self), BATCH_RECORDS):
+            yield self.at(np.flatnonzero(wanted[start : start + BATCH_RECORDS]) + start)
 
     def only(self, wanted: Mask) -> IdArray:
         """The ids at the wanted positions. They may be nearly the whole log, so they take four bytes where they can."""

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.analysis.batches import BATCH, in_batches
 from logscope.store.fields import typed
-from logscope.store.log import Log
+from logscope.store.log import BATCH_RECORDS, Log
 from logscope.store.search import IdArray
 from logscope.tui.jobs import Tick
 from logscope.tui.volume import Axis, coordinates
@@ -46,8 +45,8 @@ def count_events(log: Log, ids: range | IdArray, pivot: int, tick: Tick) -> Even
     axis = Axis.over(log, ids, SPARK_WIDTH)
     spark, after = np.zeros(size * SPARK_WIDTH, np.int64), np.zeros(size, np.int64)
     first, last = np.full(size, np.iinfo(np.int64).max), np.zeros(size, np.int64)
-    for batch, columns in enumerate(in_batches(log, ids)):
-        tick(batch * BATCH / len(ids))
+    for batch, columns in enumerate(log.column_batches(ids)):
+        tick(batch * BATCH_RECORDS / len(ids))
         event = columns.event.astype(np.int64)
         column = axis.columns(coordinates(log, columns)).clip(0, SPARK_WIDTH - 1)
         np.add.at(spark, event * SPARK_WIDTH + column, 1)
@@ -65,7 +64,7 @@ def count_events(log: Log, ids: range | IdArray, pivot: int, tick: Tick) -> Even
 
 def records_of(log: Log, ids: range | IdArray, event: int) -> Iterator[IdArray]:
     """In batches, none of them empty."""
-    return (found for each in in_batches(log, ids) if len(found := each.ids[each.event == event]))
+    return (found for each in log.column_batches(ids) if len(found := each.ids[each.event == event]))
 
 
 def slot_values(log: Log, ids: range | IdArray, event: int, count: int) -> list[SlotValues]:

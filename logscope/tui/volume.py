@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.analysis.batches import in_batches
 from logscope.parsing.levels import Level
 from logscope.store.columns import Columns
 from logscope.store.log import Log
@@ -26,7 +25,7 @@ class Axis:
 
     @classmethod
     def over(cls, log: Log, ids: range | IdArray, width: int, headroom: float = 0) -> Self:
-        ends = [(xs.min(), xs.max()) for xs in (coordinates(log, each) for each in in_batches(log, ids))]
+        ends = [(xs.min(), xs.max()) for xs in (coordinates(log, each) for each in log.column_batches(ids))]
         start, end = int(min((low for low, _ in ends), default=0)), int(max((high for _, high in ends), default=0))
         least = width * 100_000 if log.has_time and headroom else 1
         return cls(start, max(int((end - start + 1) * (1 + headroom)), least), width)
@@ -40,7 +39,7 @@ class Axis:
 
     def totals(self, log: Log, batches: Iterable[range | IdArray]) -> NDArray[np.int64]:
         totals = np.zeros(self.width + 2, np.int64)
-        for columns in (each for ids in batches for each in in_batches(log, ids)):
+        for columns in (each for ids in batches for each in log.column_batches(ids)):
             totals += np.bincount(self.columns(coordinates(log, columns)).clip(-1, self.width) + 1, None, len(totals))
         return totals[1:-1]
 
@@ -73,7 +72,7 @@ class Volume:
         """With the records up to `stop` added, at a cost in proportion to them alone."""
         width = self.axis.width
         counts = np.zeros(3 * (width + 2), np.int64)
-        for columns in in_batches(self.log, range(self.ids.stop, stop)):
+        for columns in self.log.column_batches(range(self.ids.stop, stop)):
             level = columns.event & 7
             kind = (level < Level.ERROR).astype(np.int64) + (level < Level.WARNING)
             column = self.axis.columns(coordinates(self.log, columns)).clip(-1, width) + 1
