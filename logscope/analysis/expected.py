@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from logscope.atomic_write import write_atomically
 from logscope.errors import LogscopeError
-from logscope.parsing.templates.masking import KNOWN_MASKINGS
 from logscope.parsing.templates.matching import TemplateMatcher
 from logscope.parsing.templates.secrets import shareable_template
 from logscope.parsing.templates.table import MASKING_VERSION, Templates
+from logscope.parsing.templates.value_slots import KNOWN_MASKINGS
 from logscope.store.earlier_templates import EarlierTemplates
 from logscope.store.log import Log
 

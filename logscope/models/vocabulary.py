@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.models.unpooled import UnpooledMatcher
+from logscope.models.free_text_lookup import FreeTextLookup
 from logscope.parsing.base.levels import LEVEL_NAMES
 from logscope.parsing.templates.matching import TemplateMatcher
 from logscope.parsing.templates.secrets import shareable_template
@@ -75,7 +75,7 @@ class Vocabulary:
         self._numbers = np.full((len(texts) + 1, LEVELS_PER_TEMPLATE), UNKNOWN)
         for number, (text, level) in enumerate(self.events, FIRST_EVENT):
             self._numbers[texts[text], level] = number
-        self._matchers: dict[Log, tuple[TemplateMatcher, UnpooledMatcher]] = {}
+        self._matchers: dict[Log, tuple[TemplateMatcher, FreeTextLookup]] = {}
         self._earlier = EarlierTemplates(self._texts, self._numbers[:-1] != UNKNOWN) if masking == 1 else None
         self._words: Indexes | None = None
 
@@ -116,13 +116,13 @@ class Vocabulary:
     def encode(self, log: Log, ids: Indexes, *, words: bool = False, in_parts: bool = False) -> Encoded:
         """With `in_parts`, each id is repeated as often as `part_counts` says, and stands for its parts in turn."""
         if log not in self._matchers:
-            self._matchers = {log: (TemplateMatcher(self._texts, self._masking), UnpooledMatcher(self._texts))}
+            self._matchers = {log: (TemplateMatcher(self._texts, self._masking), FreeTextLookup(self._texts))}
         events = log_events(log, ids)
-        matcher, unpooled = self._matchers[log]
+        matcher, lookup = self._matchers[log]
         matches = matcher.match(log.templates)
         numbers = self._numbers[matches].ravel()[events]
-        if (pools := unpooled.pools(log.templates, matches)) and (rows := np.isin(event_template(events), pools)).any():
-            numbers[rows] = self._numbers[unpooled.match(log, ids[rows]), event_level(events[rows])]
+        if (pools := lookup.pools(log.templates, matches)) and (rows := np.isin(event_template(events), pools)).any():
+            numbers[rows] = self._numbers[lookup.match(log, ids[rows]), event_level(events[rows])]
         if self._earlier:
             changed = self._earlier.changed(log.templates)[event_template(events)] | (numbers == UNKNOWN)
             rows = changed & ~np.isin(event_template(events), pools)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from logscope.parsing.base.failure_words import alarm
 from logscope.parsing.base.levels import LEVEL_WORDS
 from logscope.parsing.lines.lines import Block
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, SLOT, masked_and_implied
 from logscope.parsing.templates.matching import TemplateMatcher
-from logscope.parsing.templates.stretches import StretchIndex
+from logscope.parsing.templates.substring_matching import SubstringIndex
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, SLOT, masked_and_implied
 
 LONGEST_LINE = 4 * LONGEST_MESSAGE
 # What version 1 made of a line's level. It missed one before a name with a hyphen, as in `ERROR/ForkPoolWorker-1]`.
@@ -65,7 +65,7 @@ class EarlierLines:
             return set()
         lines = lines.str.head(LONGEST_LINE)
         firsts = np.unique(Block.of(lines).outline.shapes, return_index=True)[1]
-        return {number for line in set(_masked_lines(lines.gather(firsts))) for number in self._stretches.within(line)}
+        return {number for line in set(_masked_lines(lines.gather(firsts))) for number in self._substrings.within(line)}
 
     def _stored_as(self, message: str, line: str, is_long: bool) -> tuple[int, int]:
         for form in chain([message], _after_tags(message)):
@@ -75,7 +75,7 @@ class EarlierLines:
 
     def _with_message(self, message: str, line: str, is_long: bool) -> tuple[int, int]:
         reading = UNREAD if _UNREAD_LEVEL.search(line) else READ
-        exact, around = self.matcher.equal(message), self._stretches.around(message, line, is_long=is_long)
+        exact, around = self.matcher.equal(message), self._substrings.around(message, line, is_long=is_long)
         if not around or (exact >= 0 and exact not in around[1:]):
             return self.matcher.alike(message), reading
         self.runners_up.update(dict.fromkeys(around[1:], around[0]))
@@ -85,8 +85,8 @@ class EarlierLines:
         return around[0], reading if was_read or self.matcher.alike(message) == around[0] else IN_HEADER
 
     @cached_property
-    def _stretches(self) -> StretchIndex:
-        return StretchIndex(self._stored)
+    def _substrings(self) -> SubstringIndex:
+        return SubstringIndex(self._stored)
 
 
 def _after_tags(message: str) -> Iterator[str]:

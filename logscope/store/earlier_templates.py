@@ -19,8 +19,8 @@ from logscope.parsing.base.levels import Level
 from logscope.parsing.lines.ansi import clean
 from logscope.parsing.lines.lines import first_lines
 from logscope.parsing.templates.free_text import Frame
-from logscope.parsing.templates.masking import WILDCARD, masked_and_implied
 from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import WILDCARD, masked_and_implied
 from logscope.store.earlier_lines import IN_HEADER, LONGEST_LINE, UNREAD, EarlierLines
 from logscope.store.events import LEVELS_PER_TEMPLATE, event_level, event_template, split_event
 from logscope.store.file_lines import FileLines, in_documents

@@ -18,10 +18,10 @@ from logscope.analysis.baseline.value_ranges import Spread, value_spreads
 from logscope.atomic_write import write_atomically
 from logscope.errors import LogscopeError
 from logscope.parsing.base.levels import Level
-from logscope.parsing.templates.masking import KNOWN_MASKINGS
 from logscope.parsing.templates.matching import TemplateMatcher
 from logscope.parsing.templates.secrets import shareable_template
 from logscope.parsing.templates.table import MASKING_VERSION, Templates
+from logscope.parsing.templates.value_slots import KNOWN_MASKINGS
 from logscope.store.columns import Ids
 from logscope.store.earlier_templates import EarlierTemplates, Links
 from logscope.store.events import LEVELS_PER_TEMPLATE, event_level, event_template

@@ -24,7 +24,7 @@ from logscope.models.inference.window_stream import (
 from logscope.models.vocabulary import UNKNOWN, Encoded, Vocabulary, log_events, storable
 from logscope.models.window_rows import ModelInput, Scorer, Scores, WindowRows, with_cache
 from logscope.parsing.base.levels import LEVEL_NAMES
-from logscope.parsing.templates.masking import KNOWN_MASKINGS
+from logscope.parsing.templates.value_slots import KNOWN_MASKINGS
 from logscope.redaction import mask_part
 from logscope.store.events import event_level, event_template, split_event
 from logscope.store.log import Log

@@ -17,9 +17,9 @@ from logscope.parsing.exceptions.records import Failure, read_failures
 from logscope.parsing.lines.lines import Block, Lines
 from logscope.parsing.shapes.cache import Shapes
 from logscope.parsing.shapes.hash_index import HashIndex
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, WILDCARD, masked_and_implied
 from logscope.parsing.templates.miner import TemplateTable
 from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, masked_and_implied
 from logscope.redaction import mask_after
 
 NO_CAUSE = 0

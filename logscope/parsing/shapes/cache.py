@@ -15,11 +15,11 @@ from logscope.parsing.lines.outline import UNFIXED
 from logscope.parsing.shapes.description import DESCRIPTION, describe
 from logscope.parsing.shapes.hash_index import MISSING, HashIndex
 from logscope.parsing.templates.assignment import UNSETTLED, Assigned, assign_each
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, masked_and_implied
 from logscope.parsing.templates.requests import find_requests
 from logscope.parsing.templates.routes import Routes
 from logscope.parsing.templates.secrets import Originals
 from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, masked_and_implied
 
 StatusClasses = Callable[[NDArray[np.bool_]], NDArray[np.int8]]
 """Gives the hundreds of each record's HTTP status, or 0. It may skip the records that the mask leaves out."""

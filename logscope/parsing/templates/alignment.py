@@ -14,8 +14,8 @@ from itertools import compress
 from math import inf
 from operator import ne
 
-from logscope.parsing.templates.masking import WILDCARD
 from logscope.parsing.templates.tokens import ENCLOSED, is_only_participle, is_outcome, spaced_tokens
+from logscope.parsing.templates.value_slots import WILDCARD
 
 
 def _words_in(text: str) -> frozenset[str]:

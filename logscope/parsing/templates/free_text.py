@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from logscope.parsing.base.levels import Level
-from logscope.parsing.templates.masking import SLOT as MASKED_SLOT
-from logscope.parsing.templates.masking import WILDCARD
 from logscope.parsing.templates.tokens import pieces_of
+from logscope.parsing.templates.value_slots import SLOT as MASKED_SLOT
+from logscope.parsing.templates.value_slots import WILDCARD
 
 TEXT_SLOTS = {
     Level.INFO: "<TEXT>",

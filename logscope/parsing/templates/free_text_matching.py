@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from logscope.parsing.base.levels import Level
 from logscope.parsing.templates.free_text import TEXT_SLOTS, Frame, FrameSet
-from logscope.parsing.templates.masking import masked_and_implied
 from logscope.parsing.templates.table import REPEATS_TO_LEAVE, WILDCARD, Templates
+from logscope.parsing.templates.value_slots import masked_and_implied
 
 OVERFLOW = "<*> (messages past the limit on templates)"  # the first release stored all past 20,000 templates as this
 _LEAST_COVERED = 10  # one stored message does not stand for a whole pool

@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import islice
 
 from logscope.parsing.templates.alignment import Difference, Phrase, compare, may_be_value, widen
-from logscope.parsing.templates.masking import WILDCARD
 from logscope.parsing.templates.tokens import spaced_tokens
+from logscope.parsing.templates.value_slots import WILDCARD
 
 _MAX_INDEXED = 20_000  # an indexed template takes about 3 KB; later ones match only their own message
 _KEPT_MESSAGES = 8

@@ -14,7 +14,7 @@ import polars as pl
 from logscope.parsing.base.http import BEFORE_STATUS, GIN_STATUS, METHOD, REQUEST_FIELDS, STATUS_CLASS, STATUS_KEY
 from logscope.parsing.base.regex import ascii_only, keeping_regexes
 from logscope.parsing.base.secret_hints import may_hold_secret
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, WILDCARD
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD
 from logscope.redaction import mask_secrets
 
 ROUTE, STATUS = "_route_", "_status_"

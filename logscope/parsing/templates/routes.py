@@ -8,10 +8,10 @@ A route that was turned away and then repeats is admitted after all, and its ear
 from collections import defaultdict
 
 from logscope.parsing.templates.assignment import SETTLED
-from logscope.parsing.templates.masking import WILDCARD
 from logscope.parsing.templates.miner import TemplateTable
 from logscope.parsing.templates.requests import plain_route, request_text
 from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import WILDCARD
 
 _CLIENT_ERROR = 4
 _REPEATS = 10  # scanners try a path a few times

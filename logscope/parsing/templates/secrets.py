@@ -23,8 +23,8 @@ from logscope.parsing.base.frames import before
 from logscope.parsing.base.regex import keeping_regexes
 from logscope.parsing.base.secret_hints import may_hold_secret
 from logscope.parsing.templates.causes import split_cause
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, WILDCARD, masked_and_implied
 from logscope.parsing.templates.table import SLOT, Templates
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, masked_and_implied
 from logscope.redaction import MASK, mask_after, mask_secrets
 
 _LONGEST_ORIGINAL = 2 * LONGEST_MESSAGE  # what shows that a value is a secret may come after it

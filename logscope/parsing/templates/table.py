@@ -21,8 +21,8 @@ from logscope.parsing.base.levels import Level
 from logscope.parsing.templates.assignment import SETTLED, UNSETTLED
 from logscope.parsing.templates.causes import with_cause
 from logscope.parsing.templates.free_text import LEAST_WITHOUT_FRAME, SLOT, TEXT_SLOTS, Frame, FrameSet, find_frames
-from logscope.parsing.templates.masking import MASKING_VERSION, WILDCARD
 from logscope.parsing.templates.miner import PhraseIndex, TemplateTable
+from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 __all__ = ["MASKING_VERSION", "MAX_TEMPLATES", "SLOT", "WILDCARD", "Miner", "PhraseIndex", "Templates"]
 

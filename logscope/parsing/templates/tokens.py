@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from logscope.parsing.base.failure_words import alarm
 from logscope.parsing.base.http import METHOD
-from logscope.parsing.templates.masking import SLOT
+from logscope.parsing.templates.value_slots import SLOT
 
 _TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
 # Words that say what happened. A template never hides one behind a wildcard.

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from logscope.parsing.templates.free_text import TEXT_SLOTS
-from logscope.parsing.templates.masking import WILDCARD
 from logscope.parsing.templates.tokens import is_outcome, pieces_of
+from logscope.parsing.templates.value_slots import WILDCARD
 from logscope.redaction import MASK
 
 _LONGEST_VALUE = 8  # words
@@ -28,7 +28,7 @@ def _words(tokens: Sequence[str]) -> list[str]:
     return [token for token in kept if token in _GAPS or (token[0].isalpha() and "<" not in token)]
 
 
-class StretchIndex:
+class SubstringIndex:
     """All texts are masked."""
 
     def __init__(self, stored: Sequence[str]) -> None:

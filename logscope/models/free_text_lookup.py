@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from logscope.parsing.templates.free_text import Frame
 from logscope.parsing.templates.free_text_matching import OVERFLOW
-from logscope.parsing.templates.masking import LONGEST_MESSAGE, masked_and_implied
 from logscope.parsing.templates.matching import TemplateMatcher
 from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, masked_and_implied
 from logscope.store.log import Log
 from logscope.store.query.windows import Indexes
 
@@ -22,7 +22,7 @@ _MAX_MINED = 20_000  # the first release's limit on templates
 _READ_AT_ONCE = 100_000  # records
 
 
-class UnpooledMatcher:
+class FreeTextLookup:
     """For one log."""
 
     def __init__(self, stored: Sequence[str]) -> None:
