@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from logscope.parsing.time.stamps import DAY, NO_OFFSET, SECOND, take_apart
-from logscope.parsing.time.styles import BEFORE_STAMP, FIRST_CALENDAR
+from logscope.parsing.time.stamp_patterns import BEFORE_STAMP, FIRST_CALENDAR
+from logscope.parsing.time.stamp_reading import DAY, NO_OFFSET, SECOND, take_apart
 from logscope.parsing.time.zones import QUARTER_HOUR, to_datetime, zone_named
 from logscope.store.log import Log
 from logscope.wording import lasting

@@ -19,7 +19,7 @@ from logscope.parsing.layouts import Layout, Layouts, lines_of, without_first_co
 from logscope.parsing.lines.lines import Lines
 from logscope.parsing.lines.moves import Moves
 from logscope.parsing.shapes.description import Extraction
-from logscope.parsing.time.stamps import Stamps
+from logscope.parsing.time.stamp_reading import Stamps
 
 _MOST_SPILLED_LINES = 20  # not counting indented ones; a build that prints one syslog line keeps the rest apart
 _ABOVE = np.dtype([("writer", np.uint64), ("stream", np.uint64), ("spills", np.bool_), ("plain", np.int64)])

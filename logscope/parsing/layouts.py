@@ -24,7 +24,7 @@ from logscope.parsing.options import ReadOptions
 from logscope.parsing.shapes.cache import Shapes
 from logscope.parsing.shapes.record_values import RecordValues
 from logscope.parsing.templates.table import Templates
-from logscope.parsing.time.stamps import Stamps, read_texts
+from logscope.parsing.time.stamp_reading import Stamps, read_texts
 
 FIRST_COLUMN = r"^[^ \t]*"
 ENVELOPE_FIELD = "envelope."

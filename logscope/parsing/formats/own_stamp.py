@@ -5,8 +5,7 @@ import polars as pl
 from logscope.parsing.base.levels import ANY_CASE_LEVEL, UPPER_CASE_LEVEL
 from logscope.parsing.base.regex import ascii_only, first_group, has
 from logscope.parsing.time.languages import is_afternoon
-from logscope.parsing.time.stamps import readable
-from logscope.parsing.time.styles import (
+from logscope.parsing.time.stamp_patterns import (
     BEFORE_STAMP,
     CLOSING_PERIOD,
     COUNTED,
@@ -17,6 +16,7 @@ from logscope.parsing.time.styles import (
     TAI64N,
     WORD_OF_A_SENTENCE,
 )
+from logscope.parsing.time.stamp_reading import readable
 
 _LONGEST_PREFIX = 160
 # What may stand before a line's own stamp: a level, a host, an id. Not indentation, and not a sentence.

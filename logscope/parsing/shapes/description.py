@@ -19,8 +19,8 @@ from logscope.parsing.formats.splitter import INFERRED
 from logscope.parsing.formats.trace_lines import trace_kinds
 from logscope.parsing.lines.lines import Block
 from logscope.parsing.lines.outline import UNFIXED
-from logscope.parsing.time.stamps import WIDEST_STAMP
-from logscope.parsing.time.styles import COUNTED, FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.time.stamp_patterns import COUNTED, FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.time.stamp_reading import WIDEST_STAMP
 
 
 class Extraction(IntEnum):

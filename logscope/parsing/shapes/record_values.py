@@ -14,8 +14,8 @@ from logscope.parsing.base.levels import Level, stated_level
 from logscope.parsing.formats.splitter import Splitter
 from logscope.parsing.lines.lines import Lines
 from logscope.parsing.shapes.description import Extraction
-from logscope.parsing.time.stamps import WIDEST_STAMP, Stamps, read_columns, read_texts
-from logscope.parsing.time.styles import FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.time.stamp_patterns import FIRST_CALENDAR, FIRST_COUNTED
+from logscope.parsing.time.stamp_reading import WIDEST_STAMP, Stamps, read_columns, read_texts
 
 _PATTERNS = {Extraction.FIRST_CALENDAR: FIRST_CALENDAR, Extraction.FIRST_COUNTED: FIRST_COUNTED}
 _IN_A_WORD = np.array([bytes([byte]).isalnum() or byte == ord("_") for byte in range(256)])

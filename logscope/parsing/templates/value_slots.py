@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from logscope.parsing.base.failure_words import implied_level
 from logscope.parsing.base.regex import ascii_only, keeping_regexes
-from logscope.parsing.time.styles import CALENDAR
+from logscope.parsing.time.stamp_patterns import CALENDAR
 
 MASKING_VERSION = 2
 """Stored with templates. It rises when the same log gets other templates."""

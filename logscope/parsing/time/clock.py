@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
-from logscope.parsing.time.stamps import DAY, NO_OFFSET, SECOND, Stamps
-from logscope.parsing.time.styles import Dating
+from logscope.parsing.time.stamp_patterns import Dating
+from logscope.parsing.time.stamp_reading import DAY, NO_OFFSET, SECOND, Stamps
 from logscope.parsing.time.zones import ABBREVIATIONS, AMBIGUOUS, to_datetime, to_micros, to_universal, zone_named
 
 NO_TIME = np.iinfo(np.int64).min

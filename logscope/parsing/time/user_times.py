@@ -7,7 +7,7 @@ import polars as pl
 from logscope.errors import LogscopeError
 from logscope.parsing.base.quantities import SECONDS_IN
 from logscope.parsing.time.clock import NO_TIME, Clock, SourceClock
-from logscope.parsing.time.stamps import DAY, SECOND, take_apart
+from logscope.parsing.time.stamp_reading import DAY, SECOND, take_apart
 from logscope.parsing.time.zones import to_datetime, to_micros, zone_named
 
 _PART = rf"(\d{{1,9}}(?:\.\d+)?) ?({'|'.join(sorted(SECONDS_IN, key=len, reverse=True))}) ?"

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from logscope.parsing.base.batch import Batch, Flag
 from logscope.parsing.templates.assignment import SETTLED
 from logscope.parsing.time.clock import Clock
-from logscope.parsing.time.stamps import SECOND, Stamps
+from logscope.parsing.time.stamp_reading import SECOND, Stamps
 from logscope.store.loading.time_range import dated_again
 
 _JUDGED_RECORDS = 5000  # a busy service writes hundreds within one stamp

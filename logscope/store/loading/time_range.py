@@ -17,7 +17,7 @@ from logscope.errors import LogscopeError
 from logscope.parsing.base.batch import Batch, Flag
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.time.clock import NO_TIME, Clock
-from logscope.parsing.time.stamps import DAY, SECOND, Stamps
+from logscope.parsing.time.stamp_reading import DAY, SECOND, Stamps
 from logscope.parsing.time.user_times import parse_moment
 
 _OVER_A_YEAR = 400 * DAY

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from logscope.parsing.lines.buffers import joined_bytes
 from logscope.parsing.time.languages import english_month, is_afternoon, month_named
-from logscope.parsing.time.styles import BEFORE_STAMP, STYLES, Dating
+from logscope.parsing.time.stamp_patterns import BEFORE_STAMP, STYLES, Dating
 from logscope.parsing.time.zones import ABBREVIATIONS
 
 SECOND = 1_000_000
