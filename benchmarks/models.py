@@ -21,7 +21,7 @@ import polars as pl
 import logscope
 from logscope.api.models import Job, cut_windows, window_method
 from logscope.cli.train import installed_trainers
-from logscope.models.folder import write_model
+from logscope.model_files.folder import write_model
 from logscope.models.inference.detector import load_model
 from logscope.models.labels.labels import read_labels
 from logscope.pipeline import load_settings, registry_for

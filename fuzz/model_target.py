@@ -15,7 +15,7 @@ import logscope
 from logscope.analysis.detector import LogView
 from logscope.config import Settings
 from logscope.demo import SESSION_PATTERN, service_run, session_log
-from logscope.models.folder import shipped_models
+from logscope.model_files.folder import shipped_models
 from logscope.models.inference.detector import ModelDetector, load_model
 from logscope.pipeline import registry_for
 

@@ -48,7 +48,7 @@ def command(settings: Settings, live: bool, output: Path | None, seed: int) -> N
 
 def _for_demo(settings: Settings) -> Settings:
     """Keeps the user's plugins and detectors, and drops what describes their own logs, such as a baseline."""
-    from logscope.models.folder import shipped_models
+    from logscope.model_files.folder import shipped_models
 
     shipped = () if settings.detector else tuple(str(shipped_models()[name]) for name in _MODELS)
     return Settings(

@@ -24,7 +24,7 @@ _EXAMPLES = """
 @with_settings("plugin")
 def command(names: tuple[str, ...], method: str | None, settings: Settings) -> None:
     """List the shipped models, those in this folder and the training methods, or show a model's card."""
-    from logscope.models.folder import open_model, shipped_models
+    from logscope.model_files.folder import open_model, shipped_models
 
     for name in names:
         show_lines(open_model(name).card or f"{name} has no card.")

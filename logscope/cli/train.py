@@ -55,7 +55,7 @@ def job_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @with_settings(*READING, "session")
 def command(paths: tuple[str, ...], settings: Settings, output: Path, method: str, **given: Any) -> None:
     """Train a model on your logs, for use with --model. Without labels, they count as mostly normal."""
-    from logscope.models.folder import check_destination, write_model
+    from logscope.model_files.folder import check_destination, write_model
 
     check_destination(output)
     trainer = choose_trainer(method, settings)

@@ -14,7 +14,7 @@ from logscope.parsing.templates.table import Miner
 if TYPE_CHECKING:
     from logscope.analysis.detector import Detector
     from logscope.api import Log, Report, Reporter
-    from logscope.models.folder import Model
+    from logscope.model_files.folder import Model
     from logscope.models.inference.detector import ModelLoader
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)

@@ -19,8 +19,7 @@ from logscope_failure_line.selection import PLACES, best_places, cite, explain, 
 from logscope_failure_line.thinning import thinned
 
 if TYPE_CHECKING:
-    from logscope.api.models import Model
-    from logscope_onnx.runtime import Graph
+    from logscope.api.models import Graph, Model
 
 NAME = "failure-line"
 GRAPH = "ranker"
@@ -60,9 +59,8 @@ class FailureLineDetector:
 
     @cached_property
     def _graph(self) -> "Graph":
-        """Loaded on first use: most logs have nothing to score, and onnxruntime takes 0.2 s to import."""
-        from logscope.api.models import open_model, shipped_models
-        from logscope_onnx.runtime import Graph
+        """Loaded on first use: most logs have nothing to score."""
+        from logscope.api.models import Graph, open_model, shipped_models
 
         return Graph(self._path or open_model(shipped_models()[NAME]).graphs[GRAPH], threads=1)
 

@@ -7,9 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.api import Finding, Log, LogView
-from logscope.api.models import Flagged, Model, ModelDetector, Scorer, Scores, Windows, batches, quoted
+from logscope.api.models import Flagged, Graph, Model, ModelDetector, Scorer, Scores, Windows, batches, quoted
 from logscope_onnx.request_features import CLASSES, URL_SLOTS, RequestEncoder, distinct_requests, read_requests
-from logscope_onnx.runtime import Graph
 from logscope_onnx.window_models import GraphScorer
 
 RUNTIME = "onnx-requests"

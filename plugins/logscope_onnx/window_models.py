@@ -6,8 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from logscope.api import Detector
-from logscope.api.models import Model, Rows, WindowDetector
-from logscope_onnx.runtime import Graph
+from logscope.api.models import Graph, Model, Rows, WindowDetector
 
 RUNTIME = "onnx"
 

@@ -9,8 +9,7 @@ import onnx.parser
 from numpy.typing import ArrayLike, NDArray
 
 from logscope.api import LogscopeError, install_command
-from logscope.api.models import Export, Fitted, Rows, Scorer
-from logscope_onnx.runtime import Graph
+from logscope.api.models import Export, Fitted, Graph, Rows, Scorer
 from logscope_onnx.window_models import RUNTIME, GraphScorer
 
 OPSET = 18

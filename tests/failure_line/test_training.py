@@ -8,7 +8,7 @@ import pytest
 import logscope
 from logscope.api import LogscopeError
 from logscope.api.models import Job, open_model
-from logscope.models.folder import write_model
+from logscope.model_files.folder import write_model
 from logscope.testing import make_log
 from logscope_training.failure_line.trainer import TRAINER
 

@@ -11,7 +11,7 @@ import logscope
 from logscope.analysis.baseline.comparison import compare
 from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.expected import Expected
-from logscope.models.folder import open_model
+from logscope.model_files.folder import open_model
 from logscope.models.vocabulary import Vocabulary
 from logscope.store.marks import load_marks
 

@@ -99,4 +99,4 @@ def test_one_module_imports_onnxruntime():
         if "import onnxruntime" in (text := path.read_text()) or "from onnxruntime" in text
     ]
 
-    assert importers == ["plugins/logscope_onnx/runtime.py"]
+    assert importers == ["logscope/model_files/graph.py"]

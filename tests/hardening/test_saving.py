@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from logscope.atomic_write import write_atomically
-from logscope.models.folder import ModelContents, open_model, write_model
+from logscope.model_files.folder import ModelContents, open_model, write_model
 
 SETUP = """
 import resource
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from logscope import read
 from logscope.analysis.expected import Expected
-from logscope.models.folder import ModelContents, write_model
+from logscope.model_files.folder import ModelContents, write_model
 from logscope.store.marks import Mark, save_mark
 
 def before_rename(signal_number):

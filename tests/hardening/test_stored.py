@@ -8,7 +8,7 @@ import logscope
 from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.expected import Expected
 from logscope.config import load_settings
-from logscope.models.folder import open_model
+from logscope.model_files.folder import open_model
 from logscope.models.vocabulary import FIRST_EVENT, Vocabulary
 from logscope.store.marks import Mark, load_marks
 

@@ -4,7 +4,7 @@ import pytest
 from onnx import ModelProto, TensorProto
 
 from logscope.errors import LogscopeError
-from logscope.models.folder import ModelContents, open_model, write_model
+from logscope.model_files.folder import ModelContents, open_model, write_model
 
 
 def ways_to_a_tensor(message=ModelProto.DESCRIPTOR, way=()):

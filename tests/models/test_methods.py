@@ -9,14 +9,13 @@ import pytest
 from sklearn.decomposition import LatentDirichletAllocation
 
 import logscope
-from logscope.api.models import Job, cut_windows, window_method
+from logscope.api.models import Graph, Job, cut_windows, window_method
 from logscope.cli.train import installed_trainers
 from logscope.errors import LogscopeError
-from logscope.models.folder import write_model
+from logscope.model_files.folder import write_model
 from logscope.models.labels.labels import read_labels
 from logscope.pipeline import load_settings
 from logscope.testing import make_log
-from logscope_onnx.runtime import Graph
 from logscope_training.neural.lda_autoencoder import topics_graph
 from logscope_training.onnx_export import checked, count_graph
 

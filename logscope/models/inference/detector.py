@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from logscope.analysis.detector import Detector, LogView
 from logscope.analysis.findings import Finding
 from logscope.errors import LogscopeError
-from logscope.models.folder import Model, open_model, reporting_damage
+from logscope.model_files.folder import Model, open_model, reporting_damage
 from logscope.models.thresholds import levels
 from logscope.models.window_rows import Scores
 from logscope.store.log import Log

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from logscope.analysis.detector import LogView
 from logscope.analysis.findings import Finding
 from logscope.errors import LogscopeError
-from logscope.models.folder import Model
+from logscope.model_files.folder import Model
 from logscope.models.inference.detector import Flagged, ModelDetector
 from logscope.models.inference.explain import Explainer, Explanation, quoted
 from logscope.models.inference.window_stream import (

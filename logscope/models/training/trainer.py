@@ -10,7 +10,7 @@ from logscope.errors import LogscopeError
 from logscope.installation import install_command
 
 if TYPE_CHECKING:
-    from logscope.models.folder import ModelContents
+    from logscope.model_files.folder import ModelContents
     from logscope.models.labels.labels import Labels
     from logscope.store.log import Log
     from logscope.store.query.windows import WindowRule

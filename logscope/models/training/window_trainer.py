@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.errors import LogscopeError
-from logscope.models.folder import ModelContents
+from logscope.model_files.folder import ModelContents
 from logscope.models.inference.explain import usual_behaviour
 from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
 from logscope.models.training.card import render_card

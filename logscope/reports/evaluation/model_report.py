@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from logscope.model_files.folder import Model
 from logscope.models.evaluation.metrics import Evaluation, Tally, TemplateRecall
-from logscope.models.folder import Model
 from logscope.models.labels.labels import Labels
 
 _TEMPLATES = 15

@@ -13,11 +13,10 @@ import polars as pl
 import torch
 
 from logscope.api import Inputs, Loader, LogscopeError, ReadOptions
-from logscope.api.models import Job, ModelContents
+from logscope.api.models import Graph, Job, ModelContents
 from logscope_failure_line.detector import GRAPH, NAME
 from logscope_failure_line.features import FEATURES_VERSION
 from logscope_failure_line.job_logs import Kind, read_lines
-from logscope_onnx.runtime import Graph
 from logscope_training import SUMMARIES
 from logscope_training.failure_line.examples import Example, describe_all, example, generated, variants
 from logscope_training.failure_line.network import fit

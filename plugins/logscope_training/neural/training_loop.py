@@ -13,8 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from logscope.api.models import Export, Fitted, Lesson, Rows, Samples, Scorer
-from logscope_onnx.runtime import Graph
+from logscope.api.models import Export, Fitted, Graph, Lesson, Rows, Samples, Scorer
 from logscope_training.onnx_export import OPSET, checked
 
 SEQUENCE_DEFAULTS: dict[str, Any] = {"rate": 0.01, "batch": 1024, "epochs": 10, "steps": 32, "sample": 200_000}

@@ -7,17 +7,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from logscope.api import LogscopeError
+from logscope.errors import LogscopeError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is on by default from 1.29, and read at import
-
-import onnxruntime
 
 
 class Graph:
     """An ONNX graph, ready to run on the CPU."""
 
     def __init__(self, path: Path, *, threads: int = 0) -> None:
+        import onnxruntime  # not before it is needed: many logs have nothing to score
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from logscope.atomic_write import DRAFT_PREFIX, write_atomically
 from logscope.errors import LogscopeError
-from logscope.models.external_data import has_external_data
+from logscope.model_files.external_data import has_external_data
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
