@@ -57,6 +57,24 @@ class Suspect:
     name: str
     """In lower case, without port, domain, pod suffix or extension."""
     reason: str
+    probability: float | None = None
+    """That the failure started in it. None where no model has judged that."""
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A kind of error or warning that is no part of a failure."""
+
+    service: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Account:
+    """An incident as a person would tell it."""
+
+    headline: str
+    ignored: tuple[Routine, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -98,6 +116,8 @@ class Incident:
     findings: tuple[Finding, ...] = ()
     suspects: tuple[Suspect, ...] = ()
     """Likeliest first. A build log has none, nor has the log of one service that blames no other."""
+    account: Account | None = None
+    """Only the first incidents of a report have one, and those of a build log have none."""
 
     @property
     def suspect_rows(self) -> list[tuple[str, str]]:
@@ -112,6 +132,7 @@ class Report:
     records: int
     incidents: tuple[Incident, ...]
     notices: tuple[Notice, ...] = ()
+    routine: tuple[Routine, ...] = ()
 
     @property
     def complete(self) -> bool:

@@ -23,6 +23,7 @@ from logscope.analysis.ranking.parameters import NEAR_US, UNTIMED_STEP_US
 from logscope.analysis.ranking.score import ScoredGroup, discount_repeats
 from logscope.analysis.ranking.trim import surplus
 from logscope.analysis.runner import Runner
+from logscope.analysis.telling.teller import Teller
 from logscope.errors import Notice
 from logscope.store.log import Log
 from logscope.store.query.search import IdArray, Mask
@@ -68,6 +69,7 @@ class Investigation:
         self._statistical = {detector.name for detector in detectors if getattr(detector, "statistical", False)}
         self._changes = ChangeTracker(log)
         self._diagnoser, self._discounts = Diagnoser(log, session), Discounts()
+        self._teller = Teller(log)
         self._kept: dict[Hashable, LocatedFinding] = {}
         self._serials, self._incident_ids = count(), count(1)
         self._scored: dict[tuple[LocatedFinding, ...], ScoredGroup] = {}
@@ -109,7 +111,8 @@ class Investigation:
             self._regroup(following)
         if regroup or diagnosed:
             self._name_suspects()
-        self.report = Report(len(self.log) + self.log.aged_out, self._ranked(now, following), self._notices())
+        records, routine = len(self.log) + self.log.aged_out, self._teller.routine(self._diagnoser.latest)
+        self.report = Report(records, self._ranked(now, following), self._notices(), routine)
         return self.report
 
     def _now(self, following: bool) -> int:
@@ -148,10 +151,13 @@ class Investigation:
         had = {each.id: each.suspects for each in self.report.incidents}
         for place, (incident, start, end) in enumerate(self._listed):
             is_job = any(each.standalone and self._plugin_of(each) is None for each in incident.findings[:1])
-            diagnosis = None if is_job or place >= _MAX_DIAGNOSED else self._diagnoser.around(incident.record)
+            is_told = not is_job and place < _MAX_DIAGNOSED
+            diagnosis = self._diagnoser.around(incident.record) if is_told else None
             suspects = (diagnosis is None and had.get(incident.id)) or suspects_of(incident, (start, end), diagnosis)
-            if suspects != incident.suspects:
-                self._listed[place] = replace(incident, suspects=suspects), start, end
+            if is_told or suspects != incident.suspects or incident.account:
+                incident = replace(incident, suspects=suspects)
+                account = self._teller.account(incident, (start, end), diagnosis) if is_told else None
+                self._listed[place] = replace(incident, account=account), start, end
 
     def _findings_to_rank(self) -> list[LocatedFinding]:
         findings = [self._discounts.applied(each) for each in self._kept.values()]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from logscope.analysis.findings import Incident, Report, Suspect
+from logscope.analysis.findings import Incident, Report
 from logscope.redaction import mask_secrets
 from logscope.reports.context_secrets import secrets_by_context, without
 from logscope.reports.printable import printable
@@ -48,7 +48,8 @@ def shareable_incident(incident: Incident, mask: bool, log: Log | None = None) -
         reasons=tuple(replace(reason, text=flat(reason.text)) for reason in incident.reasons),
         evidence=tuple("\n".join(lines(text)) for text in incident.evidence),
         findings=(),
-        suspects=tuple(Suspect(flat(each.name), flat(each.reason)) for each in incident.suspects),
+        account=None,
+        suspects=tuple(replace(each, name=flat(each.name), reason=flat(each.reason)) for each in incident.suspects),
     )
 
 

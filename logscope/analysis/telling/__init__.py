@@ -1,0 +1,4 @@
+"""Tells an incident as a person would.
+
+In: an incident, the log and its diagnosis. Out: an `Account`. `teller` is the way in.
+"""
