@@ -1,3 +1,3 @@
-from logscope.cli import main
+from logscope.cli import program
 
-main()
+program()

@@ -1,8 +1,10 @@
 """The command line. Command NAME is `command` in the module of that name, imported only when it runs."""
 
+import atexit
 import os
 import signal
 import sys
+import threading
 from importlib import import_module
 
 import click
@@ -74,6 +76,26 @@ class _Commands(Command, click.Group):
 @click.version_option(package_name="logscope", message="logscope %(version)s")
 def cli() -> None:
     """Open or tail a log, and land on what went wrong."""
+
+
+def program() -> None:
+    """`main` for a process that ends with it.
+
+    Python's shutdown aborts the process if a daemon thread, such as a detector's, then returns from onnxruntime or
+    polars. So if one is still running after the other exit handlers, the rest of the shutdown is skipped.
+    """
+    status = 2
+
+    @atexit.register  # handlers run in reverse order
+    def leave_threads_behind() -> None:
+        if any(thread.daemon for thread in threading.enumerate()):
+            os._exit(status)
+
+    try:
+        main()
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else status
+        raise
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Opens the viewer. Importing this module loads nothing heavy, so that the first lines show at once."""
 
-import atexit
 import os
 import stat
 import sys
@@ -59,7 +58,7 @@ def _view(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
         asyncio.set_event_loop(loop)
         app.run(loop=loop)
         terminal.left_screen = True
-    stopped = worker.stop()
+    worker.stop()
     for report in app.crash_reports[:1]:  # later ones usually follow from the first
         from rich.console import Console
 
@@ -67,11 +66,7 @@ def _view(paths: Sequence[str], settings: Settings, *, follow: bool) -> int:
     missed = [notice.text for notice in standing(loader.log.notices) if notice.unreadable]
     for text in [*missed, *filter(None, [app.return_value])]:
         print(f"logscope: {printable(text)}", file=sys.stderr, flush=True)
-    status = app.return_code or (2 if missed else 0)
-    if not stopped:
-        # Python's shutdown can crash while a thread is inside polars, so skip it and do not wait.
-        atexit.register(os._exit, status)
-    return status
+    return app.return_code or (2 if missed else 0)
 
 
 def _is_endless(path: str) -> bool:

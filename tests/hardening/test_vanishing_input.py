@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -45,3 +46,37 @@ def test_sigterm_ends_a_tail_quietly_and_leaves_no_file():
         tail.send_signal(signal.SIGTERM)
 
         assert (tail.wait(60), tail.stderr.read(), os.listdir("temporary")) == (143, b"", [])
+
+
+BUSY_PLUGIN = """
+import atexit, sys
+from logscope.api import hookimpl
+from logscope.api.models import open_model
+from logscope_onnx.runtime import Graph
+
+class Busy:
+    name = "busy"
+
+    def detect(self, view):
+        atexit.register(print, "tidied", file=sys.stderr)
+        (path,) = open_model("with-secrets/model").graphs.values()
+        Graph(path, threads=1)
+        print("working", file=sys.stderr)
+        while True:
+            Graph(path, threads=1)
+
+@hookimpl
+def logscope_detectors():
+    return [Busy()]
+"""
+
+
+def test_sigterm_ends_a_tail_quietly_while_a_detector_is_inside_onnxruntime():
+    Path("busy.py").write_text(BUSY_PLUGIN)
+    command = [sys.executable, "-m", "logscope", "tail", "app.log", "--plugin", "busy.py", "--detector", "busy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tail:
+        assert tail.stderr.readline() == b"working\n"
+
+        tail.send_signal(signal.SIGTERM)
+
+        assert (tail.wait(60), tail.stderr.read()) == (143, b"tidied\n")

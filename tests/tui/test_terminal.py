@@ -248,7 +248,7 @@ def test_a_crash_is_reported_without_local_variables(terminal, shop):
         "    line = open('api.log').readline()\n"
         "    raise ZeroDivisionError\n"
         "HelpPage.draw_text = fail\n"
-        "from logscope.cli import main; main()\n"
+        "from logscope.cli import program; program()\n"
     )
     screen = terminal(f'"{sys.executable}" faulty.py api.log')
     screen.expect("templates")

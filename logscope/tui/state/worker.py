@@ -39,13 +39,12 @@ class LogWorker:
         self._on_change = on_change
         self._thread.start()
 
-    def stop(self) -> bool:
-        """Returns False if the thread is still busy with a long step."""
+    def stop(self) -> None:
+        """Does not wait for the end of a long step."""
         self._stopping.set()
         self._requests.put(None)
         if self._thread.is_alive():
             self._thread.join(0.3)
-        return not self._thread.is_alive()
 
     def set_expected(self, template: str, *, expected: bool) -> None:
         """The worker stores the change between two updates, and then ranks the incidents again."""
