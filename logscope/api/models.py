@@ -1,5 +1,7 @@
 """All that a trainer or a model loader may import. Import it inside the hook: it loads numpy and polars."""
 
+from logscope.analysis.word_features import WordFeatures
+from logscope.analysis.word_model import WordModel
 from logscope.model_files.folder import Model, ModelContents, open_model, shipped_models
 from logscope.model_files.graph import Graph
 from logscope.models.inference.detector import Flagged, LazyLoader, ModelDetector, ModelLoader

@@ -29,6 +29,7 @@ METHODS = {
         "failure_line.trainer:TRAINER",
         "Ranks the line that says why a job failed. Takes folders of labelled failures.",
     ),
+    "message-words": ("message_words.trainer:TRAINER", "Rebuilds the shipped model of which words tell of trouble."),
     "cnn": ("neural.cnn:TRAINER", "A convolutional network over the order of events. Needs labels."),
     "lstm": ("neural.lstm:TRAINER", "A bidirectional LSTM with attention over the order of events. Needs labels."),
     "autoencoder": ("neural.autoencoder:TRAINER", "Flags sequences whose LSTM summary it cannot reconstruct."),
