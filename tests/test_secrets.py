@@ -12,7 +12,8 @@ from logscope.api import mask_part, mask_secrets
 from logscope.parsing.base.secret_hints import may_hold_secret
 
 TABLE = tomllib.loads((Path(__file__).parent / "fixtures/secret_forms.toml").read_text(encoding="utf-8"))
-CHOSEN = [form for family in ("pairs", "addresses", "commands") for form in TABLE[family].splitlines()]
+FAMILIES = ("pairs", "addresses", "commands", "sentences", "places")
+CHOSEN = [form for family in FAMILIES for form in TABLE[family].splitlines()]
 FORMS = [*CHOSEN, *TABLE["generated"].splitlines()]
 SECRET = "Zq8vKx2mWp4Tn7Lb"
 ROW = "kQz3+Vw9/Lp2XrT8bNc5YhJ7uMd4GfS6aEo1WiK0tRy8PxZ2nBv5CmH3jUq9DsL7"
@@ -51,6 +52,9 @@ def test_the_hint_misses_no_secret():
     [
         ('{"Authorization":["Basic abc123"],"Accept":["*/*"]}', '{"Authorization":["Basic §"],"Accept":["*/*"]}'),
         ("GET /a?token=abc123&b=1 200", "GET /a?token=§&b=1 200"),
+        ("Your password is swordfish. Keep it safe", "Your password is §. Keep it safe"),
+        ("Your verification code is 482913", "Your verification code is §"),
+        ("user=ann pass=darling role=admin", "user=ann pass=§ role=admin"),
         ("password=a,b;c&d)e user=ann", "password=§ user=ann"),
         (r'{"password":"a\"b\\","user":"ann"}', '{"password":"§","user":"ann"}'),
         ("PASSWORD 'it''s mine' VALID", "PASSWORD '§' VALID"),
@@ -127,7 +131,22 @@ def test_masking_keeps_the_lines_of_any_text(text):
     assert mask_secrets(text).count("\n") == text.count("\n")
 
 
-@pytest.mark.parametrize("piece", ["password=[", "STRIPE_KEY=", "://a:", "a@", "\\", '"', "eyJ", "mysql ", "<token>"])
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "password=[",
+        "STRIPE_KEY=",
+        "://a:",
+        "a@",
+        "\\",
+        '"',
+        "eyJ",
+        "mysql ",
+        "<token>",
+        "set password for ",
+        "chpasswd ",
+    ],
+)
 def test_a_secret_is_found_after_a_long_line_of_near_misses(piece):
     """A pattern that backtracks over the line would not finish."""
     assert mask_secrets(piece * (100_000 // len(piece)) + f"\n\napi_key={SECRET}").endswith("<SECRET>")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from logscope.atomic_write import write_atomically
 from logscope.errors import LogscopeError
 from logscope.parsing.templates.matching import TemplateMatcher
-from logscope.parsing.templates.secrets import shareable_template
+from logscope.parsing.templates.secrets import shareable_stored_template, shareable_template
 from logscope.parsing.templates.table import MASKING_VERSION, Templates
 from logscope.parsing.templates.value_slots import KNOWN_MASKINGS
 from logscope.store.earlier_templates import EarlierTemplates
@@ -41,7 +41,7 @@ class Expected:
         self._load()
 
     def list(self) -> list[str]:
-        return [*map(shareable_template, self._texts)]
+        return [*map(self._shareable, self._texts)]
 
     def __contains__(self, template: str) -> bool:
         return bool(self._stored_as(template))
@@ -76,7 +76,14 @@ class Expected:
     def _stored_as(self, template: str) -> set[str]:
         """An early release stored marks with their secrets."""
         safe = shareable_template(template)
-        return {text for text in self._texts if text == template or shareable_template(text) in (template, safe)}
+        return {
+            text
+            for text in self._texts
+            if text == template or {self._shareable(text), shareable_template(text)} & {template, safe}
+        }
+
+    def _shareable(self, text: str) -> str:
+        return shareable_stored_template(text) if text in self._earlier_texts else shareable_template(text)
 
     def _path(self, template: str) -> Path:
         return self._folder / f"{_digest(template.encode())}.json"
@@ -94,7 +101,7 @@ class Expected:
                         earlier.add(texts[-1])
             except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 problems.append(f"The expected template in {path} cannot be read. Delete that file.")
-        self._texts, self.problems = sorted(texts), problems
+        self._texts, self._earlier_texts, self.problems = sorted(texts), earlier, problems
         self._earlier_numbers = [number for number, text in enumerate(self._texts) if text in earlier]
         self._earlier = EarlierTemplates([self._texts[number] for number in self._earlier_numbers])
         self._matcher = None

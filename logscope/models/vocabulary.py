@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from logscope.models.free_text_lookup import FreeTextLookup
 from logscope.parsing.base.levels import LEVEL_NAMES
 from logscope.parsing.templates.matching import TemplateMatcher
-from logscope.parsing.templates.secrets import shareable_template
+from logscope.parsing.templates.secrets import shareable_stored_template, shareable_template
 from logscope.parsing.templates.table import MASKING_VERSION, SLOT, WILDCARD
 from logscope.redaction import MASK
 from logscope.store.earlier_templates import EarlierTemplates, Parts
@@ -98,7 +98,9 @@ class Vocabulary:
         return FIRST_EVENT + len(self.events)
 
     def text(self, number: int) -> str:
-        return self.events[number - FIRST_EVENT][0]
+        """An event's template, for showing. The first release stored pieces of secrets in some."""
+        text = self.events[number - FIRST_EVENT][0]
+        return shareable_stored_template(text) if self.is_earlier else text
 
     @property
     def is_earlier(self) -> bool:

@@ -1,8 +1,9 @@
 """Masks passwords, tokens and keys in text that will be stored or shared.
 
-Each module finds one kind of secret and returns the spans: values after a name such as `password` (`assignments`),
-tokens with a known format (`tokens`), credentials in URLs (`addresses`) and on command lines (`commands`), and private
-keys (`private_keys`). They run on the text as written, and again with its escapes undone (`escapes`).
+Each module finds one kind of secret and returns the spans: values after a name such as `password` (`assignments`,
+`sentences`), tokens with a known format (`tokens`), credentials in URLs (`addresses`), on command lines (`commands`)
+and in other fixed places (`places`), and private keys (`private_keys`). They run on the text as written, and again
+with its escapes undone (`escapes`).
 
 A secret is recognised by the text around it, so mask whole text first, and cut or template it afterwards.
 Every search takes time in proportion to the text: a pattern never scans an unbounded stretch and then fails.
@@ -12,14 +13,16 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from logscope.lazy_regex import lazy_regex
-from logscope.redaction import addresses, assignments, commands, private_keys, tokens
+from logscope.redaction import addresses, assignments, commands, places, private_keys, sentences, tokens
+from logscope.redaction.assignments import open_name
 from logscope.redaction.escapes import unescape
 from logscope.redaction.values import MASK, Span
 
-__all__ = ["KEY_BODY_HINT", "MASK", "WORD_HINT", "mask_after", "mask_part", "mask_secrets", "secret_spans"]
+__all__ = ["KEY_BODY_HINT", "MASK", "WORD_HINT", "mask_after", "mask_part", "mask_secrets", "open_name", "secret_spans"]
 
+_FAMILIES = (assignments, sentences, tokens, addresses, commands, places)
 # Most lines hold no secret, so a finder is skipped unless its hint matches the lower-cased text.
-_HINTED = [(lazy_regex(family.HINT), family.find) for family in (assignments, tokens, addresses, commands)]
+_HINTED = [(lazy_regex(family.HINT), family.find) for family in _FAMILIES]
 _ESCAPE_LAYERS = 2  # as in a URL within a URL
 _LONGEST_REMEMBERED = 8192  # characters
 

@@ -6,7 +6,7 @@ from logscope.lazy_regex import lazy_regex
 from logscope.redaction.values import Span, is_placeholder, looks_generated
 
 HINT = (
-    r"@|%40|hook|/bot[0-9]|[?&;](?:key|code|ticket|session|sid|appid)="
+    r"@|%40|hook|/bot[0-9]|infura|alchemy|hc-ping|[?&;](?:key|code|ticket|session|sid|appid)="
     r"|reset|tokens?/|keys?/|/magic|/(?:verify|confirm)[-_]?email"
 )
 
@@ -22,7 +22,7 @@ _ORACLE = lazy_regex(rf"jdbc:oracle:\w{{1,8}}:\w{{1,64}}/({_PASSWORD})@")
 _WEBHOOK = lazy_regex(
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/(?:v\d{1,2}/)?webhooks/"
     r"|\.office(?:365)?\.com/webhook(?:b2)?/|hooks\.zapier\.com/hooks/catch/|api\.telegram\.org/(?:file/)?bot"
-    r"|/hooks/(?=[a-z0-9]{26}\b))([\w/@:-]++)"
+    r"|\.infura\.io/v3/|\.alchemy\.com/v2/|hc-ping\.com/|/hooks/(?=[a-z0-9]{26}\b))([\w/@:-]++)"
 )
 # Outside a URL, these names are too common to indicate a secret.
 _QUERY = lazy_regex(r"[?&;](?:key|code|ticket|session|sid|appid)=([\w.~%+/=-]{12,}+)")

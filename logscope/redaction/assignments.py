@@ -25,7 +25,7 @@ _DEEPEST_GROUP = 4  # more deeply nested names are matched separately
 
 _NAME = lazy_regex(r"[A-Za-z0-9_.-]++")
 _GAP = r"\s{0,80}+"
-_CLOSE = rf"{QUOTE}?(?::(?:[\w\"\\]{{1,60}}:)?(?:protected|private))?(?:\[\d{{0,3}}\])?\]{{0,2}}"
+_CLOSE = rf"(?: \d(?={QUOTE}))?{QUOTE}?(?::(?:[\w\"\\]{{1,60}}:)?(?:protected|private))?(?:\[\d{{0,3}}\])?\]{{0,2}}"
 _SIGN = r"(?:=>|:=|\?=|(?<= )->(?! [a-z]{1,20}/)|===?(?= )|=(?!=\d)|:(?!:))"
 _VALUE_KEY = r"(?i:(?:parameter|string|header|option)?_?values?|val|content)"
 _ATTRIBUTE = rf" [\w:]{{1,30}}={QUOTE}[^<>\"']{{0,200}}+{QUOTE}"
@@ -37,7 +37,7 @@ _PHRASE = r" (?:(?:is |was )?(?:generated )?for \S{1,80}(?: is|(?<=:))|(?:provid
 _LINK = lazy_regex(
     # {"name": "DB_PASSWORD", "value": ...}, and the same in YAML, Go and XML
     rf"(?P<field>{QUOTE}?[,;]?{_GAP}(?:{QUOTE}?(?i:type){QUOTE}?[:=] ?\S{{1,30}}?,{_GAP})?"
-    rf"{QUOTE}?:?{_VALUE_KEY}{QUOTE}? ?{_SIGN} {{0,80}}+"
+    rf"(?:value \{{ )?{QUOTE}?:?{_VALUE_KEY}{QUOTE}? ?{_SIGN} {{0,80}}+"
     rf"|{QUOTE}(?:{_ATTRIBUTE}){{1,4}}? (?i:value)=| --value[ =]|{_FORM_PART})"
     rf"|(?P<sign>{_CLOSE}{_TYPE}[ \t]{{0,80}}+(?:=>{_GAP}|{_SIGN}{_BEFORE_VALUE})|{QUOTE};(?=s:\d))"
     rf"|(?P<element>(?:</\w{{1,20}}>{_GAP}<(?:value|string)|{QUOTE}?(?:{_ATTRIBUTE}){{0,4}})>"
@@ -49,7 +49,7 @@ _LINK = lazy_regex(
 # A type's name or a length, as PHP, Go, Rust, Java and Python print them before a value.
 _WRAPPER = lazy_regex(
     rf"(?:string\(\d{{1,9}}\) |s:\d{{1,9}}:|\(string\) \(len=\d{{1,9}}\) |\[\](?:string|byte|uint8)(?=[{{(])"
-    rf"|[A-Za-z][\w.]{{0,40}}\((?=b?{QUOTE})|Optional(?=\[)|<<(?={QUOTE}))?"
+    rf"|[A-Za-z][\w.]{{0,40}}\((?=b?{QUOTE})|Optional(?=\[)|!!str |<<(?={QUOTE}))?"
 )
 _TEXT_NODE = lazy_regex(r"<!\[CDATA\[(.{0,4000}?)\]\]>|([^<\n]{1,4000}+)(?=\s{0,80}</|$)")
 _UPPER_CASE_ELEMENT = lazy_regex(r">[^<]{1,4000}+</SECRET>")
@@ -71,10 +71,19 @@ _VALUE_FIRST = lazy_regex(rf"\b{_VALUE_KEY}{QUOTE}? ?{_SIGN} ?(?={QUOTE})")
 _NAME_AFTER = lazy_regex(rf",?{_GAP}{QUOTE}?(?i:name|key){QUOTE}? ?{_SIGN} ?{QUOTE}([\w.-]{{1,{_LONGEST_NAME}}})")
 _CHANGED_TO = lazy_regex(rf"{QUOTE} [-=]> (?={QUOTE})")  # an old value and a new one, as Terraform prints them
 _WORD_BEFORE = lazy_regex(r"\b([A-Za-z]++) \Z")
-_DECLARES = lazy_regex(r"(?:\b(?:ENV|setx|setenv|login \S+) |[{ ]:)\Z")  # Docker, shells, .netrc and Clojure
+_DECLARES = lazy_regex(
+    r"(?:\b(?:ENV|setx|setenv|login (?!with |using )\S+) |[{ ]:)\Z"
+)  # Docker, shells, .netrc and Clojure
 _SETTING = lazy_regex(r"[_-]|^[a-z.]+[A-Z]")  # a name that is neither a word nor a class
 _PACKAGE = lazy_regex(r":(?:amd64|arm64|armhf|i386|latest)\b")  # as in `libsecret-1-0:amd64`
 _KEYWORD = lazy_regex(KEYWORDS, re.IGNORECASE)
+_LAST_NAME = lazy_regex(r"(?<![\w.-])([\w.-]++)(?:</\w{1,20}>|[^\w\n]){0,8}+\Z")
+
+
+def open_name(line: str) -> str | None:
+    """The end of a line, if that is the name of a secret whose value may be on the next."""
+    found = _LAST_NAME.search(line, max(0, len(line) - _LONGEST_NAME))
+    return found[0] if found and kind_of(found[1]) not in (None, Kind.DOUBTFUL) else None
 
 
 def find(text: str) -> Iterator[Span]:

@@ -24,16 +24,21 @@ def _option(names: str, *, apart: bool = True) -> str:
 _PROGRAMS = (
     ("mysql[a-z]{0,8}|mariadb(?:-[a-z]{1,8})?|7z[ar]?|unrar", _option("-p", apart=False), ""),
     ("curl", _option("-[sSkLfvi]{0,5}[uU]|--(?:proxy-)?user(?![a-z-])"), ":"),
+    ("curl", rf"{_STARTS}(?:-u|--user){_BETWEEN}(?={QUOTE}?[\w-]{{16,200}}+:(?![^\s\"'\\]))", ""),  # a key as the user
+    ("curl", _option("-E|--cert(?![a-z-])"), ":"),
+    ("etcdctl", _option("--user(?![a-z-])"), ":"),
+    (r"jenkins-cli\.jar", _option("-auth"), ":"),
     ("curl", _option("-b|--cookie(?![a-z-])"), "="),
     ("https?(?= -)|xh", _option("-a|--auth(?![a-z-])"), ":"),
     ("sshpass", rf"\G{_BETWEEN}(?:-v )?-p{_BETWEEN}?", ""),
     ("redis-cli|redis-benchmark|valkey-cli|keydb-cli", _option("-a"), ""),
     (
-        "login|mongo(?:sh|dump|restore|export|import|stat)?|cqlsh|rabbitmqadmin|security|beeline|twine",
+        "login|mongo(?:sh|dump|restore|export|import|stat)?|cqlsh|rabbitmqadmin|security|beeline|twine"
+        "|cypher-shell|couchbase-cli|psexec|useradd|usermod",
         _option("-p(?!ass)"),
         "",
     ),
-    ("sqlcmd|bcp|[oi]sql|ipmitool|mosquitto_[ps]ub|zip|unzip", _option("-P"), ""),
+    ("sqlcmd|bcp|[oi]sql|ipmitool|mosquitto_[ps]ub|zip|unzip|security import", _option("-P"), ""),
     ("ldap(?:search|add|modify|delete|whoami|passwd)", _option("-w"), ""),
     ("smbclient|rpcclient", _option("-U|--user(?![a-z-])"), "%"),
     ("lftp", _option("-u"), ","),
@@ -41,6 +46,14 @@ _PROGRAMS = (
     ("openssl", rf"{_STARTS}pass(?=:)", ":"),
     ("ssh-keygen", _option("-[NP]"), ""),
     ("snmp(?:walk|get|bulkwalk|set)", _option("-[cAX]"), ""),
+    ("codecov", _option("-t"), ""),
+    ("xfreerdp", r" /p:", ""),
+    ("cargo login|snyk auth", r"\G (?!-)", ""),
+    ("poetry config", r"\G (?:pypi-token\.\S{1,80}|http-basic\.\S{1,80} \S{1,200}) ", ""),
+    ("composer config", r" (?:github-oauth|gitlab-token|bearer)\.\S{1,80} ", ""),
+    ("bundle config", r" \w[\w-]{0,60}\.\S{1,80} (?=[\w.-]{1,80}:[^/])", ":"),
+    ("vault kv put|vault kv patch", rf"{_STARTS}(?=\w{{1,64}}=)", "="),
+    ("(?i:net user)", r"\G [^\s/]{1,200} (?=[^\s/]{1,200} (?i:/add))", ""),
     ("nuget", _option("-k"), ""),
     ("sqlplus|expdp|impdp|rman", rf"{_STARTS}(?=\w{{1,64}}/)", "/"),
     (

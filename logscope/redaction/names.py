@@ -7,7 +7,7 @@ from logscope.lazy_regex import lazy_regex
 
 KEYWORDS = (
     "pass|pwd?|psw|psk|secret|token|key|cred|auth|cookie|sig|sess|sid|bearer|jwt|otp|cvv|cvc|csrf|xsrf|salt|pepper"
-    "|hmac|mnemonic|assertion|saml|code_?verifier|_pat|pin"
+    "|hmac|mnemonic|assertion|saml|code_?verifier|_pat|pin|plaintext|senha|kennwort|tkn|sonar\\.login"
 )
 """Every name of a secret contains one of these, in upper or lower case."""
 
@@ -29,6 +29,7 @@ _KEY_USES = (
     "api|access|private|priv|secret|account|app|application|auth|client|consumer|master|signing|sign|encryption|encrypt"
     "|crypto|license|licence|subscription|shared|session|service|functions|admin|deploy|ssh|tls|ssl|hmac|jwt|aes|storage"
     "|webhook|write|integration|unseal|recovery|server|security|developer|stream|ingest|gpg|pgp|rsa"
+    "|preshared|instrumentation|encryption customer"
 )
 # These are matched against a name's words, each with a space before it.
 _SAME_VALUE = lazy_regex(
@@ -38,7 +39,8 @@ _SAME_VALUE = lazy_regex(
 _KINDS = {
     Kind.PASSWORD: lazy_regex(
         r"(?:pass ?(?:word|wd|wort|phrase|code)s?|(?<!old)(?<! old )pwd|pswd?|requirepass|masterauth| psk| mnemonic"
-        r"|\w (?:pass|pw)|(?:db|store|key|user|ssh|admin|root|bind|smtp|new)(?:pass|pw)| cv[vc]| t?otp| pin code)$"
+        r"|\w (?:pass|pw)|(?:db|store|key|user|ssh|admin|root|bind|smtp|new)(?:pass|pw)| cv[vc]| t?otp| pin code"
+        r"| authtok| senha|kennwort| auth user info)$"
     ),
     Kind.HEADER: lazy_regex(r"authori[sz]ation$"),
     Kind.COOKIE: lazy_regex(r"cookies?$"),
@@ -47,7 +49,8 @@ _KINDS = {
 _DOUBTFUL = lazy_regex(
     r"pass ?(?:word|wd|phrase)|secret|token|credential|api ?key|(?:access|private) key"
     r"|(?: (?:pass|pw|o?auth|authentication|bearer|sig|signature|hmac|salt|csrf|xsrf|assertion|pat|code verifier)"
-    r"| signature \w+|sess(?:ion)? ?id| connect sid| saml ?response| auth(?:orization)? code)$"
+    r"| signature \w+|sess(?:ion)? ?id| connect sid| saml ?response| auth(?:orization)? code| key material| tkn"
+    r"|sonar login)$"
 )
 _ABOUT_A_SECRET = lazy_regex(
     r" (?:file|filename|path|dir|name|names|id|ids|uid|arn|ref|type|kind|url|uri|endpoint|count|length|len|size|limit"
@@ -63,7 +66,7 @@ _ABOUT_A_SECRET = lazy_regex(
 @lru_cache(maxsize=1 << 12)
 def kind_of(name: str) -> Kind | None:
     """None for a name that indicates no secret, or only describes one, as `password_file` does."""
-    if name in ("PWD", "pin", "PIN"):  # the working folder and a verb, more often than not
+    if name in ("PWD", "pin", "PIN", "Plaintext"):  # the working folder, a verb and a protocol, more often than not
         return Kind.DOUBTFUL
     words = _SAME_VALUE.sub("", "".join(f" {word.lower()}" for word in _WORD.findall(name)))
     if words.endswith((" secret id", "session id", "sess id")):

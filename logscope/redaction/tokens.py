@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from logscope.lazy_regex import lazy_regex
 from logscope.redaction.names import kind_of
-from logscope.redaction.values import QUOTE, Span, is_placeholder, looks_generated, read_value
+from logscope.redaction.values import Span, is_placeholder, looks_generated, read_value
 
 # Each is a prefix and what must follow it.
 _PREFIXED = (
     ("AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}"),  # AWS
     ("gh[pousr]_|github_pat_", r"[\w-]{20}"),
-    ("gl(?:pat|dt|rt|ptt|cbt|soat|oas|agent)-|glsa_|glc_", r"[\w-]{20}"),  # GitLab, Grafana
+    ("gl(?:pat|dt|ft|rt|ptt|cbt|imt|ffct|soat|oas|agent)-|GR1348941|glsa_|glc_", r"[\w-]{20}"),  # GitLab, Grafana
     (r"AIza|ya29\.|GOCSPX-|1//0", r"[\w-]{24}"),  # Google
     ("xox[abeprs]-|xapp-", r"[\w-]{10}"),  # Slack
     ("[sr]k_(?:live|test)_|whsec_", r"\w{10}"),  # Stripe
@@ -20,6 +20,9 @@ _PREFIXED = (
     (r"hv[sbr]\.|dp\.(?:pt|st|sa)\.|do[opr]_v1_|shp(?:at|ss|ca|pa)_|sq0(?:atp|csp)-|sbp_|xkeysib-", r"[\w-]{22}"),
     (r"SG\.", r"[\w-]{16,32}\.[\w-]{16}"),  # SendGrid
     ("dapi|key-", r"[0-9a-f]{32}\b"),  # Databricks, Mailgun
+    ("ABSK|bedrock-api-key-|AKCp|cmVmd|CLOJARS_", r"[A-Za-z0-9+/]{40,}+"),  # Amazon Bedrock, Artifactory, Clojars
+    ("LTAI", r"[A-Za-z0-9]{20}\b"),  # Alibaba Cloud
+    (r"sha256~|HRKU-|fo1_|atlasv1\.|dt0c01\.|pscale_(?:tkn|pw|oauth)_|ntn_|pnu_|bkua_|p8e-|sgp_", r"[\w.-]{32}"),
     ("AGE-SECRET-KEY-1", r"\w{20}"),
     ("eyJ", r"[\w-]{8,400}+\.[\w.-]{8}|[\w-]{60}"),  # JSON web tokens
 )
@@ -28,6 +31,8 @@ _TOKEN = lazy_regex(
     + "|".join(f"(?:{prefix})(?:{rest})" for prefix, rest in _PREFIXED)
     + r")(?:[\w-]|\.(?=[\w-]))*+=*+"
     + r"|(?<![\w$])\$(?:2[abxy]|argon2(?:id|i|d)|[156y]|apr1|scrypt|pbkdf2[\w-]{0,10})\$[\w./+=,$]{20,}+"
+    + r"|(?<![\w~.-])[\w~.]{3}\dQ~[\w~.-]{31,}+"  # Microsoft Entra
+    + r"|\b[0-9a-f]{32}-us\d{1,2}\b|\b\d{8,10}:AA[\w-]{33}"  # Mailchimp, Telegram
     + r"|(?:pbkdf2_sha256|SCRAM-SHA-256)\$[\w./+=:$]{20,}+"
 )
 _SCHEME = lazy_regex(r"(?i:\b(bearer|basic))[ +]([\w.~+/=|:-]{8,}+)")
@@ -35,14 +40,6 @@ _SQL = lazy_regex(
     r"(?i)\bidentified (?:(?:with|via) \S{1,40} )?(?:by|as|using) (?:password |values )?"
     r"|\bset password (?:for \S{1,200} ?)?= ?(?:password\()?"
 )
-_LONGEST_ARGUMENT = 200
-# What comes before a password in calls that take it by position, as a trace prints them.
-_ARGUMENT = rf"{QUOTE}[^\"'\n]{{0,200}}?{QUOTE}, ?"
-_CALL = lazy_regex(
-    rf"(?:(?:PDO(?:->|::)__construct|new PDO|mysqli?_connect|mysqli->__construct|getConnection)\({_ARGUMENT}"
-    rf"|(?:NetworkCredential|PasswordCredentials|PasswordAuthentication|DigestAuth|\.login)\(){_ARGUMENT}(?={QUOTE})"
-)
-_AUTH_COMMAND = lazy_regex(r"\bAUTH [\w-]{1,64}+ (\S{8,}+)")  # Redis, SMTP and IMAP
 _INSERT = lazy_regex(r"(?i)\(([\w\"`\\, \[\]]{1,2000}+)\) ?values ?\(")
 _INSERTED = lazy_regex(r" ?(?:(N?'(?:[^'\\]|\\.|''){0,4000}+'?)|[^,()']{0,100}+(?:\([^()]{0,200}+\))?) ?(,|\), ?\()?")
 
@@ -50,7 +47,7 @@ HINT = "|".join(
     [
         *(prefix.lower() for prefix, _ in _PREFIXED),
         r"\$[a-z0-9-]+\$|sha[_-]256\$|bearer|basic|identified |password|values ?\(",
-        r"pdo|mysql|getconnection|credential|auth|\.login\(",
+        r"\dq~|-us\d|\d:aa",
     ]
 )
 
@@ -68,11 +65,6 @@ def find(text: str) -> Iterator[Span]:
             secret, done = text[value.start : value.stop], value.end
             if not is_placeholder(secret) and (value.quoted or clause[0].isupper() or looks_generated(secret)):
                 yield value.span
-    for call in _CALL.finditer(text):
-        value = read_value(text, call.end(), call.end() + _LONGEST_ARGUMENT)
-        if not is_placeholder(text[value.start : value.stop]):
-            yield value.span
-    yield from (found.span(1) for found in _AUTH_COMMAND.finditer(text) if looks_generated(found[1]))
     yield from _inserted(text)
 
 

@@ -103,3 +103,20 @@ def test_diff_shows_no_secret_that_a_profile_kept(run):
     assert "ran <PATH> -u root <SECRET> shop" in changes.replace("-p<SECRET>", "<SECRET>")
     assert "Swordfish" not in changes
     assert "Marlin" not in changes
+
+
+def test_no_piece_of_a_secret_that_a_mark_or_a_model_kept_is_shown(child):
+    """In a new process, where the messages that they were made from are not at hand."""
+    Path("today.log").write_text("2025-03-04T10:01:47Z INFO ran /usr/bin/mysql -u root -pHeron shop\n" * 200)
+
+    shown = child("""
+        from pathlib import Path
+        from logscope.analysis.expected import Expected
+
+        print(*Expected(Path("/srv/pay")).list())
+        logscope("scan today.log --model with-secrets/model --format json")
+    """).stdout
+
+    assert shown.count("ran <PATH> -u root") >= 2
+    assert "Swordfish" not in shown
+    assert "Marlin" not in shown

@@ -20,7 +20,8 @@ from logscope.reports.render import render_report
 from logscope.store.marks import Mark
 
 TABLE = tomllib.loads((Path(__file__).parents[1] / "fixtures/secret_forms.toml").read_text(encoding="utf-8"))
-FORMS = [form for family in ("pairs", "addresses", "commands", "generated") for form in TABLE[family].splitlines()]
+FAMILIES = ("pairs", "addresses", "commands", "sentences", "places", "generated")
+FORMS = [form for family in FAMILIES for form in TABLE[family].splitlines()]
 START = datetime(2025, 3, 4, 10, tzinfo=UTC)
 TAIL = [sys.executable, "-m", "logscope", "tail", "-"]
 LAYOUTS = {
@@ -163,6 +164,45 @@ def test_a_secret_named_by_the_line_before_is_masked_in_a_newest_first_export(ru
     profile = Path("profile.json").read_text()
     assert "Swordfish" not in profile
     assert all(text in profile for text in ("<SECRET>", "bad settings", "shutting down"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["- name: DB_PASSWORD", "  value: Swordfish"],
+        ['"Name": "API_TOKEN",', '"Value": "Swordfish-4x2"'],
+        ["'password':", "'Swordfish'}"],
+        ["<password>", "Swordfish"],
+        ['["password"]=>', 'string(9) "Swordfish"'],
+    ],
+)
+def test_a_secret_named_by_another_line_is_masked_in_a_shuffled_export(run, lines, seed):
+    others = [f"{letters(random.Random(n))} step {'is ' * n}done" for n in range(20)]
+    entries = [
+        {"insertId": "a", "timestamp": (START + timedelta(seconds=second)).isoformat(), "textPayload": text}
+        for second, text in enumerate([*others, *lines, "shutting down"])
+    ]
+    random.Random(seed).shuffle(entries)
+    Path("export.json").write_text(json.dumps(entries, indent=2))
+
+    run("baseline", "export.json", "-o", "profile.json")
+
+    profile = Path("profile.json").read_text()
+    assert "Swordfish" not in profile
+    assert "shutting down" in profile
+    assert Baseline.load("profile.json").knows(logscope.read("export.json").templates).all()
+
+
+def test_a_secret_is_masked_when_its_name_came_in_an_earlier_read(run):
+    """The name's line is not new the second time, so it is not parsed beside the value."""
+    filler = [(n / 200, "INFO", f"cache hit {n} " + "." * 100) for n in range(30_000)]
+    name, others = (0, "INFO", "- name: DB_PASSWORD"), [(300, "INFO", text) for text in ("reloading", "new settings")]
+    events = [name, *filler, *others, (300, *name[1:]), (300, "INFO", "value: Swordfish")]
+
+    run("baseline", write("app.log", "plain", events), "-o", "profile.json")
+
+    assert "value: <SECRET>" in Path("profile.json").read_text()
 
 
 def test_a_secret_is_masked_though_its_name_passes_for_a_syslog_tag(run):

@@ -25,7 +25,7 @@ from logscope.parsing.base.secret_hints import may_hold_secret
 from logscope.parsing.templates.causes import split_cause
 from logscope.parsing.templates.table import SLOT, Templates
 from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, masked_and_implied
-from logscope.redaction import MASK, mask_after, mask_secrets
+from logscope.redaction import MASK, mask_after, mask_secrets, open_name
 
 _LONGEST_ORIGINAL = 2 * LONGEST_MESSAGE  # what shows that a value is a secret may come after it
 _LONGEST_HEADER = 100
@@ -36,6 +36,12 @@ _ANY_WORDS = lazy_regex(rf"{re.escape(WILDCARD)}|<TEXT(?::\w+)?>")
 _MASKED_BRACKET = lazy_regex(
     rf"(?<=[:= ]){MASK}(?=[\"']\w)"
 )  # an early release masked the `[` of a list, not its items
+# A message that is only a value: `value: x`, `"x",`, `string(1) "x"`, `<value>x</value>` or one word.
+_VALUE_ALONE = lazy_regex(
+    r"""\s*(?:["']?(?i:value)["']? ?[:=] ?["']?(.+?)|(?:string\(<N>\) )?["']([^"']+)|<value>(.+)</value>|([^\s"']+?))"""
+    r"""["']?[,}\]]*\s*"""
+)
+_MOST_OPEN_NAMES = 200
 _SLOT_FILLERS = {"<ID>": "a1b2c3", "<N>": "7", "<URL>": "db://user:a", "<PATH>": "mysql"}
 
 _open: WeakSet["Originals"] = WeakSet()
@@ -57,6 +63,10 @@ class Originals:
         self._by_word: dict[str, list[tuple[str, set[str]]]] = defaultdict(list)
         """The first messages of templates that may hold a secret, with their words, by each word."""
         self._templates_indexed = 0
+        self._open_names: dict[str, None] = {}
+        """The ends of messages that name a secret and stop before its value."""
+        self._unsearched: list[str] = []
+        """Messages in which those have yet to be looked for."""
         with _lock:
             _open.add(self)
 
@@ -68,15 +78,40 @@ class Originals:
             for message, *original in rows:
                 if message not in self._safe:
                     self._unchecked.setdefault(message, original)
+                    self._unsearched.append(original[-1])
 
     def drop_unused(self) -> None:
         """Bounds the memory, by keeping only the messages that templates keep."""
         kept = {message for number in range(len(self._templates)) for message in self._templates.messages(number)}
         with _lock:
+            self._find_open_names()
             self._unchecked = {message: original for message, original in self._unchecked.items() if message in kept}
 
     def safe_form(self, template: str) -> str | None:
         """None if the template comes from no message with a secret."""
+        return self._from_own_messages(template) or self._after_open_names(template)
+
+    def _after_open_names(self, template: str) -> str | None:
+        """Masks a lone value if any line of the log could be its name.
+
+        Which line came before it is not known for sure: an export may be shuffled, and only new messages are seen here.
+        """
+        if not (alone := _VALUE_ALONE.fullmatch(template)):
+            return None
+        self._find_open_names()
+        start, stop = alone.span(alone.lastindex or 0)
+        filled = _filled(template)
+        if any(mask_after(f"{name}\n", filled) != mask_secrets(filled) for name in self._open_names):
+            return template[:start] + MASK + template[stop:]
+        return None
+
+    def _find_open_names(self) -> None:
+        for name in filter(None, map(open_name, self._unsearched)):
+            if len(self._open_names) < _MOST_OPEN_NAMES:
+                self._open_names[name] = None
+        self._unsearched.clear()
+
+    def _from_own_messages(self, template: str) -> str | None:
         self._check([template])
         if template in self._safe or not _ANY_WORDS.search(template):
             return self._safe.get(template)
@@ -136,7 +171,7 @@ def shareable_stored_template(text: str) -> str:
     Slots are filled with values that would give a secret away. A word with a slot is masked if it then holds one.
     """
     words = shareable_template(_MASKED_BRACKET.sub("[", text)).split(" ")
-    filled = [re.sub(SLOT, lambda slot: _SLOT_FILLERS.get(slot[0], slot[0]), word) for word in words]
+    filled = list(map(_filled, words))
     masked = mask_secrets(" ".join(filled)).split(" ")
     if len(masked) != len(words):  # a secret with spaces is known by its name, so it is masked already
         return " ".join(words)
@@ -173,6 +208,10 @@ def _suspects(new: pl.DataFrame, latest: str) -> list[tuple[str, str, str, str, 
 
 
 _masked = lru_cache(maxsize=1 << 12)(mask_secrets)
+
+
+def _filled(template: str) -> str:
+    return re.sub(SLOT, lambda slot: _SLOT_FILLERS.get(slot[0], slot[0]), template)
 
 
 def _words(text: str) -> set[str]:
