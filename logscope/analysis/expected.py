@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from logscope.atomic_write import write_atomically
 from logscope.errors import LogscopeError
@@ -37,7 +37,8 @@ class Expected:
         """Marks that could not be read, and so do not apply."""
         self.revision = 0
         """Rises with each change."""
-        self._matcher: tuple[Templates, TemplateMatcher] | None = None
+        self._templates: Templates | None = None
+        self._covered_earlier: dict[int, bool | None] = {}  # by record
         self._load()
 
     def list(self) -> list[str]:
@@ -60,18 +61,23 @@ class Expected:
                 raise LogscopeError(f"Cannot remove {path}: {error.strerror}.") from error
         self._load()
 
-    def match(self, templates: Templates, log: Log | None = None) -> NDArray[np.int32]:
-        """For each template id, the index in `list()` of the mark that covers it, or -1.
+    def covers(self, log: Log, records: ArrayLike, templates: ArrayLike) -> NDArray[np.bool_]:
+        """Whether a mark covers each of these records, which have these template ids. They may have aged out."""
+        if self._templates is not log.templates:
+            current = [text for text in self._texts if text not in self._earlier_texts]
+            self._templates, self._matcher, self._covered_earlier = log.templates, TemplateMatcher(current), {}
+        is_covered = self._matcher.match(log.templates)[np.asarray(templates, np.int64)] >= 0
+        if self._earlier_texts:
+            is_covered |= self._covers_earlier(log, np.asarray(records, np.int64))
+        return is_covered
 
-        With their log, marks of masking version 1 also cover the templates that their records have now.
-        """
-        if self._matcher is None or self._matcher[0] is not templates:
-            self._matcher = templates, TemplateMatcher(self._texts)
-        marks = self._matcher[1].match(templates)
-        for link in self._earlier.links(log).links if log is not None and self._earlier_numbers else ():
-            if link.template < len(marks) and marks[link.template] < 0:
-                marks[link.template] = self._earlier_numbers[link.stored]
-        return marks
+    def _covers_earlier(self, log: Log, records: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Marks of masking version 1 go by the record, as today's template may join several of that version's."""
+        known = {record: self._covered_earlier.get(record) for record in records.tolist()}
+        new = [record for record, covered in known.items() if covered is None and record in log.ids]
+        found = self._earlier.find(log, np.array(new, np.int64))[0] >= 0
+        self._covered_earlier = known | dict(zip(new, found.tolist(), strict=True))
+        return np.array([self._covered_earlier[record] for record in records.tolist()], np.bool_)
 
     def _stored_as(self, template: str) -> set[str]:
         """An early release stored marks with their secrets."""
@@ -102,9 +108,8 @@ class Expected:
             except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 problems.append(f"The expected template in {path} cannot be read. Delete that file.")
         self._texts, self._earlier_texts, self.problems = sorted(texts), earlier, problems
-        self._earlier_numbers = [number for number, text in enumerate(self._texts) if text in earlier]
-        self._earlier = EarlierTemplates([self._texts[number] for number in self._earlier_numbers])
-        self._matcher = None
+        self._earlier = EarlierTemplates(sorted(earlier))
+        self._templates = None
         self.revision += 1
 
 

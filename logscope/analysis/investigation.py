@@ -173,8 +173,9 @@ class Investigation:
             findings = [each for each in findings if each.end > self.baseline.until]
         before = len(findings)
         if self.expected.list():
-            marks = self.expected.match(self.log.templates, self.log)
-            findings = [each for each in findings if marks[each.template] < 0 or each.finding.whole_source]
+            records, templates = [each.finding.record for each in findings], [each.template for each in findings]
+            covered = zip(findings, self.expected.covers(self.log, records, templates), strict=True)
+            findings = [each for each, is_covered in covered if not is_covered or each.finding.whole_source]
         self._hidden = before - len(findings)
         return findings
 

@@ -132,6 +132,8 @@ class Vocabulary:
             numbers[rows] = np.where(stored >= 0, self._numbers[stored, levels], numbers[rows])
             if in_parts:
                 self._number_parts(self._earlier.parts(log, np.unique(ids)), ids, numbers)
+            # What version 1 could not find was unknown in training too, so that is what the model expects.
+            numbers[np.isin(numbers, self._numbers[self._earlier.missed()])] = UNKNOWN
         if not words:
             return Encoded(numbers, len(self))
         unseen, places = np.unique(events[numbers == UNKNOWN], return_inverse=True)

@@ -1,20 +1,23 @@
 """Finds the text under which masking version 1 stored one line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.base.failure_words import alarm
 from logscope.parsing.base.levels import LEVEL_WORDS
+from logscope.parsing.base.regex import ascii_only
 from logscope.parsing.lines.lines import Block
-from logscope.parsing.templates.matching import TemplateMatcher
+from logscope.parsing.templates.alignment import Phrase, compare
+from logscope.parsing.templates.free_text import Frame
+from logscope.parsing.templates.matching import COMPARED_MESSAGES, TemplateMatcher
 from logscope.parsing.templates.substring_matching import SubstringIndex
-from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, SLOT, masked_and_implied
+from logscope.parsing.templates.table import Templates
+from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, masked_and_implied
 
 LONGEST_LINE = 4 * LONGEST_MESSAGE
 # What version 1 made of a line's level. It missed one before a name with a hyphen, as in `ERROR/ForkPoolWorker-1]`.
@@ -23,41 +26,77 @@ READ, IN_HEADER, UNREAD = range(3)
 _REMEMBERED_SHAPES = 200_000
 _LEVEL_WORD = re.compile(rf"\b(?i:{'|'.join(LEVEL_WORDS)})\b")
 _UNREAD_LEVEL = re.compile(r"\b[A-Z]{4,8}/\w+-[^ \]]+\]")
-_LEADING_TAGS = re.compile(rf"(?:{SLOT}|[ -]|\w+: (?=\[)|\[[^\[\]]*\])*")
-_TAG_PART_END = re.compile(r"\] ?| ")
-_PLAIN_WORD = re.compile(r"(?<![\w<>])[^\W\d_]{2,}(?![\w<>])")
-_MOST_CUTS = 12  # parts of tags that version 1 may have taken for a header
+_MAX_MINED = 20_000  # version 1's limit on templates
+
+# Version 1 did not know Spring Boot's header. It took off whatever looked like a tag or a logger's name after the
+# level, which could be less than the header or more. These are its rules, and must not follow today's.
+_SPRING_HEADER = r"(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) +((?:\[[^\[\]]*\] +)?(?:\d+ +)?--- \[.*?\] +\S+ +: ?)"
+_TAG = r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]"
+_LOGGER = (
+    r"[A-Za-z_][\w$-]*(?:(?:\.|::|/)[A-Za-z_$][\w$-]*)+(?::\w+)?(?::\d+\]?\s|[:\]]\s|\s+:\s|\s+-+\s|\s+\[[^\[\]]*\]|\t)"
+    r"|(?:[a-z]\w*\.){2,}[A-Z][\w.$]*\s|[\w.:$-]+\s+[-|]\s|[\w.$-]+\||\d+ --- |[\w.:-]+\]|=== "
+)
+_TAKEN_FOR_HEADER = ascii_only(rf"^(?:(?:{_TAG}|{_LOGGER}|-+ |: )[ \t:|]*)*")
+_SAYS_OUTCOME = r"\S*(?:(?:Exception|Error): *|(?i:\[ *(?:ok|pass|passed|fail|failed|success|done) *\]).*)$"
 
 Numbers = NDArray[np.int64]
 
 
+class _Found(NamedTuple):
+    in_line: int
+    """The stored text that holds more of the line than its message, or -1."""
+    mined: int
+    """Otherwise the message's template."""
+    reading: int
+
+
 class EarlierLines:
+    """Version 1 mined a log's messages, and then matched its templates with the stored ones. This does the same.
+
+    That cannot find a text which holds more of the line than the message, such as an envelope that version 1 left on.
+    Those are searched for in the line.
+    """
+
     def __init__(self, stored: Sequence[str]) -> None:
         self._stored = stored
         self.forget()
 
     def forget(self) -> None:
         """Called before turning to another log."""
-        self.matcher = TemplateMatcher(self._stored, masking=1)
         self.runners_up: dict[int, int] = {}
         """For each text that fitted some line less well than another did, that other text."""
-        self._found: dict[int, tuple[int, int]] = {}  # by shape
+        self._mined, self._matcher = Templates(masking=1), TemplateMatcher(self._stored, masking=1)
+        self._template_of: dict[str, int] = {}  # by masked message
+        self._with_secret: dict[int, int] = {}  # by mined template, a text that fits but for a masked secret
+        self._found: dict[int, _Found] = {}  # by shape
 
     def look_up(self, messages: pl.Series, lines: pl.Series) -> Numbers:
         """A row for each line and its message: the index among the stored texts or -1, and how its level was read."""
         if lines.is_empty():
             return np.zeros((0, 2), np.int64)
-        lines, messages = lines.str.head(LONGEST_LINE), messages.fill_null("").str.head(LONGEST_MESSAGE)
-        shapes = Block.of(messages.str.replace_all("\n", " ") + " " + lines).outline.shapes
+        lines, messages = lines.str.head(LONGEST_LINE), messages.fill_null("")
+        keys = messages.str.head(LONGEST_MESSAGE).str.replace_all("\n", " ") + " " + lines
+        shapes = Block.of(keys).outline.shapes
         distinct, firsts, places = np.unique(shapes, return_index=True, return_inverse=True)
         if len(self._found) > _REMEMBERED_SHAPES:
             self._found.clear()
-        if new := [first for first in firsts.tolist() if shapes.item(first) not in self._found]:
-            is_long = (lines.gather(new).str.len_chars() > LONGEST_MESSAGE).to_list()
-            masked = masked_and_implied(messages.gather(new))[0]
-            results = map(self._stored_as, masked, _masked_lines(lines.gather(new)), is_long)
+            self._template_of.clear()
+        if new := [first for first in np.sort(firsts).tolist() if shapes.item(first) not in self._found]:
+            examples = lines.gather(new)
+            is_long = (examples.str.len_chars() > LONGEST_MESSAGE).to_list()
+            whole = _as_cut_then(messages.gather(new), examples).str.head(LONGEST_LINE)
+            masked = masked_and_implied(whole.str.head(LONGEST_MESSAGE))[0]
+            results = map(self._find, masked, _masked_lines(whole), _masked_lines(examples), is_long)
             self._found.update(zip(shapes[new].tolist(), results, strict=True))
-        return np.array([self._found[shape] for shape in distinct.tolist()], np.int64)[places]
+        in_line, mined, reading = np.array([self._found[shape] for shape in distinct.tolist()], np.int64).T
+        matches = np.append(self._matches(), -1)
+        return np.stack((np.where(in_line >= 0, in_line, matches[mined]), reading), axis=1)[places]
+
+    def missed(self) -> list[int]:
+        """The texts that version 1 failed to find again in this log, as it had masked a word in them for a secret."""
+        matched = [(mined, number) for mined, number in enumerate(self._matches().tolist()) if number >= 0]
+        found = {number for mined, number in matched if self._was_found(mined, self._stored[number])}
+        return [number for _, number in matched if number not in found]
 
     def within(self, lines: pl.Series) -> set[int]:
         """The stored texts that fit any stretch of these lines."""
@@ -67,37 +106,54 @@ class EarlierLines:
         firsts = np.unique(Block.of(lines).outline.shapes, return_index=True)[1]
         return {number for line in set(_masked_lines(lines.gather(firsts))) for number in self._substrings.within(line)}
 
-    def _stored_as(self, message: str, line: str, is_long: bool) -> tuple[int, int]:
-        for form in chain([message], _after_tags(message)):
-            if (found := self._with_message(form, line, is_long))[0] >= 0:
-                break
-        return found
-
-    def _with_message(self, message: str, line: str, is_long: bool) -> tuple[int, int]:
+    def _find(self, message: str, whole: str, line: str, is_long: bool) -> _Found:
+        """All are masked. `whole` is the message before it was cut short."""
         reading = UNREAD if _UNREAD_LEVEL.search(line) else READ
-        exact, around = self.matcher.equal(message), self._substrings.around(message, line, is_long=is_long)
-        if not around or (exact >= 0 and exact not in around[1:]):
-            return self.matcher.alike(message), reading
-        self.runners_up.update(dict.fromkeys(around[1:], around[0]))
-        text = self._stored[around[0]]
-        # A level word that the template left out was read as the level.
-        was_read = any(word not in text for word in _LEVEL_WORD.findall(line))
-        return around[0], reading if was_read or self.matcher.alike(message) == around[0] else IN_HEADER
+        exact, around = self._matcher.equal(message), self._substrings.around(message, line, is_long=is_long)
+        if around and (exact < 0 or exact in around[1:]):
+            self.runners_up.update(dict.fromkeys(around[1:], around[0]))
+            if self._substrings.has_more_than(around[0], whole, line):
+                # A level word that the template left out was read as the level.
+                was_read = any(word not in self._stored[around[0]] for word in _LEVEL_WORD.findall(line))
+                return _Found(around[0], -1, reading if was_read else IN_HEADER)
+        mined = self._mine(message)
+        if mined >= 0 and around and self._substrings.has_masked_secret(around[0]):
+            self._with_secret.setdefault(mined, around[0])
+        return _Found(-1, mined, reading)
+
+    def _matches(self) -> Numbers:
+        """For each mined template, its index among the stored texts, or -1."""
+        matches = self._matcher.match(self._mined).astype(np.int64)
+        for mined, number in self._with_secret.items():
+            if matches[mined] < 0:
+                matches[mined] = number
+        return matches
+
+    def _was_found(self, mined: int, text: str) -> bool:
+        if self._mined.text(mined) == text or Frame.parse(text):
+            return True
+        stored, firsts = Phrase.of(text, masking=1), self._mined.messages(mined)[:COMPARED_MESSAGES]
+        differences = (compare(stored, Phrase.of(message, masking=1)) for message in firsts)
+        return any(each and each.is_small for each in differences)
+
+    def _mine(self, message: str) -> int:
+        if message not in self._template_of:
+            number = self._mined.add(message) if len(self._mined) < _MAX_MINED else self._mined.find(message)
+            self._template_of[message] = -1 if number is None else number
+        return self._template_of[message]
 
     @cached_property
     def _substrings(self) -> SubstringIndex:
         return SubstringIndex(self._stored)
 
 
-def _after_tags(message: str) -> Iterator[str]:
-    """The ends of a message that opens with tags. Version 1 took some for a header, and could stop halfway in one."""
-    tags = _LEADING_TAGS.match(message)
-    for cut in list(_TAG_PART_END.finditer(message, 0, tags.end() if tags else 0))[:_MOST_CUTS]:
-        before, end = message[: cut.end()], message[cut.end() :]
-        if alarm(_LEVEL_WORD.sub("", before)):
-            return
-        if _PLAIN_WORD.search(end):
-            yield end
+def _as_cut_then(messages: pl.Series, lines: pl.Series) -> pl.Series:
+    """The messages, with those behind Spring Boot's header begun where version 1 began them."""
+    spring = lines.str.extract(_SPRING_HEADER, 1)
+    after_level = spring + messages.str.strip_prefix(spring.str.strip_chars())  # a bare header is its own message
+    header = after_level.str.extract(_TAKEN_FOR_HEADER, 0).str.replace(_SAYS_OUTCOME, "")
+    cut = after_level.str.strip_prefix(header).zip_with((header != after_level).fill_null(False), after_level)
+    return cut.str.strip_chars().fill_null(messages)
 
 
 def _masked_lines(lines: pl.Series) -> list[str]:

@@ -19,6 +19,7 @@ from logscope.parsing.base.levels import Level
 from logscope.parsing.lines.ansi import clean
 from logscope.parsing.lines.lines import first_lines
 from logscope.parsing.templates.free_text import Frame
+from logscope.parsing.templates.matching import TemplateMatcher
 from logscope.parsing.templates.table import Templates
 from logscope.parsing.templates.value_slots import WILDCARD, masked_and_implied
 from logscope.store.earlier_lines import IN_HEADER, LONGEST_LINE, UNREAD, EarlierLines
@@ -27,6 +28,8 @@ from logscope.store.file_lines import FileLines, in_documents
 from logscope.store.log import Log
 
 _SAMPLE = 20_000  # records, besides the first of each event
+_REPLAYED = 50_000  # records; few templates still widen after so many
+_MOST_BLANK_LINES = 10  # in a row; a longer gap was left by a time range
 _MESSAGE_START = r"\pL[\pL\d ]{0,30}"  # no format escapes these characters
 _UNSTAMPED_TRACE = (Flag.TRACE | Flag.NO_STAMP).value
 
@@ -72,6 +75,7 @@ class EarlierTemplates:
     def _start(self, templates: Templates | None) -> None:
         self._templates, self._file_lines = templates, FileLines()
         self._lines.forget()
+        self._matcher, self._replayed = TemplateMatcher(self._stored, masking=1), 0
         self._changed = np.zeros(0, np.bool_)
         self._links, self._linked_events = Links([], set(), {}), set[int]()
         self._linked = self._looked_at = 0
@@ -93,7 +97,7 @@ class EarlierTemplates:
 
     def _pooled(self, templates: Templates) -> NDArray[np.bool_]:
         """Free text that `TemplateMatcher` finds is left to it."""
-        matches = self._lines.matcher.match(templates)
+        matches = self._matcher.match(templates)
         is_pooled = np.isin(matches, self._stored_pools)
         is_pooled[[pool for pool in templates.pools() if pool < len(matches)]] = True
         return is_pooled & (matches >= 0)
@@ -103,6 +107,7 @@ class EarlierTemplates:
         self._turn_to(log.templates)
         if not len(ids) or not self._stored:
             return np.full(len(ids), -1), np.zeros(len(ids), np.int64)
+        self._replay(log)
         ids, places = np.unique(ids, return_inverse=True)
         stored, readings = self._look_up(log, ids)
         columns = log.columns(ids)
@@ -121,6 +126,10 @@ class EarlierTemplates:
         was_missed = (readings == IN_HEADER) | (is_stated & was_unstated) | ((levels < usual) & ~is_request)
         levels = np.where((counts[np.arange(len(ids)), levels] == 0) & was_missed, usual, levels)
         return np.where(counts[np.arange(len(ids)), levels] > 0, stored, -1)[places], levels[places]
+
+    def missed(self) -> list[int]:
+        """See `EarlierLines.missed`."""
+        return self._lines.missed()
 
     def links(self, log: Log) -> Links:
         """From a sample. It is the same object until the log has a new event, or twice the records."""
@@ -153,8 +162,9 @@ class EarlierTemplates:
     def parts(self, log: Log, ids: Numbers) -> Parts:
         """For those of these ascending, distinct records that version 1 read as several."""
         self._turn_to(log.templates)
-        found = [np.zeros((3, 0), np.int64)]
-        for batch, texts in log.text_batches(ids[(log.columns(ids).lines > 1) | in_documents(log, ids)]):
+        found, blank = [], self._blank_parts(log, ids)
+        is_several = (log.columns(ids).lines > 1) | in_documents(log, ids) | np.isin(ids, blank[0])
+        for batch, texts in log.text_batches(ids[is_several]):
             lines = self._lines_of(log, batch, texts)
             record, is_further = batch[lines["row"].to_numpy()], ~lines["has_message"].to_numpy()
             stored = np.full(len(record), -1)
@@ -164,7 +174,24 @@ class EarlierTemplates:
             for guess in (log.columns(record).level, self._implied[stored]):
                 level = np.where((guess > 0) & (counts[np.arange(len(record)), guess] > 0), guess, level)
             found.append(np.stack((record, stored, level))[:, ~is_further | (stored >= 0)])
-        return Parts(*np.concatenate(found, axis=1))
+        parts = np.concatenate([*found, blank], axis=1)
+        return Parts(*parts[:, np.argsort(parts[0], kind="stable")])
+
+    def _blank_parts(self, log: Log, ids: Numbers) -> Numbers:
+        """A blank line behind a runtime's stamp was a record, unless it ended a trace. It now belongs to no record."""
+        if "" not in self._stored:
+            return np.zeros((3, 0), np.int64)
+        stamped = ids[log.columns(ids).flags & (Flag.RUNTIME_STAMP | Flag.TRACE).value == Flag.RUNTIME_STAMP.value]
+        text = self._stored.index("")
+        skipped = self._file_lines.skipped_after(log, stamped)
+        record = np.repeat(stamped, skipped * (skipped <= _MOST_BLANK_LINES))
+        return np.stack(np.broadcast_arrays(record, text, self._counts[text].argmax()))
+
+    def _replay(self, log: Log) -> None:
+        """A template depends on the messages that came before it, so the start of the log is looked up first."""
+        if len(ids := np.arange(max(self._replayed, log.ids.start), min(log.ids.stop, _REPLAYED))):
+            self._replayed = log.ids.stop
+            self._look_up(log, ids)
 
     def _look_up(self, log: Log, ids: Numbers) -> tuple[Numbers, Numbers]:
         """For ascending ids: each one's index or -1, and what version 1 made of its level."""

@@ -76,6 +76,16 @@ class FileLines:
         read = pl.concat(entries).drop_nulls()
         return pl.concat([lines.join(read, on="row", how="anti"), read]).sort("row", maintain_order=True)
 
+    def skipped_after(self, log: Log, ids: Numbers) -> Numbers:
+        """How many lines lie between each record's last line and the next record of its file."""
+        columns, skipped = log.columns(ids), np.zeros(len(ids), np.int64)
+        for source in {log.sources[number].handle for number in np.unique(columns.source)}:
+            is_own = np.array([info.handle is source for info in log.sources])
+            rows = np.flatnonzero(is_own[columns.source])
+            starts, end = self._starts(log, source, is_own), columns.line[rows].astype(np.int64) + columns.lines[rows]
+            skipped[rows] = starts[np.searchsorted(starts, columns.line[rows], "right").clip(max=len(starts) - 1)] - end
+        return skipped.clip(min=0)
+
     def _of_entries(self, log: Log, ids: Numbers) -> Iterator[pl.DataFrame]:
         columns = log.columns(ids)
         for source in {log.sources[number].handle for number in np.unique(columns.source[in_documents(log, ids)])}:
@@ -92,7 +102,7 @@ class FileLines:
             yield pl.DataFrame({"row": np.repeat(rows, stops - firsts).astype(np.uint32), "line": lines})
 
     def _starts(self, log: Log, source: Source, is_own: NDArray[np.bool_]) -> Numbers:
-        """The lines on which a document's entries begin."""
+        """The lines on which a file's records begin."""
         if self._records != log.ids.stop:
             self._entry_starts, self._records = {}, log.ids.stop
         if source not in self._entry_starts:

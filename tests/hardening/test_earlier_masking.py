@@ -13,6 +13,7 @@ from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.expected import Expected
 from logscope.model_files.folder import open_model
 from logscope.models.vocabulary import Vocabulary
+from logscope.parsing.base.levels import Level
 from logscope.store.marks import load_marks
 
 from .earlier_logs import PLANTED, RECORDS, WRITERS, log_text, records
@@ -38,11 +39,13 @@ def is_planted(log):
     return times >= np.unique(times)[-PLANTED_RECORDS]
 
 
-def stored_marks():
+def hidden_by_stored_marks(log):
     Expected().add("unrelated")
     folder = next(path for path in Path("data-version-1").rglob("*.json") if "unrelated" in path.read_text()).parent
     shutil.copytree("marks", folder, dirs_exist_ok=True)
-    return Expected()
+    expected, columns = Expected(), log.columns()
+    assert not expected.problems
+    return expected.covers(log, columns.ids, columns.template)
 
 
 def alarms(path, **stored):
@@ -72,15 +75,16 @@ def test_a_model_knows_each_record_of_its_log_and_not_a_new_error(kind):
     log = logscope.read("planted.log")
     vocabulary = Vocabulary.from_json(open_model("model").manifest["vocabulary"])
     unknown = vocabulary.encode(log, np.arange(len(log))).unknown
-    assert not unknown[~is_planted(log)].any()
-    assert unknown.sum() == PLANTED_RECORDS * can_tell_planted(kind)
+    # Version 1 stored this NO as a secret and could not match it again, so the model learnt those records as unknown.
+    was_unknown = log.texts().str.contains("password: NO").to_numpy()
+    assert (unknown == was_unknown)[~is_planted(log)].all()
+    assert unknown[is_planted(log)].sum() == PLANTED_RECORDS * can_tell_planted(kind)
 
 
-# Version 1 itself raised incidents with its model of `tagged`.
-@pytest.mark.parametrize("name", [write.__name__ for write in WRITERS if write.__name__ != "tagged"])
-def test_a_model_is_quiet_on_its_log(name):
-    lay_out(name)
-    assert not alarms("own.log", model="model")
+def test_a_model_is_quiet_on_its_log(kind):
+    findings = [each for incident in alarms("own.log", model="model") for each in incident.findings]
+    # The errors of `tagged` are spread over so many templates that they are reported without a model too.
+    assert {each.detector for each in findings} <= ({"severity", "new"} if kind == "tagged" else set())
 
 
 @pytest.mark.parametrize("name", ["journald", "cloudwatch", "cycle_newest_first"])
@@ -90,20 +94,49 @@ def test_a_model_of_other_records_or_another_order_finds_a_new_error(name):
 
 
 def test_a_mark_hides_its_records_and_no_new_error(kind):
-    log, expected = logscope.read("planted.log"), stored_marks()
-    columns = log.columns()
-    is_hidden = expected.match(log.templates, log)[columns.template] >= 0
+    log = logscope.read("planted.log")
+    columns, is_hidden = log.columns(), hidden_by_stored_marks(log)
     firsts = np.unique(columns.time, return_index=True)[1]  # a bare trace is a record under its start line
     errors = [n for n, (level, _) in enumerate(records(kind, planted=True)) if level == "ERROR"]
-    assert not expected.problems
     # Version 1 had one template for all requests of a method, whatever their status.
     assert is_hidden[firsts[errors]].tolist() == [n < RECORDS or kind in ("access", "balancer") for n in errors]
+
+
+def hidden_by_a_mark(template, lines):
+    Path("marks").mkdir()
+    Path("marks/mark.json").write_text(json.dumps({"version": 1, "masking": 1, "project": "/", "template": template}))
+    Path("app.log").write_text("".join(f"2025-03-04 10:00:00.000 {line}\n" for line in lines))
+    log = logscope.read("app.log")
+    assert len(set(log.columns().template)) == 1
+    return hidden_by_stored_marks(log).tolist()
+
+
+def test_a_mark_hides_no_other_record_of_the_template_that_its_records_have_now():
+    marked = "INFO cannot load Trip(route=Route(first=north), open=yes)"
+    other = "INFO cannot load Trip(route=Route(stops=[east, west]), seats=Seats(free=none))"
+    assert hidden_by_a_mark(marked.removeprefix("INFO "), [marked, other, marked]) == [True, False, True]
+
+
+def test_a_mark_that_holds_a_loggers_name_hides_only_that_loggers_records():
+    lines = [f" WARN 1 --- [ main] {logger} : cache cold" for logger in ("s.StockService", ".s.s.Security")]
+    assert hidden_by_a_mark(".s.s.Security : cache cold", lines) == [False, True]
+
+
+def test_a_model_is_shown_the_blank_lines_that_were_records():
+    texts = ["INFO 1 --- [ main] s.Shop : starting", "", "INFO 1 --- [ main] s.Shop : ready"] * 5
+    lines = (f"2025-03-04T10:00:00.000000000Z {text and f'2025-03-04 10:00:00.000  {text}'}\n" for text in texts)
+    Path("app.log").write_text("".join(lines))
+    log = logscope.read("app.log")
+    vocabulary = Vocabulary([("starting", Level.INFO), ("", Level.NONE), ("ready", Level.INFO)], masking=1)
+    ids = np.repeat(np.arange(len(log)), vocabulary.part_counts(log, np.arange(len(log))))
+    shown = [vocabulary.text(event) for event in vocabulary.encode(log, ids, in_parts=True).events]
+    assert shown == ["starting", "", "ready"] * 5
 
 
 def test_a_document_stored_as_one_record_vouches_for_no_error_that_it_did_not_store():
     lay_out("one_line")
     log = logscope.read("planted.log")
-    assert not (stored_marks().match(log.templates, log)[log.columns().template] >= 0)[is_planted(log)].any()
+    assert not hidden_by_stored_marks(log)[is_planted(log)].any()
     new = [each for each in compare(log, None, Baseline.load("profile.json")).changes if each.kind == "new"]
     assert PLANTED in [each.template for each in new]
     assert {each.level for each in new} == {"error"}

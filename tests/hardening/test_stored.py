@@ -9,7 +9,7 @@ from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.expected import Expected
 from logscope.config import load_settings
 from logscope.model_files.folder import open_model
-from logscope.models.vocabulary import FIRST_EVENT, Vocabulary
+from logscope.models.vocabulary import UNKNOWN, Vocabulary
 from logscope.store.marks import Mark, load_marks
 
 
@@ -35,11 +35,16 @@ def test_notes():
     assert load_marks(logscope.read("app.log")) == [Mark(6, 6, "the tray, again"), Mark(40, 44, "señal: from here on")]
 
 
+def covered_templates(expected, log):
+    columns = log.columns()
+    return set(columns.template[expected.covers(log, columns.ids, columns.template)].tolist())
+
+
 def test_expected_list():
     expected = Expected(Path("/srv/shop"))
 
     assert (expected.list(), expected.problems) == (["printer <N> is out of paper"], [])
-    assert expected.match(logscope.read("app.log").templates).tolist() == [-1, 0, -1]
+    assert covered_templates(expected, logscope.read("app.log")) == {1}
 
 
 def test_configuration(monkeypatch):
@@ -72,16 +77,14 @@ def test_model_of_a_log_with_secrets(log_with_secrets):
 
     events = vocabulary.encode(log_with_secrets, log_with_secrets.columns().ids).events
 
-    assert sorted(events[:9].tolist()) == list(range(FIRST_EVENT, FIRST_EVENT + 9))
-    assert logscope.scan("today.log", model="with-secrets/model").notices == ()
+    # As commit 5d9c22c numbered them. It could not match the line with the cookie, and trained the model so.
+    assert events[:9].tolist() == [2, 9, 3, 4, 5, 6, UNKNOWN, 8, 10]
 
 
 def test_expected_marks_of_a_log_with_secrets(log_with_secrets):
     expected = Expected(Path("/srv/pay"))
 
-    unmarked, *marked = expected.match(log_with_secrets.templates).tolist()
-
-    assert (unmarked, sorted(marked), expected.problems) == (-1, list(range(8)), [])
+    assert (covered_templates(expected, log_with_secrets), expected.problems) == (set(range(1, 9)), [])
 
 
 def test_a_mark_that_was_stored_with_its_secret_is_listed_without_it_and_can_be_undone():

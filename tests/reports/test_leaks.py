@@ -9,6 +9,7 @@ import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import logscope
@@ -281,7 +282,8 @@ def test_what_is_stored_matches_its_log_and_one_with_other_secrets(run, tmp_path
         expected.add(text)
 
     for log in (first, log_with(1)):
-        known = Baseline.load("profile.json").knows(log.templates) & (expected.match(log.templates) >= 0)
+        ids, firsts = np.unique(log.columns().template, return_index=True)
+        known = Baseline.load("profile.json").knows(log.templates)[ids] & expected.covers(log, firsts, ids)
         assert [text for text, found in zip(log.templates.texts(), known, strict=True) if not found] == []
 
 

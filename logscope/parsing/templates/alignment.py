@@ -15,7 +15,7 @@ from math import inf
 from operator import ne
 
 from logscope.parsing.templates.tokens import ENCLOSED, is_only_participle, is_outcome, spaced_tokens
-from logscope.parsing.templates.value_slots import WILDCARD
+from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 
 def _words_in(text: str) -> frozenset[str]:
@@ -50,18 +50,20 @@ class Phrase:
     spaces: tuple[str, ...]
     places: tuple[int, ...]
     words: tuple[str, ...]
+    is_earlier: bool
+    """Whether it is cut and compared as in masking version 1, which knew fewer kinds of value."""
 
     @classmethod
-    def of(cls, text: str, *, enclosing: bool = True) -> "Phrase":
-        """Without `enclosing`, the words of a quoted value or an object are tokens, as in masking version 1."""
-        spaces, tokens = zip(*found, strict=True) if (found := spaced_tokens(text, enclosing=enclosing)) else ((), ())
+    def of(cls, text: str, masking: int = MASKING_VERSION) -> "Phrase":
+        found = spaced_tokens(text, enclosing=masking != 1)
+        spaces, tokens = zip(*found, strict=True) if found else ((), ())
         tokens = tuple(map(sys.intern, tokens))  # thousands of templates share most of their words
         places = tuple(
             place
             for place, token in enumerate(tokens)
             if _is_word(token) and not (place and tokens[place - 1][-1] == ">" and _UNITS.fullmatch(token))
         )
-        return cls(tokens, spaces, places, tuple(tokens[place] for place in places))
+        return cls(tokens, spaces, places, tuple(tokens[place] for place in places), masking == 1)
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     words = [tokens[place] for place in places]
     before = tokens[places[0] - 1] if places[0] else ""
     lead = tokens[places[0] - 2] if places[0] > 1 else ""
-    is_name = (before.lower() in _NAMING and words[0].istitle()) or (before in ("=", ":") and _is_naming_key(lead))
+    has_naming_key = before in ("=", ":") and (lead.lower() in _NAMING if phrase.is_earlier else _is_naming_key(lead))
+    is_name = (before.lower() in _NAMING and words[0].istitle()) or (has_naming_key and not phrase.is_earlier)
     named = is_name and len(words) == 1 and is_only_participle(words[0])
     if len(words) > _LONGEST_VALUE or (any(map(is_outcome, words)) and not named):
         return inf
@@ -126,14 +129,14 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     if all("." in word or "/" in word or "@" in word or word in ("true", "false", "null") for word in words):
         return 0.2
     count = 1 if all(word.istitle() for word in words) else len(words)
-    if before == "=" or before.lower() in _NAMING or (before == ":" and _is_naming_key(lead)):
+    if before == "=" or before.lower() in _NAMING or has_naming_key:
         return count - 0.8
     listed = before == "," and not phrase.spaces[places[0]]
     if before in _PREPOSITIONS or before in ("(", "[", ":") or listed or (before == "as" and lead in _ACTING):
         return count - 0.4
     if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or any(map(_CAMEL_CASE.match, words)):
         return inf
-    if places[0] and len(words) == 1 and _IDENTIFIER.fullmatch(words[0]):
+    if places[0] and len(words) == 1 and _IDENTIFIER.fullmatch(words[0]) and not phrase.is_earlier:
         return _IDENTIFIER_COST
     return count * _PLAIN_WORD_COST
 

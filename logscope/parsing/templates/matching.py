@@ -17,6 +17,9 @@ from logscope.parsing.templates.secrets import shareable_template
 from logscope.parsing.templates.table import MASKING_VERSION, WILDCARD, PhraseIndex, Templates
 from logscope.redaction import MASK
 
+COMPARED_MESSAGES = 3
+"""A template whose text is not stored is looked up by this many of its first messages."""
+
 
 class TemplateMatcher:
     """Matches stored template texts against one log's templates, changing neither.
@@ -27,7 +30,7 @@ class TemplateMatcher:
 
     def __init__(self, stored: Sequence[str], masking: int = MASKING_VERSION) -> None:
         self._stored, self._masking = stored, masking
-        self._phrase = partial(Phrase.of, enclosing=masking != 1)
+        self._phrase = partial(Phrase.of, masking=masking)
         self._exact = _first_places(stored)
         self._free_text = FreeTextMatcher(stored)
         self._recounted: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
@@ -103,7 +106,7 @@ class TemplateMatcher:
         text = templates.text(template_id)
         if (exact := self.equal(text)) >= 0 or templates.is_named(template_id) or templates.is_free_text(template_id):
             return exact
-        for message in templates.messages(template_id)[:3]:
+        for message in templates.messages(template_id)[:COMPARED_MESSAGES]:
             if (found := self.alike(message)) >= 0:
                 return found
         first = templates.messages(template_id)[0]

@@ -11,7 +11,7 @@ from itertools import islice
 
 from logscope.parsing.templates.alignment import Difference, Phrase, compare, may_be_value, widen
 from logscope.parsing.templates.tokens import spaced_tokens
-from logscope.parsing.templates.value_slots import WILDCARD
+from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 _MAX_INDEXED = 20_000  # an indexed template takes about 3 KB; later ones match only their own message
 _KEPT_MESSAGES = 8
@@ -56,9 +56,9 @@ class PhraseIndex:
             if not numbers:
                 del self._by_key[key]
 
-    def fitting(self, message: str) -> int | None:
+    def fitting(self, message: str, masking: int) -> int | None:
         """The quick way, for a message that has one value where a phrase has each wildcard."""
-        tokens = [token for _, token in spaced_tokens(message, enclosing=True)]
+        tokens = [token for _, token in spaced_tokens(message, enclosing=masking != 1)]
         for wild, phrases in islice(self._by_length.get(len(tokens), {}).items(), _PER_KEY):
             blanked = tokens.copy()
             for place in wild:
@@ -94,7 +94,8 @@ class PhraseIndex:
 class TemplateTable:
     """Template texts by id, and the search for a message's own. An id stays when its text widens."""
 
-    def __init__(self) -> None:
+    def __init__(self, masking: int = MASKING_VERSION) -> None:
+        self._masking = masking
         self.revision = 0
         """Rises when a text is added or widened."""
         self._texts: list[str] = []
@@ -138,19 +139,19 @@ class TemplateTable:
     def _fitting(self, message: str) -> int | None:
         """A template that holds the message as it stands."""
         number = self._by_first_message.get(message)
-        if number is None and (number := self._index.fitting(message)) is not None:
+        if number is None and (number := self._index.fitting(message, self._masking)) is not None:
             self._keep_example(number, message)
         return number
 
     def _widened(self, message: str) -> int | None:
         """A template that differs from the message only in values, widened to hold it."""
-        near = self._index.near(_phrase_of(message))
+        near = self._index.near(_phrase_of(message, self._masking))
         siblings = [each for each in near if each[1].is_near_miss]
         if not near or not (near[0][1].is_small or len(siblings) >= _SIBLINGS):
             return None
         number, difference = near[0] if near[0][1].is_small else siblings[0]
         if (text := widen(self._index.phrases[number], difference)) != self._texts[number]:
-            if (twin := self._index.identical(wider := Phrase.of(text))) is None:
+            if (twin := self._index.identical(wider := Phrase.of(text, self._masking))) is None:
                 self._texts[number] = text
                 self._index.put(number, wider)
                 self.revision += 1
@@ -162,7 +163,7 @@ class TemplateTable:
 
     def _create(self, message: str) -> int:
         if len(self._index.phrases) < _MAX_INDEXED:
-            self._index.put(len(self), _phrase_of(message))
+            self._index.put(len(self), _phrase_of(message, self._masking))
         self._by_first_message[message] = len(self)
         return self._append(message, message)
 

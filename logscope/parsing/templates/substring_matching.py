@@ -72,6 +72,13 @@ class SubstringIndex:
                 )
         return [number for *_, number in sorted(found)]
 
+    def has_more_than(self, number: int, message: str, line: str) -> bool:
+        """Whether a text has a token of the line that the message lacks."""
+        return not self._tokens[number].difference(_tokens(message)).isdisjoint(_tokens(line))
+
+    def has_masked_secret(self, number: int) -> bool:
+        return _ANY_WORD in self._tokens[number]
+
     def within(self, line: str) -> list[int]:
         """The texts that fit any stretch of the line."""
         words = _words(_tokens(line))

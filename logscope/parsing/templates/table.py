@@ -80,8 +80,8 @@ class _Share:
 class Templates(TemplateTable):
     """One log's templates. An id stays when its text widens; a rare one that is pooled is left without records."""
 
-    def __init__(self, *, verbatim: bool = False) -> None:
-        super().__init__()
+    def __init__(self, *, verbatim: bool = False, masking: int = MASKING_VERSION) -> None:
+        super().__init__(masking)
         self.verbatim = verbatim
         """Each distinct message is a template of its own."""
         self.overflow_id: int | None = None
