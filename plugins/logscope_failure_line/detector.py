@@ -119,7 +119,9 @@ class FailureLineDetector:
             if cited and cited.row != place.row:
                 reason += f"; {cite(lines, cited.row)}"
             if cited and cited.went_on:
-                reason += "; the job went on with its work, so that step may have been allowed to fail"
+                reason += (
+                    "; the job went on with its work, and the log does not say whether that step was allowed to fail"
+                )
             yield Finding(
                 lines["record"][place.row],
                 score,

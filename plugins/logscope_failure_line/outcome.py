@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from logscope_failure_line.features import Flags, Groups
-from logscope_failure_line.tolerated import advisory_lint, outlived_steps, unmarked, with_passed_output
+from logscope_failure_line.tolerated import advisory_lint, excused_steps, outlived_steps, unmarked, with_passed_output
 
 _LAST_WORDS = 3
 _CLOSING_LINES = 30  # what tools print after their verdict: timings, coverage totals, hints
 _TIDIED = "^Cleaning up orphan processes|Finishing: Finalize Job"
+_STEP_FAILURE = ("annotation", "job_failed", "step_failed")
 _FAILURES = (
     r"(?i)1 (?:\w+ )?(?:fail|error)|(?:fail|error)\w*(?:\s?[:=]?\s+1|!)|: failed"  # in a shape, 1 is any count but 0
 )
@@ -30,11 +31,12 @@ class Verdict:
 def weigh(lines: pl.DataFrame) -> tuple[pl.DataFrame, Groups, Verdict | None]:
     """The described lines without the marks of failures that were tolerated, their groups, and the verdict."""
     lines = unmarked(lines, with_passed_output(lines)["passed_output"].to_numpy())
+    lines = unmarked(lines, excused_steps(lines), _STEP_FAILURE)
     outlived = outlived_steps(lines)
     # If every failed step was outlived, those steps are still the place to look.
     is_doubtful = bool(outlived.any()) and not (lines["annotation"].to_numpy() & ~outlived).any()
     if not is_doubtful:
-        lines = unmarked(lines, outlived, ("annotation", "job_failed", "step_failed"))
+        lines = unmarked(lines, outlived, _STEP_FAILURE)
     groups = Groups(lines)
     verdict = _find_verdict(lines, groups)
     if verdict and verdict.is_final:

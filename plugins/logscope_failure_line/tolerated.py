@@ -15,7 +15,10 @@ _AFTERMATH = r"""(?i)upload|artifact|report|result|summar|clean|\blogs?\b|dump|d
     |cover|codecov|\bdown\b|teardown|destroy|stop|kill|finish|finaliz|prune|cache|fail|\bpost|stats|status|tmate
     |^(?:echo|cat|ls|tail|find|cp|mv|rm|zip|tar|cd|mkdir|if|for)\s"""
 _STEP = r"^(?:\#\#\[group\]Run|\#\#\[section\]Starting:)\s(.*)"
-_NEXT_JOB = "^(?:Current runner version|Cleaning up orphan processes)"
+_JOB_BEGINS, _JOB_ENDS = "Current runner version", "Cleaning up orphan processes"
+# GitHub's own actions save their cache only if the job has succeeded. Others, with the same words, always do.
+_CACHE_SAVED = r"^Cache (?:saved with (?:the )?key:|hit occurred on the primary key) (.*?)(?:, not saving cache\.)?$"
+_SETUP_ACTIONS_KEY = r"^(?:node-cache|dotnet-cache|setup-(?:go|java|python))-"
 _ALLOWED = r"--exit-zero|--(?:issues-)?exit-code[=\s]0|\|\|\s(?:true|:|echo|exit\s0)"
 _SHRUGGED_OFF = r"^\++\s(?:true|:)$|Error\s\d+\s\(ignored\)$"
 _COMPLAINTS = r"(?i)\b1\s(?:\w+\s)?(?:problem|offense|issue|violation|error)"
@@ -35,15 +38,35 @@ def with_passed_output(lines: pl.DataFrame) -> pl.DataFrame:
     return edges.with_columns(pl.col("passed_output") | inside).drop("edge")
 
 
+def excused_steps(lines: pl.DataFrame) -> Flags:
+    """The error annotations of jobs that went on to a step which runs only on success."""
+    text = pl.col("text")
+    if not lines["annotation"].any():
+        return lines["annotation"].to_numpy()
+    in_cache_action = text.str.extract(fast(_STEP)).forward_fill().str.starts_with("actions/cache@")
+    given_keys = lines.filter(in_cache_action)["text"].str.extract("^key: (.*)").drop_nulls()
+    key = text.str.extract(_CACHE_SAVED)
+    is_githubs = (key.str.contains(_SETUP_ACTIONS_KEY) | key.is_in(given_keys.implode())).fill_null(False)
+    is_tidying = pl.col("cleanup").cum_max()
+    excused = pl.col("annotation") & ~is_tidying & (is_githubs & is_tidying).any()
+    return lines.select(excused.over(_job())).to_series().to_numpy()
+
+
 def outlived_steps(lines: pl.DataFrame) -> Flags:
     """The error annotations of steps after which the job went on with its work."""
     text = pl.col("text")
     step = text.str.extract(fast(_STEP))
     program = step.str.replace_all(r"[^ ]*/", "")  # a folder named build says nothing
     is_work = (program.str.contains(fast(_WORK)) & ~step.str.contains(fast(_AFTERMATH))).fill_null(False)
-    job, is_tidying = text.str.contains(_NEXT_JOB).cum_sum(), pl.col("cleanup").cum_max()
-    outlived = (pl.col("annotation") & (is_work & ~is_tidying).cum_max(reverse=True)).over(job)
+    is_tidying = pl.col("cleanup").cum_max()
+    outlived = (pl.col("annotation") & (is_work & ~is_tidying).cum_max(reverse=True)).over(_job())
     return lines.select(outlived).to_series().to_numpy()
+
+
+def _job() -> pl.Expr:
+    """Numbers the jobs of a log. Each job's closing line is still its own."""
+    text = pl.col("text")
+    return (text.str.starts_with(_JOB_BEGINS) | text.str.starts_with(_JOB_ENDS).shift(fill_value=False)).cum_sum()
 
 
 def advisory_lint(lines: pl.DataFrame, groups: Groups) -> Flags:

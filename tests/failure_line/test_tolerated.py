@@ -28,11 +28,40 @@ def test_a_failed_step_stays_high_with_a_hint_if_the_job_went_on_with_its_work(s
     found = scan([*AUDIT, *TESTS, *END])
     assert found[0].severity == "high"
     assert "out of date" in found[0].title
-    assert "allowed to fail" in found[0].reasons[0].text
+    assert "does not say whether that step was allowed to fail" in found[0].reasons[0].text
 
 
-def test_a_cache_saved_at_the_end_does_not_excuse_a_failure(scan):
-    assert scan([*AUDIT, END[0], "Cache saved with key: linux-deps", END[1]])[0].severity == "high"
+CACHE = ["##[group]Run actions/cache@v4", "with:", "  path: deps", "  key: linux-deps", "##[endgroup]"]
+SAVED = "Cache saved with key: linux-deps"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SAVED,
+        "Cache hit occurred on the primary key linux-deps, not saving cache.",
+        "Cache saved with the key: node-cache-Linux-x64-npm-0a1b",
+        "Cache hit occurred on the primary key setup-go-Linux-0a1b, not saving cache.",
+    ],
+)
+@pytest.mark.parametrize("later", [TESTS, []])
+def test_a_failed_step_is_no_incident_if_a_step_ran_that_needs_success(scan, later, saved):
+    assert scan([*CACHE, *AUDIT, *later, END[0], saved, END[1]]) == ()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [*AUDIT, END[0], SAVED, END[1]],
+        [*CACHE, *AUDIT, END[0], "Cache saved with key: golangci-lint.cache-Linux", END[1]],
+        [*CACHE, *AUDIT, *step("actions/cache/save@v4", SAVED), *END],
+        [*AUDIT, *END, *CACHE, *TESTS, END[0], SAVED, END[1]],
+        [*CACHE, *TESTS, END[0], SAVED, END[0], "##[error]cannot remove the key: permission denied", END[1]],
+    ],
+    ids=["unknown action", "another action", "a step of its own", "the next job", "while tidying"],
+)
+def test_other_saved_caches_excuse_no_failure(scan, lines):
+    assert scan(lines)[0].severity == "high"
 
 
 @pytest.mark.parametrize(
