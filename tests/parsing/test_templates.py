@@ -26,6 +26,9 @@ def ids_of(*messages):
         ('is now "up"', 'is now "down"'),
         ("Job(state=started, tags=[a])", "Job(state=stopped, tags=[a])"),
         ("success=true", "success=false"),
+        ("NodeReady", "NodeNotReady"),
+        ("copy_done", "copy_failed"),
+        ("went from standby to active", "went from standby to dead"),
     ],
 )
 def test_opposite_outcomes_never_merge(outcomes):
@@ -50,6 +53,10 @@ def test_a_wildcard_does_not_swallow_an_outcome():
         ("found the stop stationName: suzhou", "found the stop stationName: nanjing"),
         ("loaded file north_east into store", "loaded file south_west into store"),
         ("booked Trip(to=Oslo, stops=[Stop(at=Moss)])", "booked Trip(to=Rome, stops=[Stop(at=Pisa), Stop(at=Bari)])"),
+        ("registered order-price-service with the directory", "registered seat-map-service with the directory"),
+        ("Started OrderApplication in 5 seconds flat", "Started SeatApplication in 7 seconds flat"),
+        ("booked a seat on the train from oslo to moss", "booked a seat on the train from rome to pisa"),
+        ("fetching account 7", "fetching account undefined"),
         ("sent 0 bytes to the peer", "sent 2048 bytes (2.0 KB) to the peer"),
         ("lease for ee:10:11:12:ab:cd", "lease for 0a:1b:2c:3d:4e:5f"),
         ("read package Core~1a2b3c~~6.1 now", "read package Spell-Parent~1a2b3c~en-US~6.1 now"),

@@ -35,8 +35,10 @@ _PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at"])  # not "to", 
 _ACTING = ("in", "on", "run", "running", "authenticated", "connected")  # as someone
 _CAMEL_CASE = re.compile(r"[a-z]+[A-Z]")
 _LAST_WORD = re.compile(r"[A-Z]?[a-z]+$|[A-Z]+$")
-_IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)+")
-_IDENTIFIER_COST = 1.0  # prose has no underscores, but two statements may name two functions
+_IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)+|[a-z]+(?:-[a-z]+){2,}|(?:[A-Z][a-z]+){2,}")
+_IDENTIFIER_PART = re.compile(r"[A-Z]?[a-z]+")
+_IDENTIFIER_COST = 1.0  # prose has no such words, but two statements may name two functions or classes
+_NO_VALUE = _words_in("undefined None nil NaN")  # as languages print a value that is missing
 _LONGEST_VALUE = 6
 WORDS_PER_DIFFERENCE = 3
 _PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
@@ -116,6 +118,8 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     has_naming_key = before in ("=", ":") and (lead.lower() in _NAMING if phrase.is_earlier else _is_naming_key(lead))
     is_name = (before.lower() in _NAMING and words[0].istitle()) or (has_naming_key and not phrase.is_earlier)
     named = is_name and len(words) == 1 and is_only_participle(words[0])
+    if _NO_VALUE.issuperset(words) and not phrase.is_earlier:
+        return 0.2
     if len(words) > _LONGEST_VALUE or (any(map(is_outcome, words)) and not named):
         return inf
     if words[0].lower() in ("true", "false") and _VERDICT_KEY.fullmatch(lead):
@@ -132,13 +136,20 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     if before == "=" or before.lower() in _NAMING or has_naming_key:
         return count - 0.8
     listed = before == "," and not phrase.spaces[places[0]]
-    if before in _PREPOSITIONS or before in ("(", "[", ":") or listed or (before == "as" and lead in _ACTING):
+    is_destination = before == "to" and "from" in tokens[max(0, places[0] - 4) : places[0]] and not phrase.is_earlier
+    is_object = before in _PREPOSITIONS or is_destination or (before == "as" and lead in _ACTING)
+    if is_object or before in ("(", "[", ":") or listed:
         return count - 0.4
     if tokens[places[-1] + 1 : places[-1] + 2] in ((":",), ("=",)) or any(map(_CAMEL_CASE.match, words)):
         return inf
-    if places[0] and len(words) == 1 and _IDENTIFIER.fullmatch(words[0]) and not phrase.is_earlier:
+    if places[0] and len(words) == 1 and _is_plain_identifier(words[0]) and not phrase.is_earlier:
         return _IDENTIFIER_COST
     return count * _PLAIN_WORD_COST
+
+
+def _is_plain_identifier(word: str) -> bool:
+    """As are `north_east`, `order-price-service` and `OrderApplication`. `NodeNotReady` tells of an outcome."""
+    return bool(_IDENTIFIER.fullmatch(word)) and not any(map(is_outcome, _IDENTIFIER_PART.findall(word)))
 
 
 def _is_naming_key(key: str) -> bool:
