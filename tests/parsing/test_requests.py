@@ -10,6 +10,10 @@ from logscope.parsing.base.http import is_request
 from logscope.parsing.templates.matching import TemplateMatcher
 
 STAMP = "2025-03-04T10:00:01Z"
+HAPROXY = (
+    "192.0.2.7:3439 [04/Mar/2025:10:00:01.656] web api/shop 0/0/1/6/7 CODE 236 - - ---- 1/1/0/0/0 0/0"
+    ' "GET PATH HTTP/1.1"'
+)
 
 
 def access(path, status=200, second=0):
@@ -42,6 +46,10 @@ def word(chance):
         'INFO:     10.0.0.1:5123 - "GET PATH HTTP/1.1" CODE OK',
         '[04/Mar/2025 10:00:01] "GET PATH HTTP/1.1" CODE 17',
         "GET PATH CODE 12.5 ms - 17",
+        '192.0.2.7 -  04/Mar/2025:10:00:01 +0000 "GET PATH" CODE',
+        HAPROXY,
+        f"{HAPROXY} 404ab1",
+        f'{{"time":"{STAMP}","msg":"served","request":"GET PATH HTTP/1.1","status":CODE}}',
         '[GIN] 2025/03/04 - 10:00:01 | CODE |   1.2ms |  10.0.0.1 | GET      "PATH"',
         f"{STAMP} INFO method=GET path=PATH status=CODE duration=5ms",
         f'{STAMP} INFO HTTP Request: GET https://shop.example:8443PATH "HTTP/1.1 CODE OK"',
@@ -58,6 +66,30 @@ def test_a_template_has_the_route_and_the_class_of_the_status(line):
     for text, parts in zip(found[1:], wanted, strict=True):
         assert all(part in text for part in ("GET", *parts))
         assert is_request(text)
+
+
+@pytest.mark.parametrize(
+    "message", ['10.0.0.1 "GET PATH HTTP/1.1" status: CODE len: 5', "answered GET PATH in 5 ms, statusCode: CODE"]
+)
+def test_a_request_in_prose_keeps_its_statement_unless_the_server_failed(message):
+    requests = [("/orders/7", 200), ("/products/7", 404), ("/orders/7", 504), ("/products/7", 500), ("/orders/9", 502)]
+    lines = (f"{STAMP} INFO " + message.replace("PATH", path).replace("CODE", str(status)) for path, status in requests)
+    usual = message.replace("10.0.0.1", "<IP>").replace("1.1", "<N>").replace("5", "<N>")
+    orders, products = (usual.replace("PATH", f"/{name}/<N>").replace("CODE", "5xx") for name in ("orders", "products"))
+    assert templates_of(lines) == [
+        *[usual.replace("PATH", "<PATH>").replace("CODE", "<N>")] * 2,
+        orders,
+        products,
+        orders,
+    ]
+
+
+def test_an_id_after_the_request_is_not_its_status():
+    lines = [
+        HAPROXY.replace("PATH", "/").replace("CODE", code) + end for code, end in (("200", " 503"), ("503", " 200"))
+    ]
+    assert log_of(lines).to_frame()["level"].to_list()[1:] == ["error"]
+    assert [text[-3:] for text in templates_of(lines)] == ["2xx", "5xx"]
 
 
 @pytest.mark.parametrize(

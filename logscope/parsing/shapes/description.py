@@ -61,7 +61,10 @@ def _columns() -> dict[str, pl.Expr]:
         pl.when(pl.col("inner") == INFERRED, declared).then(Extraction.BY_FORMAT).otherwise(Extraction.BY_SPLITTING)
     )
     counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
-    request, has_status_field = line.str.extract('HTTP/[0-9.]+" [0-9]', 0), pl.col("status").str.contains("^[0-9]+$")
+    has_status_field = pl.col("status").str.contains("^[0-9]+$")
+    # Where the status has a column before the request, as in HAProxy's log, an id may follow the request.
+    is_elsewhere = has_status_field & (line.str.extract('HTTP/[0-9.]+" ([0-9A-Za-z]+)', 1) != pl.col("status"))
+    request = pl.when(~is_elsewhere.fill_null(False)).then(line.str.extract('HTTP/[0-9.]+" [0-9]', 0))
     unrequested = pl.when(request.is_null()).then(line)
     statuses, has_count = unrequested.str.extract_all(STATUS_IN_DIGITS).list, unrequested.str.contains(COUNT_IN_DIGITS)
     sole_status = pl.coalesce(request, pl.when(statuses.len() == 1, ~has_count).then(statuses.first()))

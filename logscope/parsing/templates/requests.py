@@ -1,6 +1,9 @@
 """Takes a request's message apart into its route and its form, which is all the rest.
 
 `"GET /orders/17?page=2 HTTP/1.1" 503` has the route `/orders/<N>` and the form `"GET _route_ HTTP/1.1" _status_`.
+
+In an access record the status is data: it follows the request at once, or has a column or a field. Any other message
+that names a request and a status is prose, and is grouped by its statement unless the server failed.
 """
 
 import re
@@ -21,11 +24,12 @@ ROUTE, STATUS = "_route_", "_status_"
 
 _TARGET = r"""(?:/|https?://)[^ \t"'\\]*"""
 _METHOD_AND_TARGET = rf'\b({METHOD} +\\?"?)({_TARGET})'
-# The status follows the request, or has a column or a field of its own.
-_ANSWERED = (
-    rf'\b{METHOD} {_TARGET}(?: "?HTTP/[0-9.]+\\?"?)? (?:-> |- )?\d'
+_REQUEST_LINE = rf'"({METHOD}) ({_TARGET}) HTTP/'
+_STATUS_AS_DATA = (
+    rf'\b{METHOD} {_TARGET}(?: "?HTTP/[0-9.]+)?\\?"? (?:-> |- )?\d'
     rf'|{GIN_STATUS}\d|{STATUS_KEY}(?:=|\\?": ?)\\?"?\d'
 )
+_STATUS_IN_PROSE = rf"{STATUS_KEY}: ?\d"
 _REASON = "|".join(sorted((re.escape(status.phrase).replace("\\ ", " ") for status in HTTPStatus), reverse=True))
 _FILE = r"^([^/]*/)?.*\.[A-Za-z][A-Za-z0-9]{0,4}$"  # only its first folder is kept
 _PROGRAM = r"\.(?:php|aspx?|as[hm]x|jsp|cgi|pl|do|json|xml|svc)$"
@@ -65,11 +69,13 @@ def _route() -> pl.Expr:
 def _target_and_form() -> dict[str, pl.Expr]:
     line, message = pl.col("line"), pl.col("message").fill_null("")
     inline, keyed = ascii_only(_METHOD_AND_TARGET), ascii_only(f"({_key('path')})({_TARGET})")
-    method = line.str.extract(ascii_only(rf"{_key('method')}((?i:{METHOD}))\b")).str.to_uppercase()
-    is_inline = message.str.contains(inline)
+    keyed_method = line.str.extract(ascii_only(rf"{_key('method')}((?i:{METHOD}))\b")).str.to_uppercase()
+    is_inline, request_line = message.str.contains(inline), ascii_only(_REQUEST_LINE)
+    method = keyed_method.fill_null(line.str.extract(request_line, 1))
     target = (
         pl.when(is_inline).then(message.str.extract(inline, 2))
-        .when(method.is_not_null()).then(line.str.extract(keyed, 2))
+        .when(keyed_method.is_not_null()).then(line.str.extract(keyed, 2))
+        .otherwise(line.str.extract(request_line, 2))
     )  # fmt: skip
     # A path in the message is cut out in place. Fields beside the message are written after it.
     form = (
@@ -81,7 +87,8 @@ def _target_and_form() -> dict[str, pl.Expr]:
         .str.replace_all(_REFERRER_OR_AGENT, f'${{1}}"{WILDCARD}"')
         .str.head(LONGEST_MESSAGE // 2)
     )  # fmt: skip
-    return {"target": target.str.replace("[?#;].*", ""), "form": form}
+    is_prose = ~pl.col("has_status") & ~line.str.contains(ascii_only(_STATUS_AS_DATA))
+    return {"target": target.str.replace("[?#;].*", ""), "form": form, "is_prose": is_prose}
 
 
 def _without_secrets(texts: pl.Series) -> pl.Series:
@@ -91,13 +98,13 @@ def _without_secrets(texts: pl.Series) -> pl.Series:
 
 @keeping_regexes
 def find_requests(parts: pl.DataFrame) -> pl.DataFrame:
-    """The `row`, `form` and `route` of each answered request, among rows of a `line`, `message` and `status`."""
+    """The `row`, `form`, `route` and `is_prose` of each answered request, for rows of `line`, `message`, `status`."""
     has_status = pl.col("status").str.contains("^[0-9]+$").fill_null(False)
     found = (
         parts.lazy()
         .with_row_index("row")
-        .filter(has_status | pl.col("line").str.contains(ascii_only(_ANSWERED)))
-        .select_seq("row", "line", "message")
+        .filter(has_status | pl.col("line").str.contains(ascii_only(f"{_STATUS_AS_DATA}|{_STATUS_IN_PROSE}")))
+        .select_seq("row", "line", "message", has_status=has_status)
         .collect(engine="in-memory")
     )
     if not found.is_empty():
@@ -108,7 +115,8 @@ def find_requests(parts: pl.DataFrame) -> pl.DataFrame:
     for mark in (ROUTE, STATUS):
         form = pl.when(form.str.contains(mark, literal=True)).then(form).otherwise(form + f" {mark}")
     safe = found.with_columns(map(_without_secrets, found.select("target", "form")))
-    return safe.lazy().select_seq("row", form=form.str.strip_chars(), route=_route()).collect(engine="in-memory")
+    columns = safe.lazy().select_seq("row", "is_prose", form=form.str.strip_chars(), route=_route())
+    return columns.collect(engine="in-memory")
 
 
 def request_text(form: str, route: str, status_class: int) -> str:
