@@ -25,7 +25,8 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -e '.[dev]'
 	@touch $@ .venv/installed
 
-# Rebuilds the demo's models. CASES=FOLDER, of labelled failed builds, rebuilds the failure-line model too.
+# Rebuilds the demo's models. CASES=FOLDER, of labelled failed builds, rebuilds the failure-line model too,
+# and MESSAGES=FOLDER, of the data sets that its card names, the model of words.
 models: .venv/installed-dev
 	rm -rf build/shop
 	$(BIN)/logscope demo -o build/shop --seed 1
@@ -35,6 +36,11 @@ ifdef CASES
 	cp exported_models/failure-line/card.md build/card.md
 	$(BIN)/logscope train $(CASES) --method failure-line -o exported_models/failure-line
 	cp build/card.md exported_models/failure-line/card.md
+endif
+ifdef MESSAGES
+	cp exported_models/message-words/card.md build/card.md
+	$(BIN)/logscope train $(MESSAGES)/*.xz --method message-words -o exported_models/message-words
+	cp build/card.md exported_models/message-words/card.md
 endif
 
 reproduce: .venv/installed-dev

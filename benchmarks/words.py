@@ -1,30 +1,36 @@
 """The model of words against the regular expressions in `failure_words.py`, on logs that it was not fitted to.
 
-    python benchmarks/words.py --levels LOG... --alerts bgl-first-100k.log --causes LAB/bank LAB/press
+    python benchmarks/words.py --levels LOG... --alerts BGL.log --causes LAB/bank LAB/press
 
-Each distinct template counts once. The model's precision and recall are given where it flags as many templates as the
-expressions do.
+Each distinct template counts once. A pair of figures is precision, then recall.
 """
 
 import argparse
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 import logscope
-from logscope.analysis.word_model import SYSTEM_FAILURE, TROUBLE, word_scores
-from logscope.api import Level, Log, event_template
-from logscope.parsing.base.failure_words import Alarm, alarm, is_never_routine
+from logscope.analysis import word_model
+from logscope.api import Alarm, Level, Log, event_template
+from logscope.parsing.base import failure_words
 
 Sides = tuple[set[str], set[str]]
 """The templates that should score high, and those that should not."""
 
 _LEVEL_WORD = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRIT(?:ICAL)?)\b")
+
+_VERDICTS: dict[str, Callable[[ModuleType, str], bool]] = {
+    "alarm is BAD or GRAVE": lambda words, text: words.alarm(text) >= Alarm.BAD,
+    "alarm is GRAVE": lambda words, text: words.alarm(text) == Alarm.GRAVE,
+    "is_never_routine": lambda words, text: words.is_never_routine(text),
+}
 
 
 def templates(log: Log, chosen: NDArray[np.bool_]) -> set[str]:
@@ -62,40 +68,41 @@ def by_cause(stacks: Iterable[Path]) -> Sides:
     return causes, routine
 
 
-def compare(title: str, sides: Sides, column: int, rule: Callable[[str], int]) -> None:
-    """A template that is on both sides is left out. `rule` flags those to which it gives more than 0."""
+def compare(title: str, sides: Sides, column: int) -> None:
+    """Prints a row for the scores, and one for each verdict. A template that is on both sides is left out."""
     high, low = sides
     texts = sorted(high ^ low)
     truth = np.array([text in high for text in texts])
-    rules, model = np.array([rule(text) for text in texts], float), word_scores(texts)[:, column]
-    flagged = np.count_nonzero(rules)
-    cells = [title, f"{truth.sum()} and {(~truth).sum()}"]
-    for scores in (rules, model):
-        auc = mannwhitneyu(scores[truth], scores[~truth]).statistic / truth.sum() / (~truth).sum()
-        hits = truth[np.argsort(-scores, kind="stable")[:flagged]].sum()
-        cells += [f"{auc:.2f}", f"{hits / max(flagged, 1):.2f}, {hits / truth.sum():.2f}"]
-    print(f"| {' | '.join(cells)} |")
+
+    def auc(scores: NDArray[np.generic]) -> str:
+        return f"{mannwhitneyu(scores[truth], scores[~truth]).statistic / truth.sum() / (~truth).sum():.2f}"
+
+    def precision_recall(flagged: NDArray[np.generic]) -> str:
+        hits = truth[flagged]
+        return f"{hits.sum() / max(len(hits), 1):.2f}, {hits.sum() / truth.sum():.2f}"
+
+    rule, model = np.array([int(failure_words.alarm(text)) for text in texts]), word_model.word_scores(texts)[:, column]
+    as_many = np.argsort(-model, kind="stable")[: np.count_nonzero(rule)]
+    print(f"{title}: {truth.sum()} templates against {(~truth).sum()}")
+    print(f"  AUC: regex {auc(rule)}; model {auc(model)}")
+    print(f"  flagging as many: regex {precision_recall(rule > 0)}; model {precision_recall(as_many)}")
+    for name, verdict in _VERDICTS.items():
+        regex, shipped = (np.array([verdict(words, text) for text in texts]) for words in (failure_words, word_model))
+        print(f"  {name}: regex {precision_recall(regex)}; shipped {precision_recall(shipped)}")
 
 
-def compare_failures(title: str, sides: Sides) -> None:
-    compare(f"{title}: `alarm`", sides, SYSTEM_FAILURE, alarm)
-    compare(f"{title}: `GRAVE`", sides, SYSTEM_FAILURE, lambda text: alarm(text) == Alarm.GRAVE)
-    compare(f"{title}: `is_never_routine`", sides, SYSTEM_FAILURE, is_never_routine)
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--levels", nargs="+", type=Path, default=[], metavar="LOG")
     parser.add_argument("--alerts", type=Path, metavar="LOG", help="the first column is - on a line that is no alert")
     parser.add_argument("--causes", nargs="+", type=Path, metavar="STACK", help="folders of the outage lab's cases")
-    args = parser.parse_args(arguments)
-    print("| Data | Templates | Rule: AUC | Precision, recall | Model: AUC | Precision, recall |")
+    args = parser.parse_args()
     for path in args.levels:
-        compare(f"Levels of {path.stem}", by_level(path), TROUBLE, alarm)
+        compare(f"Levels of {path.stem}", by_level(path), word_model.TROUBLE)
     if args.alerts:
-        compare_failures("Alerts", by_alert(args.alerts))
+        compare("Alerts", by_alert(args.alerts), word_model.SYSTEM_FAILURE)
     if args.causes:
-        compare_failures("Causes", by_cause(args.causes))
+        compare("Causes", by_cause(args.causes), word_model.SYSTEM_FAILURE)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,16 @@ from logscope.analysis.word_features import WordFeatures
 from logscope.errors import LogscopeError
 from logscope.model_files.folder import open_model, reporting_damage, shipped_models
 from logscope.model_files.graph import Graph
+from logscope.parsing.base import failure_words
+from logscope.parsing.base.failure_words import Alarm
 
-TROUBLE, SYSTEM_FAILURE = 0, 1
-"""The columns of `word_scores`."""
+TROUBLE, SYSTEM_FAILURE, _GRAVE, _NEVER_ROUTINE = range(4)
+"""The model's columns. `word_scores` gives the first two."""
+# Chosen so that few routine errors of the lab's stacks shop, tickets and rides pass, and few calm lines of builds.
+_LIKELY, _VERY_LIKELY = 0.6, 0.8
 _REMEMBERED = 1 << 14
+
+_remembered: dict[str, list[float]] = {}
 
 
 class WordModel:
@@ -32,6 +38,7 @@ class WordModel:
             return cls(model.arrays["known"], Graph(model.graphs["model"], threads=1))
 
     def scores(self, messages: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each message: the probabilities of trouble, a failure of the system, grave and never routine."""
         words = WordFeatures.of(messages)
         return self._graph.run(words.rows(self._known), words.message[:, None], np.array([len(messages)]))[0]
 
@@ -41,20 +48,37 @@ def _shipped() -> WordModel:
     return WordModel.open(shipped_models()[WordModel.NAME])
 
 
-_remembered: dict[str, list[float]] = {}
-
-
 def word_scores(templates: Sequence[str]) -> NDArray[np.float32]:
     """Two probabilities for each template, of which the second never exceeds the first.
 
     TROUBLE: it reports that something went wrong. SYSTEM_FAILURE: the system failed, as when a resource runs out, a
     dependency is unreachable, a process crashes or its configuration is bad. A refused request is only trouble.
     """
-    scores = {template: _remembered.get(template) for template in templates}
-    if new := [template for template, score in scores.items() if score is None]:
-        fresh = dict(zip(new, _shipped().scores(new).tolist(), strict=True))
-        scores.update(fresh)
-        _remembered.update(fresh)
+    return np.array([scores[:2] for scores in _scores(templates)], np.float32).reshape(-1, 2)
+
+
+def alarm(template: str) -> Alarm:
+    """How bad a template's words are. GRAVE tells of a crash, or of a resource that ran out."""
+    [scores] = _scores([template])
+    if scores[_GRAVE] > _LIKELY:
+        return Alarm.GRAVE
+    # For trouble of any kind, the list of words is as precise as the model, which adds the failures that it lacks.
+    return Alarm.BAD if failure_words.alarm(template) or scores[SYSTEM_FAILURE] > _VERY_LIKELY else Alarm.CALM
+
+
+def is_never_routine(template: str) -> bool:
+    """No healthy program says this again and again: it crashed, ran out of something, or cannot reach what it needs."""
+    [scores] = _scores([template])
+    # The list of words is narrow but seldom wrong, and unlike the model it links words that are far apart.
+    return scores[_NEVER_ROUTINE] > _VERY_LIKELY or failure_words.is_never_routine(template)
+
+
+def _scores(templates: Sequence[str]) -> list[list[float]]:
+    """Detectors call this from several threads, so it never reads back what it has just remembered."""
+    found = {template: scores for template in templates if (scores := _remembered.get(template))}
+    if new := [template for template in dict.fromkeys(templates) if template not in found]:
+        found.update(zip(new, _shipped().scores(new).tolist(), strict=True))
+        _remembered.update(found)
         if len(_remembered) > _REMEMBERED:
             _remembered.clear()
-    return np.array([scores[template] for template in templates], np.float32).reshape(-1, 2)
+    return [found[template] for template in templates]

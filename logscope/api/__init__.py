@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from logscope.analysis.findings import Finding, Incident, Reason, Report, Suspect
     from logscope.analysis.ranking.changes import change_kind
     from logscope.analysis.services_detector import Services
+    from logscope.analysis.word_model import alarm, is_never_routine
     from logscope.api.reporter import Reporter
     from logscope.errors import LogscopeError
     from logscope.installation import install_command
     from logscope.parsing.base.arrays import ragged_range
     from logscope.parsing.base.batch import Flag
-    from logscope.parsing.base.failure_words import Alarm, alarm, is_never_routine
+    from logscope.parsing.base.failure_words import Alarm
     from logscope.parsing.base.http import REQUEST_FIELDS, STATUS_CODE, is_request
     from logscope.parsing.base.levels import Level
     from logscope.parsing.base.quantities import all_durations

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from logscope.analysis.word_model import SYSTEM_FAILURE, TROUBLE, word_scores
+from logscope.api import Alarm, alarm, is_never_routine
 
 
 def scores_of(template):
@@ -61,3 +62,18 @@ def test_more_templates_than_are_remembered_are_all_scored():
     scores = word_scores([f"out of memory <{number}>" for number in range(20_000)])
     assert scores.shape == (20_000, 2)
     assert scores.min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("template", "expected", "never_routine"),
+    [
+        ("indexer was killed by the OOM killer", Alarm.GRAVE, True),
+        ("write <PATH>: Disk quota exceeded", Alarm.GRAVE, True),
+        ("connection to db:<N> refused", Alarm.BAD, True),
+        ("<PATH>: No such file or directory", Alarm.BAD, False),
+        ("Could not reserve item <N>: not enough stock", Alarm.BAD, False),
+        ("synced <N> rows", Alarm.CALM, False),
+    ],
+)
+def test_the_verdicts_that_plugins_get(template, expected, never_routine):
+    assert (alarm(template), is_never_routine(template)) == (expected, never_routine)

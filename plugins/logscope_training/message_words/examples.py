@@ -14,31 +14,38 @@ import polars as pl
 from logscope.api import LogscopeError
 
 
+class Targets(NamedTuple):
+    """The chance of trouble, and of each of the others if it is trouble. NaN stands for not known."""
+
+    trouble: float
+    system_failure: float = math.nan
+    grave: float = math.nan
+    never_routine: float = math.nan
+
+
 class Example(NamedTuple):
     text: str
-    trouble: float
-    system: float
-    """If it is trouble, the chance that the system failed. NaN where that is not known."""
-    weight: float
+    targets: Targets
+    weight: float = 1.0
 
 
-# For each heading of messages.txt: whether it is trouble, and if so whether the system failed.
 _KINDS = {
-    "exhausted": (1.0, 1.0),
-    "unreachable": (1.0, 1.0),
-    "crash": (1.0, 1.0),
-    "misconfigured": (1.0, 0.9),  # a request, too, can name a missing file or give a wrong password
-    "stalled": (1.0, 0.85),
-    "bug": (1.0, 0.75),  # bad input raises these as well
-    "vague": (1.0, 0.35),
-    "refused": (1.0, 0.0),
-    "minor": (0.6, 0.0),
-    "calm": (0.0, 0.0),
+    "exhausted": Targets(1, 1, 1, 1),
+    "crash": Targets(1, 1, 1, 1),
+    "unreachable": Targets(1, 1, 0, 1),
+    "misconfigured": Targets(1, 0.9, 0, 0),  # a request, too, can name a missing file or give a wrong password
+    "stalled": Targets(1, 0.85, 0, 0),
+    "bug": Targets(1, 0.75, 0, 0),  # bad input raises these as well
+    "vague": Targets(1, 0.35, 0, 0),
+    "refused": Targets(1, 0, 0, 0),
+    "minor": Targets(0.6, 0, 0, 0),
+    "calm": Targets(0, 0, 0, 0),  # not NaN, so that a message mistaken for trouble is not also taken for a crash
 }
+"""By the headings of messages.txt."""
 _TROUBLE_LEVELS = ("warn", "warning", "error", "fatal", "critical")
 _OPENING = re.compile(r"(?:failed to|unable to|could not|cannot|error(?: while| when| in| on| during)?) (.+)")
 _MORE_TROUBLE = re.compile(r"err|fail|exception|invalid|\bno|n ?t\b|\bun|time|miss|\btoo\b|denied|refused|because|due")
-_FORMS = 20  # of each written message, which together weigh about half as much as the mined ones
+_FORMS = 40  # of each written message, which together weigh about as much as the mined ones
 
 
 def read_statements(paths: Iterable[Path]) -> tuple[list[str], list[str]]:
@@ -75,8 +82,8 @@ def examples(calm: Sequence[str], trouble: Sequence[str], rng: random.Random) ->
     ]
     neutral = [*calm, *actions]
     return [
-        *(Example(text, 0.0, math.nan, 1.0) for text in neutral),
-        *(Example(text, 1.0, math.nan, len(neutral) / len(trouble)) for text in trouble),
+        *(Example(text, _KINDS["calm"]) for text in neutral),
+        *(Example(text, Targets(1), len(neutral) / len(trouble)) for text in trouble),
         *_in_context(written_messages(), neutral, rng),
     ]
 
@@ -84,12 +91,12 @@ def examples(calm: Sequence[str], trouble: Sequence[str], rng: random.Random) ->
 def _in_context(written: Mapping[str, list[str]], neutral: Sequence[str], rng: random.Random) -> Iterator[Example]:
     """A real message wraps its point in other words: what was being done, a vague header, and fields."""
     for kind, messages in written.items():
-        trouble, system = _KINDS[kind]
+        targets = _KINDS[kind]
         for message in messages:
             for _ in range(_FORMS):
                 parts = [message]
-                if trouble == 1 and rng.random() < 0.5:
+                if targets.trouble == 1 and rng.random() < 0.5:
                     parts.insert(0, rng.choice([rng.choice(written["vague"]), f"failed to {rng.choice(neutral)}"]))
                 for _ in range(rng.choice([0, 0, 1, 2])):
                     parts.insert(rng.choice([0, len(parts)]), rng.choice(rng.choice([neutral, written["calm"]])))
-                yield Example(": ".join(parts), trouble, system if trouble else math.nan, 1.0)
+                yield Example(": ".join(parts), targets)

@@ -14,27 +14,28 @@ from torch import Tensor, nn
 
 from logscope.api import ragged_range
 from logscope.api.models import WordFeatures
-from logscope_training.message_words.examples import Example
+from logscope_training.message_words.examples import Example, Targets
 from logscope_training.onnx_export import OPSET
 
-_WIDTH = 12
+_WIDTH = 20
+_LEAST_COUNT = 10  # a rarer n-gram is not worth a first fit
 _BATCH = 512
-_LEARNING_RATE = 0.02
-_WEIGHT_DECAY = 1.0
-_SHRINKAGE = 0.2  # pulls each weight toward 0 in every step, so that only words with steady evidence keep any
-_DROPPED = 0.2  # of the n-grams in each step, so that no message is known by one of them alone
+_LEARNING_RATE = 0.005
+_WEIGHT_DECAY = 0.3
+_SHRINKAGE = 0.3  # pulls each weight toward 0 in every step, so that only words with steady evidence keep any
+_DROPPED = 0.3  # of the n-grams in each step, so that no message is known by one of them alone
 
 
 class Network(nn.Module):
     def __init__(self, known: int) -> None:
         super().__init__()
         self.vectors = nn.Embedding(known + 1, _WIDTH, padding_idx=0)
-        self.verdict = nn.Linear(_WIDTH, 2)
+        self.verdict = nn.Linear(_WIDTH, len(Targets._fields))
         with torch.no_grad():
             self.vectors.weight.mul_(0.02)
 
     def forward(self, rows: Tensor, message: Tensor, count: int) -> Tensor:
-        """The logits of trouble, and of a failure of the system given trouble."""
+        """A logit for each of `Targets`."""
         words = self.vectors(rows).sum(1)
         peaks = torch.zeros(count, _WIDTH).scatter_reduce(0, message[:, None].expand_as(words), words, "amax")
         logits: Tensor = self.verdict(peaks)
@@ -46,7 +47,7 @@ class Network(nn.Module):
         step = np.abs(vectors).max() / np.iinfo(np.int8).max
         model = onnx.parser.parse_model(
             f"""<ir_version: 10, opset_import: ["": {OPSET}]>
-            model (int64[W, F] rows, int64[W, 1] message, int64[1] count) => (float[N, 2] scores) {{
+            model (int64[W, F] rows, int64[W, 1] message, int64[1] count) => (float[N, T] scores) {{
                 picked = Gather(vectors, rows)
                 floats = DequantizeLinear(picked, step)
                 one = Constant<value_ints=[1]>()
@@ -59,9 +60,10 @@ class Network(nn.Module):
                 peaks = ScatterElements<reduction="max">(zeros, owners, words)
                 logits = Gemm<transB=1>(peaks, weight, bias)
                 chances = Sigmoid(logits)
-                trouble, given_trouble = Split<axis=1, num_outputs=2>(chances)
-                system = Mul(trouble, given_trouble)
-                scores = Concat<axis=1>(trouble, system)
+                parts = Constant<value_ints=[1, {len(Targets._fields) - 1}]>()
+                trouble, given_trouble = Split<axis=1>(chances, parts)
+                kinds = Mul(trouble, given_trouble)
+                scores = Concat<axis=1>(trouble, kinds)
             }}"""
         )
         constants = {
@@ -75,15 +77,21 @@ class Network(nn.Module):
 
 
 def fit(examples: Sequence[Example], *, ngrams: int, epochs: int, seed: int) -> tuple[NDArray[np.uint32], Network]:
-    """The hashes of the commonest n-grams, sorted, and the network over them."""
+    """The sorted hashes of the n-grams that matter most in a first, short fit, and a network over those alone."""
     torch.manual_seed(seed)
     words = WordFeatures.of([example.text for example in examples])
     hashes, counts = np.unique(words.hashes, return_counts=True)
-    known = np.sort(hashes[np.argsort(-counts, kind="stable")[:ngrams]])
+    candidates = hashes[counts >= _LEAST_COUNT]
+    strengths = _trained(examples, words, candidates, epochs=1).vectors.weight[1:].detach().norm(dim=1).numpy()
+    known = np.sort(candidates[np.argsort(-strengths, kind="stable")[:ngrams]])
+    return known, _trained(examples, words, known, epochs=epochs)
+
+
+def _trained(examples: Sequence[Example], words: WordFeatures, known: NDArray[np.uint32], *, epochs: int) -> Network:
     rows = torch.from_numpy(words.rows(known))
     sizes = np.bincount(words.message, minlength=len(examples))
     ends = np.cumsum(sizes)
-    targets = torch.tensor([(example.trouble, example.system) for example in examples])
+    targets = torch.tensor([example.targets for example in examples])
     weights = torch.tensor([example.weight for example in examples])[:, None] * ~targets.isnan()
     targets = targets.nan_to_num()
 
@@ -102,4 +110,4 @@ def fit(examples: Sequence[Example], *, ngrams: int, epochs: int, seed: int) -> 
         optimizer.step()
         with torch.no_grad():
             network.vectors.weight.copy_(nn.functional.softshrink(network.vectors.weight, rate * _SHRINKAGE))
-    return known, network
+    return network

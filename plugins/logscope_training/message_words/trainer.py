@@ -14,7 +14,7 @@ from logscope_training import SUMMARIES
 from logscope_training.message_words.examples import examples, read_statements
 from logscope_training.message_words.network import Network, fit
 
-_DEFAULTS = {"ngrams": 12_000, "epochs": 10}
+_DEFAULTS = {"ngrams": 8_000, "epochs": 6}
 _CHECKED_MESSAGES = 500
 _EXPORT_TOLERANCE = 0.05  # the export rounds each weight to one byte
 
@@ -46,7 +46,8 @@ class MessageWordsTrainer:
 def _check_export(graph: bytes, network: Network, known: NDArray[np.uint32], messages: Sequence[str]) -> None:
     words = WordFeatures.of(messages)
     logits = network(torch.from_numpy(words.rows(known)), torch.from_numpy(words.message), len(messages))
-    expected = logits.sigmoid().cumprod(1).detach().numpy()
+    expected = logits.sigmoid().detach().numpy()
+    expected[:, 1:] *= expected[:, :1]
     if not np.allclose(WordModel(known, Graph.from_bytes(graph)).scores(messages), expected, atol=_EXPORT_TOLERANCE):
         raise LogscopeError("The exported graph does not score as the trained model does, so nothing was written.")
 
@@ -54,10 +55,10 @@ def _check_export(graph: bytes, network: Network, known: NDArray[np.uint32], mes
 def _card(calm: int, trouble: int, ngrams: int) -> str:
     return f"""# A message-words model
 
-It gives the chance that a message reports trouble, and the chance that it reports a failure of the system.
+It gives the chance that a message reports trouble, and the chances of three kinds of failure.
 
 - Learnt from {trouble:,} log statements of trouble and {calm:,} calm ones, and from logscope's model-labelled messages.
-- It holds weights for the hashes of {ngrams:,} common words, parts of words and pairs of words.
+- It holds weights for the hashes of {ngrams:,} words, parts of words and pairs of words.
 - It is no detector, so `--model` does not take it. logscope uses the one in `exported_models/message-words`.
 - Training does not measure it. Use `benchmarks/words.py` from logscope's source.
 """
