@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from logscope.parsing.base.batch import Flag
 from logscope.parsing.base.levels import Level
 from logscope.parsing.envelopes.carriers import MessageColumn
-from logscope.parsing.envelopes.unwrapping import Trust, Unwrapped
+from logscope.parsing.envelopes.unwrapped import Unwrapped
+from logscope.parsing.envelopes.unwrapping import Trust
 from logscope.parsing.formats.folding import Role
 from logscope.parsing.formats.interleaving import gathered_order
 from logscope.parsing.formats.tables import DIRECTIVES, FIELD_DIRECTIVES, HEADER_WITHIN_LINES, table_declared_by
@@ -75,9 +76,9 @@ class LogicalLines:
 
     def gathered_order(self, count: int) -> tuple[NDArray[np.intp], int]:
         """Of the first `count` lines."""
-        part = slice(count)
+        part, beginnings = slice(count), self.unwrapped.beginnings()
         return gathered_order(
-            self.shapes[part], self.channel[part], self.changes_stream[part], self.spilled[part], self.extra_lines[part]
+            self.shapes[part], self.channel[part], self.changes_stream[part], self.spilled[part], beginnings[part]
         )
 
     def stamps(self, rows: NDArray[np.int64], shapes: NDArray[np.void]) -> Stamps:
@@ -186,7 +187,7 @@ class Assembler:
             self.held = lines.cut(count, len(lines))
         if found.time is not None and not self.has_loose_lines:
             joined = logical.unwrapped.absorbed & (logical.flags & Flag.WRAPPED.value > 0)
-            self.has_loose_lines = bool((logical.is_loose() | joined).any())
+            self.has_loose_lines = bool((logical.is_loose() | joined | logical.unwrapped.partial).any())
         self.lines_read += count
         yield logical
 

@@ -14,7 +14,8 @@ from logscope.parsing.envelopes.carriers import MessageColumn
 from logscope.parsing.envelopes.catalog import ENVELOPES, SHOWN_BY_FIRST_LINE
 from logscope.parsing.envelopes.envelope import Envelope, Evidence
 from logscope.parsing.envelopes.recognition import Recogniser
-from logscope.parsing.envelopes.unwrapping import Trust, Unwrapped, Unwrapper
+from logscope.parsing.envelopes.unwrapped import Unwrapped
+from logscope.parsing.envelopes.unwrapping import Trust, Unwrapper
 from logscope.parsing.exceptions.groups import ErrorGroups
 from logscope.parsing.formats.multiline import Spans, first_lines_of_cells, quoted_spans
 from logscope.parsing.formats.tables import Table
@@ -148,7 +149,9 @@ class Layout:
         # A stamp on a record's later line is never the program's own.
         found.flags[:] = Flag.RUNTIME_STAMP.value
         found.flags[heads] = flags & Flag.RUNTIME_STAMP.value
-        self.unwrap(found, Trust(self.admitted))
+        was_wrapped = np.ones(len(lines), np.bool_)
+        was_wrapped[heads] = flags & Flag.WRAPPED.value > 0
+        self.unwrap(found, Trust(self.admitted, was_wrapped=was_wrapped))
         found.absorbed[heads] = False
         return found, heads
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import zip_longest
@@ -205,3 +206,77 @@ def test_a_tail_shows_a_containers_error_at_once(tmp_path):
 def test_text_has_aged_out_as_far_as_a_move_reaches():
     moves = Moves().add(np.arange(0, 70, 10), np.arange(1, 8), np.array([0, 1, 3, 2, 4, 5]))
     assert [moves.whole_from(offset) for offset in (0, 15, 25, 35, 45)] == [0, 15, 40, 40, 45]
+
+
+RUST = """INFO served
+thread 'main' panicked at src/main.rs:3:5:
+the cart is empty
+note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace"""
+PROSE = """ERROR save failed
+shop.StoreException: no order
+and no customer either
+\tat shop.Orders.save(Orders.java:42)"""
+
+
+@pytest.mark.parametrize("order", ["oldest first", "newest first"])
+@pytest.mark.parametrize("export", [table, loki, kibana])
+def test_prose_inside_a_trace_stays_in_its_record(read, export, order):
+    lines = [(START, "Starting the shop"), *dated_lines([*EVENTS, RUST, PROSE, "INFO served"])]
+    expected = story(read("".join(f"{line}\n" for _, line in lines)))
+    assert story(read(export(ORDERS[order](lines)), batch_bytes=700)) == expected
+
+
+def test_a_panic_is_whole_where_no_line_has_a_header(read):
+    log = read(kibana([(START, line) for line in ["up", *RUST.split("\n")[1:], "up"]]))
+    assert log.exceptions()["message"].to_list() == [None, "the cart is empty", None]
+
+
+def test_entries_that_say_more_than_their_message_stay_apart(read):
+    entries = [{"msg": "2025-03-04 10:00:00 INFO up"}, {"msg": "served", "status": 503}, {"msg": "x", "error": "no"}]
+    log = read("".join(f"{json.dumps(each)}\n" for each in entries))
+    assert log.summaries().to_list() == ["up", "served", "x ⇒ no"]
+    assert log.record(1).level == "error"
+
+
+@pytest.mark.parametrize("batch_bytes", [40, 1 << 20])
+@pytest.mark.parametrize(
+    "lines", [["warn: Shop.Pool[0]", "      low"], ["{", f' "time": "{STAMP}",', ' "level": "warn", "msg": "low"', "}"]]
+)
+def test_a_line_that_is_written_over_several_is_joined_across_other_containers(read, lines, batch_bytes):
+    log = read("".join(f"web-1  | {line}\ndb-1   | INFO: up\n" for line in lines * 2), batch_bytes)
+    assert [row[:2] for row in story(log, "web")] == [("warning", "low")] * 2
+    assert [row[:2] for row in story(log, "db")] == [("info", "up")] * 2 * len(lines)
+    assert not any("web-1" in text and "db-1" in text for text in log.texts())
+
+
+def in_parts(runtime, stream, at, line):
+    parts = [line[start : start + 12] for start in range(0, len(line), 12)] or [""]
+    ends, stamp = [*[""] * (len(parts) - 1), "\n"], f"{at:%FT%T}.000000001Z"
+    if runtime == "cri":
+        return [f"{stamp} {stream} {'F' if end else 'P'} {part}\n" for part, end in zip(parts, ends, strict=True)]
+    entries = ({"log": part + end, "stream": stream, "time": stamp} for part, end in zip(parts, ends, strict=True))
+    return [f"{json.dumps(each)}\n" for each in entries]
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("runtime", ["cri", "docker"])
+def test_parts_are_joined_in_any_order(read, bare, runtime, order):
+    entries = [(at, part) for at, line in dated_lines() for part in in_parts(runtime, "stdout", at, line)]
+    assert story(read("".join(part for _, part in ORDERS[order](entries)))) == bare
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_parts_of_two_streams_are_joined_whatever_the_size_of_a_read(read, seed):
+    chance, written = random.Random(seed), {"stdout": ["INFO served a basket"] * 12, "stderr": [JAVA, PYTHON, JAVA]}
+    queues = [
+        [part for _, line in dated_lines(events) for part in in_parts("cri", stream, START, line)]
+        for stream, events in written.items()
+    ]
+    turns = [queue for queue in queues for _ in queue]
+    text = "".join(queue.pop(0) for queue in chance.sample(turns, len(turns)))
+    whole, pieces = read(text), read(text, chance.randint(100, 600))
+    assert whole.to_frame().drop("source").equals(pieces.to_frame().drop("source"))
+    assert sorted(whole.summaries()) == sorted(
+        read("".join(f"{line}\n" for _, line in dated_lines(written["stdout"] + written["stderr"]))).summaries()
+    )
+    assert sorted("\n".join(whole.texts()).split("\n")) == sorted(text.splitlines())

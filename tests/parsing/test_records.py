@@ -1,7 +1,7 @@
 """Which lines make one record."""
 
 import random
-from itertools import pairwise
+from collections import Counter
 
 import pytest
 
@@ -157,9 +157,7 @@ def test_any_split_into_reads_gives_the_same_records_and_loses_no_line(seed):
     assert split.records() == whole.records()
     lines = text.split("\n")[:-1]
     assert whole.lines_read == split.lines_read == len(lines)
-    covered = [line for record in whole.records() for line in range(record.line, record.line + record.lines)]
-    # Only a line in parts may reach around other records.
-    apart = [record for record in whole.records() if "stdout P" not in record.text]
-    assert all(one.line + one.lines <= other.line for one, other in pairwise(apart))
-    for number in set(range(1, len(lines) + 1)) - set(covered):
-        assert lines[number - 1].strip() in ("", "time,level,message")
+    held = [line for text in whole.texts() for line in text.split("\n")]
+    written, held = (Counter(line.strip() for line in each) for each in (lines, held))
+    assert not held - written
+    assert set(written - held) <= {"", "time,level,message"}

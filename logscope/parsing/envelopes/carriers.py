@@ -25,6 +25,12 @@ _LEVELLED_OR_TRACE = ascii_only(
 )
 _MAY_CONTINUE = ascii_only(rf"^(?:\s|(?m:{TRACE_LINE}))")
 _FRAME = ascii_only(f"^(?:{starts.FRAME})")
+_MESSAGE_KEY = "@?(?i:message|msg|log|body|content|text|line|event)"
+_HAS_MESSAGE = ascii_only(rf'^\{{.*"{_MESSAGE_KEY}" ?: ?"')
+# Loki's `detected_level` and Datadog's `status` are guessed for each line, even of a trace, so they do not count.
+_HAS_OWN_OUTCOME = ascii_only(
+    r'[".](?i:(?:log_?)?level|severity|lvl|priority|@[lt]")|(?i:status|code)\w*" ?: ?"?\d|' + MAY_HOLD_ERROR
+)
 # The keys and columns by which collectors tell one process from another, perhaps after a prefix such as `k8s.`
 _WRITER_NAME = r"(?i:(?:[a-z0-9_.]*[._])?(?:pod|container|host|service|app|job|instance|name)(?:_?name|[._]id)?)"
 
@@ -133,14 +139,15 @@ class JsonCarrier(_Carrier):
 class MessageField(_Carrier):
     """Any other JSON object, if its message is itself a log line. Most messages are not, and stay as they are.
 
-    A message that could be a line of a trace is taken for one if the source's first entry held a line.
+    Once an entry has held a line, later messages are lines too if they could be part of a trace, or are all that
+    their entries say.
     """
 
     _START = rf'\{{|\\t| |[^"]{{0,60}}[0-9]:[0-9][0-9]|[a-z]+=|\[?[A-Z]{{3}}|{starts.EXCEPTION}'
     _START += "|" + _in_json_string(f"{starts.LOGGER}|{TRACE_LINE}")
     pattern = ascii_only(
-        rf'^\{{.*"@?(?i:message|msg|log|body|content|text|line)" ?: ?"(?:{_START}|{starts.FRAME}|(?:[^"\\]|\\.)*\\n)'
-        r'|^\{.*"(?:message|body)" ?: ?\{'
+        rf'^\{{.*"{_MESSAGE_KEY}" ?: ?"(?:{_START}|{starts.FRAME}|(?:[^"\\]|\\.)*\\n)'
+        r'|^\{.*"(?:message|body|event)" ?: ?\{'
     )
 
     def examine(self, lines: pl.Series) -> tuple[NDArray[np.int8], pl.Series]:
@@ -154,6 +161,12 @@ class MessageField(_Carrier):
         possible = may_continue.fill_null(False).to_numpy() * np.int8(Evidence.POSSIBLE)
         return np.maximum(_evidence(holds_a_line & (inside != "")), possible), inside
 
+    def has_only_a_message(self, lines: pl.Series) -> NDArray[np.bool_]:
+        """Which lines are entries with no level, status or error of their own. These need not match `pattern`."""
+        if (plain := lines.str.contains(_HAS_MESSAGE)).any():
+            plain &= ~lines.str.contains(_HAS_OWN_OUTCOME)
+        return plain.to_numpy()
+
     def open(self, lines: Lines, rows: NDArray[np.int64], places: NDArray[np.int32]) -> Contents:
         texts = lines.take(rows)
         writer = texts.str.extract_all(f'"{_WRITER_NAME}" ?: ?"[^"]*"').list.join("")
@@ -161,10 +174,7 @@ class MessageField(_Carrier):
 
     def _contents(self, lines: pl.Series) -> Contents:
         parts = Json().parse(lines, ["time", "level", "message"])
-        text = parts["message"]
-        if text.has_nulls():
-            text = text.fill_null(json_values(lines, ["line"])["line"])  # Loki's name, and elsewhere a line number
-        return Contents(text, parts["time"], parts["level"], level_is_stated=True, escaped=True)
+        return Contents(parts["message"], parts["time"], parts["level"], level_is_stated=True, escaped=True)
 
     def fields(self, lines: pl.Series, names: Collection[str] | None) -> pl.DataFrame:
         return json_fields(lines, names)

@@ -52,7 +52,7 @@ _STERN = Prefix(
     certain=rf"{keep_groups(_POD_AND_CONTAINER)}(?:{starts.OBJECT})|(?:\S+ )?{_DEPLOYED_POD} \S+ {_LINE}",
     likely=rf"{keep_groups(_POD_AND_CONTAINER)}{_LINE}|(?:\S+ )?{_DEPLOYED_POD} ",
 )
-_MESSAGE_FIELD = MessageField()
+MESSAGE_FIELD = MessageField()
 
 ENVELOPES: tuple[Envelope, ...] = (
     # kubectl logs --prefix
@@ -162,14 +162,14 @@ ENVELOPES: tuple[Envelope, ...] = (
     ),
     # Splunk
     JsonCarrier(r'^\{.*"_raw" ?:', text=("_raw",), time=("_time",), level=_LEVEL_KEYS, writer=("host", "source")),
-    _MESSAGE_FIELD,
+    MESSAGE_FIELD,
     _COMPOSE,
     RUNTIME_STAMP,
     _STERN,
 )
 
 SHOWN_BY_FIRST_LINE: dict[Envelope, str] = {
-    _MESSAGE_FIELD: "(?!)",  # no line announces it
+    MESSAGE_FIELD: "(?!)",  # no line announces it
     _COMPOSE: "Attaching to ",
     _STERN: r"\+ (?:\S+ )?\S+ \u203a ",
 }

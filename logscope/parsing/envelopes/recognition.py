@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.base.regex import keeping_regexes
+from logscope.parsing.envelopes.catalog import MESSAGE_FIELD
 from logscope.parsing.envelopes.envelope import Envelope, Evidence, no_places
 from logscope.parsing.envelopes.journal import OPENS_ENTRY
 from logscope.parsing.formats.multiline import OPENS_LONG_LINE
@@ -50,6 +51,13 @@ class Recogniser:
 
     @keeping_regexes
     def _examine(self, examples: pl.Series) -> NDArray[np.void]:
+        found = self._match_patterns(examples)
+        if MESSAGE_FIELD in self.envelopes:
+            plain = (found["evidence"] == Evidence.NONE) & MESSAGE_FIELD.has_only_a_message(examples)
+            found["envelope"][plain], found["evidence"][plain] = self.envelopes.index(MESSAGE_FIELD), Evidence.POSSIBLE
+        return found
+
+    def _match_patterns(self, examples: pl.Series) -> NDArray[np.void]:
         found = np.zeros(len(examples), RECOGNISED)
         if not len(rows := np.flatnonzero(examples.str.contains(self._any).to_numpy())):
             return found

@@ -8,22 +8,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.base.batch import Flag
-from logscope.parsing.base.frames import spread
 from logscope.parsing.base.levels import Level, stated_level
-from logscope.parsing.envelopes.catalog import RUNTIME_STAMP
+from logscope.parsing.envelopes.catalog import MESSAGE_FIELD, RUNTIME_STAMP
 from logscope.parsing.envelopes.envelope import Contents, Envelope, Evidence, no_places
 from logscope.parsing.envelopes.journal import entry_spans
 from logscope.parsing.envelopes.parts import lines_in_parts
 from logscope.parsing.envelopes.recognition import Recogniser
-from logscope.parsing.formats.multiline import Spans, opened_spans
+from logscope.parsing.envelopes.unwrapped import Layer, Rows, Unwrapped, put_rows
+from logscope.parsing.formats.multiline import opened_spans, spans_by_writer
 from logscope.parsing.lines.ansi import clean
-from logscope.parsing.lines.lines import Lines
 
 MAX_DEPTH = 6
 _NEVER = np.iinfo(np.int64).max
 _FRACTION_AT, _NANOSECOND_DIGITS = len("2025-03-04T10:00:00."), 9
 _MIXER = np.uint64(1_000_003)
-Rows = NDArray[np.int64]
 
 
 @dataclass
@@ -34,86 +32,12 @@ class Trust:
     """Those that its first line showed. None while that line is being looked at."""
     stamped_from: Rows = field(default_factory=lambda: np.full(MAX_DEPTH, _NEVER))
     """For each depth, the line from which stamps there are known to be a runtime's."""
+    lines_in_entries_from: int = _NEVER
+    """The first line that was a JSON entry with a log line for its message."""
+    was_wrapped: NDArray[np.bool_] | None = None
+    """For lines that are read again, those that were in an envelope the first time."""
     is_in_order: bool = True
-    """False if the line below a header or a `{` may have been written before it."""
-
-
-@dataclass(frozen=True)
-class Layer:
-    envelope: Envelope
-    lines: Lines
-    rows: Rows
-
-
-class Unwrapped:
-    """A program's own lines. One that was spread over several stands whole in the first one's place."""
-
-    def __init__(self, lines: Lines, writer: NDArray[np.uint64] | None = None) -> None:
-        count = len(lines)
-        self.lines = lines
-        self.flags = np.zeros(count, np.uint8)
-        self.extra_lines = np.zeros(count, np.int32)
-        self.absorbed = np.zeros(count, np.bool_)
-        """The line is now part of an earlier one, or its end has yet to be written."""
-        self.unfinished = count
-        """The first line whose end has yet to be written."""
-        self.layers: list[Layer] = []
-        self.writer = np.zeros(count, np.uint64) if writer is None else writer
-        self.stream = np.zeros(count, np.uint64)
-        self.level = np.zeros(count, np.int8)
-        self.level_is_stated = np.zeros(count, np.bool_)
-        self.spills = np.zeros(count, np.bool_)
-        self.time: pl.Series | None = None
-        self.origin: pl.Series | None = None
-        self.further_lines: pl.Series | None = None
-        """The rest of a text that held line breaks."""
-
-    def fields(self, names: Collection[str] | None) -> list[pl.DataFrame]:
-        """The envelopes' own fields, innermost first."""
-        found = ((each.rows, each.envelope.fields(each.lines.take(each.rows), names)) for each in self.layers[::-1])
-        return [spread([piece], len(self.lines)) for piece in found if piece[1].width]
-
-    def join(self, spans: Spans, rows: Rows | None = None, *, final: bool) -> bool:
-        """Joins spans of these rows, or of all. Returns whether any was joined."""
-        rows = np.arange(len(self.lines)) if rows is None else rows
-        first, last, texts = rows[spans.first], rows[spans.last], spans.texts
-        if spans.unfinished is not None and not final:
-            self.wait_from(int(rows[spans.unfinished]))
-        changes = np.zeros(len(self.lines), np.int64)
-        changes[rows[1:]] = np.cumsum(np.diff(self.writer[rows]) != 0)
-        if not (whole := (changes[first] == changes[last]) & (first < self.unfinished)).any():
-            return False
-        first, last = first[whole], last[whole]
-        edges = np.zeros(len(self.lines) + 1, np.int8)
-        edges[first + 1] += 1
-        edges[last + 1] -= 1
-        self.absorbed |= np.cumsum(edges[:-1]) > 0
-        self.extend(first, last)
-        self.lines = self.lines.rewritten(_put(self.lines.texts, first, texts.filter(whole)))
-        return True
-
-    def extend(self, first: Rows, last: Rows) -> None:
-        self.extra_lines[first] = np.maximum(self.extra_lines[first], last + self.extra_lines[last] - first)
-        self.flags[first] |= Flag.JOINED.value
-
-    def wait_from(self, row: int) -> None:
-        self.unfinished = min(self.unfinished, row)
-        self.absorbed[row:] = True
-
-    def settled(self) -> int:
-        """How many lines are done with. A line that reaches past an unfinished one waits with it."""
-        count = self.unfinished
-        while count < len(self.lines):
-            if not len(reaching := np.flatnonzero(np.arange(count) + self.extra_lines[:count] >= count)):
-                break
-            count = int(reaching[0])
-        return count
-
-
-def _put(column: pl.Series | None, rows: Rows, values: pl.Series, count: int = 0) -> pl.Series:
-    if len(rows) == (count if column is None else len(column)):
-        return values
-    return (pl.Series(dtype=pl.String).clear(count) if column is None else column.clone()).scatter(rows, values)
+    """False if the line below a header, a `{` or a partial line may have been written before it."""
 
 
 def _overlaid(below: pl.Series | None, above: pl.Series | None) -> pl.Series | None:
@@ -165,7 +89,7 @@ class Unwrapper:
         texts = None if len(groups[0][1]) == len(lines) else lines.texts
         for envelope, rows, places in groups:
             found.layers.append(Layer(envelope, lines, rows))
-            texts = _put(texts, rows, self._take(envelope, rows, envelope.open(lines, rows, places)), len(lines))
+            texts = put_rows(texts, rows, self._take(envelope, rows, envelope.open(lines, rows, places)), len(lines))
         if texts is not None:
             found.lines = lines.rewritten(texts.fill_null(lines.texts) if texts.has_nulls() else texts)
 
@@ -182,9 +106,21 @@ class Unwrapper:
             self._found.flags[rows[trusted]] |= Flag.RUNTIME_STAMP.value
         else:
             trusted = (evidence >= Evidence.LIKELY if admitted is None else envelope in admitted) & ~opened[rows]
+        if envelope is MESSAGE_FIELD:
+            trusted |= self._entries_hold_lines(rows, certain)
         believed: Rows = rows[certain | trusted]
         opened[believed] = True
         return believed
+
+    def _entries_hold_lines(self, rows: Rows, certain: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Once one of a source's entries has held a log line, the plain messages of later ones are lines too."""
+        trust, outermost, line = self._trust, self._depth[rows] == 0, rows + self._first_line
+        if trust.was_wrapped is None:
+            trust.lines_in_entries_from = int(line[outermost & certain].min(initial=trust.lines_in_entries_from))
+        trusted: NDArray[np.bool_] = outermost & (
+            line >= trust.lines_in_entries_from if trust.was_wrapped is None else trust.was_wrapped[rows]
+        )
+        return trusted
 
     def _stamped_by_runtime(self, rows: Rows, evidence: NDArray[np.int8]) -> NDArray[np.bool_]:
         """Runtimes write nanoseconds, and so do some programs. The stamps are a runtime's from the first one that
@@ -210,9 +146,9 @@ class Unwrapper:
         found.flags[rows] |= Flag.WRAPPED.value
         found.spills[rows] = envelope.spills
         if contents.time is not None:  # the outermost stamp is the likeliest to have a year and a zone
-            found.time = _overlaid(_put(None, rows, contents.time, count), found.time)
+            found.time = _overlaid(put_rows(None, rows, contents.time, count), found.time)
         if contents.origin is not None:
-            found.origin = _overlaid(found.origin, _put(None, rows, contents.origin, count))
+            found.origin = _overlaid(found.origin, put_rows(None, rows, contents.origin, count))
         for keys, names in ((found.writer, contents.writer), (found.stream, contents.stream)):
             if names is not None:
                 keys[rows] = keys[rows] * _MIXER + names.hash().to_numpy()
@@ -226,22 +162,29 @@ class Unwrapper:
         text = self._join_parts(rows, contents)
         return self._first_lines(rows, clean(text)) if contents.escaped else text
 
+    def _streams(self, rows: Rows) -> NDArray[np.uint64]:
+        """Tells apart the writers, and each one's streams."""
+        return self._found.writer[rows] * _MIXER + self._found.stream[rows]
+
     def _join_parts(self, rows: Rows, contents: Contents) -> pl.Series:
         found, text, partial = self._found, contents.text, contents.partial
         if partial is None and contents.appended is None:
             return text
-        streams = found.writer[rows] * _MIXER + found.stream[rows]
+        streams = self._streams(rows)
         if contents.appended is not None:
             place = np.cumsum(~found.absorbed)
             follows = contents.appended[1:] & (np.diff(streams) == 0) & (np.diff(place[rows]) == 1)
             partial = np.append(follows, place[rows[-1]] == place[-1] and not self._final)
         if partial is None or not partial.any():
             return text
+        found.partial[rows[partial]] = True
+        if not self._trust.is_in_order:
+            return text
         whole = lines_in_parts(rows, text, streams, partial, len(found.lines))
-        first, last = whole["rows"].list.first().to_numpy(), whole["rows"].list.last().to_numpy()
-        found.absorbed[whole["rows"].explode().to_numpy()] = True
-        found.absorbed[first] = first >= found.unfinished
-        found.extend(first, last)
+        first, parts = whole["rows"].list.first().to_numpy(), whole["rows"].explode().to_numpy()
+        into = np.repeat(first, whole["rows"].list.len().to_numpy())
+        found.absorb(parts[parts != into], into[parts != into])
+        found.flags[first] |= Flag.JOINED.value
         if not self._final and whole["unfinished"].any():
             found.wait_from(int(first[whole["unfinished"].to_numpy()].min()))
         return text.scatter(np.searchsorted(rows, first), whole["text"])
@@ -254,7 +197,7 @@ class Unwrapper:
         if found.further_lines is not None:
             outer = found.further_lines.gather(rows[long])
             further = pl.select(pl.concat_str(further, outer, separator="\n", ignore_nulls=True)).to_series()
-        found.further_lines = _put(found.further_lines, rows[long], further, len(found.lines))
+        found.further_lines = put_rows(found.further_lines, rows[long], further, len(found.lines))
         return texts.scatter(long, split["field_0"])
 
     def _join_opened(self, openers: NDArray[np.bool_]) -> bool:
@@ -264,8 +207,8 @@ class Unwrapper:
             within = np.flatnonzero(openers & found.further_lines.is_not_null().to_numpy())
             openers[within], changed = False, self._join_within(within, found.further_lines)
         rows = np.flatnonzero(~found.absorbed)
-        spans = Spans.of(opened_spans(found.lines.take(rows), openers[rows]))
-        return found.join(spans, rows, final=self._final) or changed
+        order, spans = spans_by_writer(found.lines.take(rows), openers[rows], self._streams(rows))
+        return found.join(spans, rows[order], final=self._final) or changed
 
     def _join_within(self, rows: Rows, further_lines: pl.Series) -> bool:
         if not len(rows):
@@ -276,6 +219,6 @@ class Unwrapper:
             span = next(opened_spans(pl.Series(lines), np.ones(1, np.bool_)), None)
             heads.append(span.text if span and span.text else head)
             rests.append("\n".join(lines[span.last + 1 :]) or None if span else rest)
-        found.further_lines = _put(further_lines, rows, pl.Series(rests, dtype=pl.String))
-        found.lines = found.lines.rewritten(_put(found.lines.texts, rows, pl.Series(heads)))
+        found.further_lines = put_rows(further_lines, rows, pl.Series(rests, dtype=pl.String))
+        found.lines = found.lines.rewritten(put_rows(found.lines.texts, rows, pl.Series(heads)))
         return True

@@ -25,6 +25,7 @@ ROLES = {
     "message": "message msg @m renderedmessage @message @mt messagetemplate short_message logevent.message"
     " fields.message record.message textpayload jsonpayload.message jsonpayload.msg content event text body log"
     " description details m _raw displaymessage",
+    "line": "line",  # Loki's name for the message, and elsewhere a line number
     "status": f"{REQUEST_FIELDS['status']} httprequest.status",
     "method": f"{REQUEST_FIELDS['method']} httprequest.requestmethod",
     "path": f"request {REQUEST_FIELDS['path']} httprequest.requesturl",
@@ -34,7 +35,7 @@ ROLES = {
     "reason": "errormessage protopayload.status.message",
 }
 _STANDS_IN_FOR = {
-    **dict.fromkeys(("method", "path", "reason"), ("message",)),
+    **dict.fromkeys(("line", "method", "path", "reason"), ("message",)),
     **dict.fromkeys(("action", "refusal"), ("message", "level")),
     **dict.fromkeys(("python_level", "otel_level"), ("level",)),
     "nanos": ("time",),
@@ -76,6 +77,10 @@ def by_role(values: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
             named = pl.when(stated_level(picked["level"]) > 0, picked["level"].str.contains("^[^0-9]"))
             picked["level"] = pl.coalesce(named.then(picked["level"]), convert(first(role)), picked["level"])
     picked["message"] = pl.coalesce(first("message"), pl.when(first("path").is_not_null()).then(request))
+    if names_for("line", values.columns):
+        picked["message"] = picked["message"].fill_null(
+            pl.when(~first("line").str.contains("^[0-9]+$")).then(first("line"))
+        )
     if names_for("action", values.columns):
         action, refusal = first("action"), first("refusal")
         outcome = pl.concat_str(action, refusal, first("reason"), separator=": ", ignore_nulls=True)

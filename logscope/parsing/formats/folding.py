@@ -141,8 +141,9 @@ def _traces(rows: NDArray[np.void]) -> tuple[NDArray[np.bool_], NDArray[np.bool_
         | _in_block(rows)
         | _under_source_place(kinds)
     )
-    # A line with a full header of its own is a record, whatever it says. A bare stamp is only a carrier's.
-    traced &= (role != Role.WHOLE) & ((role != Role.HEADED) | (rows["level"][1:] == Level.NONE))
+    # A line with a full header is a record, unless a panic's message is due. A bare stamp is only a carrier's.
+    is_headless = (role != Role.HEADED) | (rows["level"][1:] == Level.NONE) | (kinds[:-1] == Trace.RUST_PANIC)
+    traced &= (role != Role.WHOLE) & is_headless
     traced |= in_oslo & (is_warning | (kind != Trace.OSLO_START))
     traced &= (role_before != Role.WHOLE) & (role_before != Role.BLANK)
     crash = _among(kind, Trace.CRASH, Trace.RUST_PANIC, Trace.RUBY_RAISED, Trace.NODE_PLACE) & ~announced

@@ -15,6 +15,8 @@ from logscope.parsing.formats.field_names import names_for
 MAX_JSON_LINES = 100_000
 MAX_JOINED_LINES = 5000
 """For a quoted cell or a runtime's parts. A stray quote holds back this many lines in a tail."""
+MOST_LINES_BETWEEN = 200
+"""Of other writers, within one record. compose and stern take turns among containers, a buffer of lines each."""
 LINE_BREAK = "\ufdd0"
 """Stands for one in a joined row. Unicode keeps this character for such internal use."""
 _SHORT_JSON_LINES = 1000  # up to here, decoding at every closing brace is cheap
@@ -130,6 +132,22 @@ def opened_spans(texts: pl.Series, openers: NDArray[np.bool_]) -> Iterator[Span]
         if row > reached and (span := _SPAN_FINDERS.get(texts[row][0], _header_span)(texts, row)):
             reached = span.last
             yield span
+
+
+def spans_by_writer(
+    texts: pl.Series, openers: NDArray[np.bool_], writers: NDArray[np.uint64]
+) -> tuple[NDArray[np.intp], Spans]:
+    """An order of the lines in which each writer's stand together, and the spans as rows of that order."""
+    order = np.argsort(writers, kind="stable")
+    breaks = (np.diff(writers[order]) != 0) | (np.diff(order) > MOST_LINES_BETWEEN)
+    bounds = np.concatenate(([0], np.flatnonzero(breaks) + 1, [len(order)]))
+    texts, openers, spans = texts.gather(order), openers[order], []
+    for run in np.unique(np.searchsorted(bounds, np.flatnonzero(openers), side="right")).tolist():
+        start, stop = bounds[run - 1 : run + 1].tolist()
+        may_go_on = len(order) - order[stop - 1] <= MOST_LINES_BETWEEN
+        found = (span for span in opened_spans(texts[start:stop], openers[start:stop]) if span.text or may_go_on)
+        spans += [Span(start + span.first, start + span.last, span.text) for span in found]
+    return order, Spans.of(sorted(spans, key=lambda span: order.item(span.first)))
 
 
 def first_lines_of_cells(rows: pl.Series) -> pl.Series:

@@ -15,8 +15,8 @@ from logscope.sources.base.source import CHUNK_BYTES
 from logscope.store.loading.reordering import runs_backwards, time_order
 from logscope.store.text import SourceText
 
-_Entries = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]
-"""Each entry's offset, line and stamp, and whether it looks like the rest of a record."""
+_Entries = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int8]]
+"""Each entry's offset, line and stamp; and 1 if it looks like the rest of a record, or -1 if it is cut short."""
 
 
 def read_again(text: SourceText, end: int) -> Iterator[Lines]:
@@ -37,7 +37,8 @@ def moves_into_time_order(text: SourceText, end: int, assembler: Assembler, cloc
         is_wrapped = (logical.flags & Flag.WRAPPED.value > 0) & ~logical.unwrapped.absorbed
         rows = np.flatnonzero((logical.shapes["role"] != Role.BLANK) | is_wrapped)
         own = clock.read(logical.stamps(rows, logical.shapes[rows])) if len(rows) else rows
-        return logical.lines.offsets[rows], logical.first_line + rows, own, logical.is_loose()[rows]
+        lateness = np.where(logical.unwrapped.partial, -1, logical.is_loose()).astype(np.int8)
+        return logical.lines.offsets[rows], logical.first_line + rows, own, lateness[rows]
 
     found: list[_Entries] = []
     reached = 0
@@ -47,15 +48,15 @@ def moves_into_time_order(text: SourceText, end: int, assembler: Assembler, cloc
     if reached < end:
         return None
     found += map(entries, assembler.flush())
-    offsets, lines_at, own, loose = map(np.concatenate, zip(*found, strict=True))
+    offsets, lines_at, own, lateness = map(np.concatenate, zip(*found, strict=True))
     stamped = own != NO_TIME
     times = own[np.maximum.accumulate(np.where(stamped, np.arange(len(own)), stamped.argmax()))]
-    ties_reversed = runs_backwards(np.diff(own[stamped])) and not _ties_run_forwards(own[stamped], loose[stamped])
+    ties_reversed = runs_backwards(np.diff(own[stamped])) and not _ties_run_forwards(own[stamped], lateness[stamped])
     order = time_order(times, stamped, ties_reversed=ties_reversed)
     return Moves().add(np.append(offsets, end), np.append(lines_at, assembler.lines_read + 1), order)
 
 
-def _ties_run_forwards(times: NDArray[np.int64], loose: NDArray[np.bool_]) -> bool:
+def _ties_run_forwards(times: NDArray[np.int64], lateness: NDArray[np.int8]) -> bool:
     """Some stores sort newest first, yet leave equal stamps as they came. Then traces end such runs, not begin them."""
     changes = np.diff(times) != 0
-    return bool(loose[np.append(changes, True)].sum() > loose[np.append(True, changes)].sum())
+    return bool(lateness[np.append(changes, True)].sum() > lateness[np.append(True, changes)].sum())
