@@ -14,7 +14,7 @@ from logscope.parsing.envelopes.unwrapped import Unwrapped
 from logscope.parsing.envelopes.unwrapping import Trust
 from logscope.parsing.formats.folding import Role
 from logscope.parsing.formats.interleaving import gathered_order
-from logscope.parsing.formats.tables import DIRECTIVES, FIELD_DIRECTIVES, HEADER_WITHIN_LINES, table_declared_by
+from logscope.parsing.formats.table_headers import HeaderFinder
 from logscope.parsing.formats.trace_lines import Trace
 from logscope.parsing.layouts import Layout, Layouts, lines_of, without_first_column
 from logscope.parsing.lines.lines import Lines
@@ -103,6 +103,7 @@ class Assembler:
         """Whether a record seems to be spread over lines that each have an envelope's stamp."""
         self._is_in_order, self._awaits_trace = is_in_order, False
         self._layouts, self._layout = layouts, layouts.of(None)
+        self._headers = HeaderFinder()
         self._origin_numbers: dict[tuple[str | None, int], int] = {}
         self._trust: Trust | None = None
         self._has_envelopes = False
@@ -114,12 +115,17 @@ class Assembler:
             lines = lines.rewritten(without_first_column(lines.texts))
         if self.held is not None:
             lines, self.held = Lines.joined((self.held, lines)), None
-        while (header := self._next_header(lines)) is not None:
-            row, layout = header
-            yield from self._assemble(lines.cut(0, row), final=True)
-            self._layout, lines = layout, lines.cut(row + 1, len(lines))
-            self.lines_read += 1
-        yield from self._assemble(lines, final=False)
+        while header := self._headers.find(lines, self.lines_read):
+            yield from self._assemble(lines.cut(0, header.start), final=True)
+            self._layout = self._layouts.of(header.table) if header.table else self._layout
+            lines = lines.cut(header.stop, len(lines))
+            self.lines_read += header.stop - header.start
+        if not self._headers.may_begin_header(lines, self.lines_read):
+            yield from self._assemble(self._headers.without_repeats(lines), final=False)
+            return
+        yield from self._assemble(lines.cut(0, len(lines) - 1), final=False)
+        last = lines.cut(len(lines) - 1, len(lines))
+        self.held = last if self.held is None else Lines.joined((self.held, last))
 
     def flush(self) -> Iterator[LogicalLines]:
         """Gives up waiting for the end of a logical line."""
@@ -132,22 +138,6 @@ class Assembler:
         if self.held is not None and self._awaits_trace:
             lines, self.held = self.held, None
             yield from self._assemble(lines, final=False, patient=False)
-
-    def _next_header(self, lines: Lines) -> tuple[int, Layout] | None:
-        """The first line that names columns, or is a directive, and the layout from there on."""
-        table = self._layout.table
-        if table is None:
-            early = min(len(lines), HEADER_WITHIN_LINES - self.lines_read)
-            for row, text in enumerate(lines.take(np.arange(early)) if early > 0 else ()):
-                if text.startswith(DIRECTIVES):
-                    return row, self._layout
-                if declared := table_declared_by(text):
-                    return row, self._layouts.of(declared)
-        elif table.name in FIELD_DIRECTIVES.values():
-            for row in lines.texts.str.starts_with("#").arg_true().head(1):
-                declares = (text := lines.texts[row]).startswith((*FIELD_DIRECTIVES,))
-                return row, self._layouts.of(table_declared_by(text) if declares else table)
-        return None
 
     def _origin(self, name: str | None) -> int:
         number = self._origin_numbers.setdefault((name, id(self._layout)), len(self.origins))

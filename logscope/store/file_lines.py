@@ -20,7 +20,7 @@ def in_documents(log: Log, ids: Numbers) -> NDArray[np.bool_]:
 
 
 class NumberedLines:
-    """Reads a file's lines by number. Pipes and compressed files cannot be read again, and so have none."""
+    """Reads a file's lines by number. Of pipes and compressed files, only a JSON document's can be read again."""
 
     def __init__(self, source: Source) -> None:
         self._source = source

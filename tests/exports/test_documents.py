@@ -97,6 +97,23 @@ DOCUMENTS = {
             for s, level, text in events
         ]
     },
+    "columns": lambda events: {
+        "fields": list(splunk(events)[0]),
+        "columns": [*zip(*(row.values() for row in splunk(events)), strict=True)],
+    },
+    "grafana": lambda events: [
+        {"line": text, "timestamp": nanos(s), "fields": {"detected_level": level}, "app": "web"}
+        for s, level, text in events
+    ],
+    "graylog": lambda events: {"messages": [{"message": each, "index": "a"} for each in plain(events)]},
+    "Get-WinEvent": lambda events: [
+        {"Level": 4 - 2 * s, "TimeCreated": iso(s), "LevelDisplayName": "Stufe", "Message": text, "app": "web"}
+        for s, _, text in events
+    ],
+    "Get-EventLog": lambda events: [
+        {"EntryType": 4 - 3 * s, "TimeGenerated": f"/Date({START + s}000)/", "Message": text, "app": "web"}
+        for s, _, text in events
+    ],
     "unknown names": lambda events: {
         "value": [{"seenAt": iso(s), "level": level, "message": text, "app": "web"} for s, level, text in events]
     },
@@ -131,9 +148,21 @@ def test_documents_one_a_line(tmp_path, service):
     assert log.columns().line.tolist() == [2, 3]
 
 
-@pytest.mark.parametrize("rows", [hits(EVENTS), [{"preview": False, "result": each} for each in splunk(EVENTS)]])
-def test_search_results_one_a_line(tmp_path, rows):
-    assert story(read(tmp_path, "\n".join(map(json.dumps, rows)))) == EXPECTED
+ONE_A_LINE = {
+    "elasticsearch": hits(EVENTS),
+    "opentelemetry in elasticsearch": [
+        {"_source": {"@timestamp": iso(s), "severity_text": level, "body": {"text": text}}} for s, level, text in EVENTS
+    ],
+    "splunk": [*({"preview": False, "result": each} for each in splunk(EVENTS)), {"preview": False, "lastrow": True}],
+    "splunk's collector": [{"time": START + s, "event": {"level": lv, "message": text}} for s, lv, text in EVENTS],
+    "logcli": [{"labels": {"level": level}, "line": text, "timestamp": iso(s)} for s, level, text in EVENTS],
+    "datadog's archive": [{"date": iso(s), "status": level, "message": text} for s, level, text in EVENTS],
+}
+
+
+@pytest.mark.parametrize("service", ONE_A_LINE)
+def test_search_results_one_a_line(tmp_path, service):
+    assert story(read(tmp_path, "\n".join(map(json.dumps, ONE_A_LINE[service])))) == EXPECTED
 
 
 @pytest.mark.parametrize("size", [1, 7, 100])
@@ -160,6 +189,13 @@ def test_cloudtrail_tells_what_was_done_and_what_was_refused(tmp_path):
         ("10:00:00", None, "GetObject"),
         ("10:00:01", "error", "PutObject: AccessDenied: No"),
     ]
+
+
+def test_a_tab_or_a_colour_in_a_nested_value_costs_no_field(tmp_path):
+    payload = {"message": "\x1b[31msave failed\x1b[0m\njava.io.IOException: gone\n\tat shop.Db.put(Db.java:3)", "n": 3}
+    log = read(tmp_path, json.dumps([{"timestamp": iso(0), "jsonPayload": payload}]))
+    assert (log.record(0).message, log.exceptions()["message"][0]) == ("save failed", "gone")
+    assert log.fields(names=["jsonPayload.n"]).item() == 3
 
 
 def test_gclouds_requests_and_audit_entries(tmp_path):

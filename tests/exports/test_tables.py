@@ -1,5 +1,10 @@
 import pytest
 
+from logscope.config import load_settings
+from logscope.pipeline import read_options
+from logscope.store.loading.loader import Loader
+from logscope.store.loading.memory_source import Excerpt, Excerpts
+
 EXPECTED = [("13:00:00", "info", "up"), ("13:00:01", "error", 'disk "C", gone')]
 TABLES = {
     "event viewer": """\ufeffLevel,Date and Time,Source,Event ID,Task Category
@@ -24,6 +29,18 @@ Information,3/14/2025 1:00:00 PM,Service Control Manager,7036,None,up
     "kibana": """"'@timestamp","log.level",level,message
 "Mar 14, 2025 @ 13:00:01.000",error,"-","disk ""C"", gone"
 "Mar 14, 2025 @ 13:00:00.000",info,"-",up
+""",
+    "opensearch": """_id,_source.@timestamp,_source.level,_source.message
+a,2025-03-14T13:00:01Z,error,"disk ""C"", gone"
+b,2025-03-14T13:00:00Z,info,up
+""",
+    "grafana": """Time,Line,level
+2025-03-14 13:00:01,"disk ""C"", gone",error
+2025-03-14 13:00:00,up,info
+""",
+    "azure": """timestamp [UTC],message,severityLevel
+"3/14/2025, 1:00:01.000 PM","disk ""C"", gone",3
+"3/14/2025, 1:00:00.000 PM",up,1
 """,
     "splunk": """"_raw","_time","log_level","tags{}",timestamp
 "disk ""C"", gone","2025-03-14T14:00:01.000+0100",ERROR,a,none
@@ -54,8 +71,9 @@ def test_datadogs_second_quotes_come_off(read_text):
     assert read_text(TABLES["datadog"]).fields(names=["Service"])["Service"].to_list() == ["web", "web"]
 
 
-def test_insights_times_are_in_utc(read_text):
-    log = read_text("@timestamp,@message\n2025-03-14 13:00:00.000,up\n", timezone="Asia/Tokyo")
+@pytest.mark.parametrize("header", ["@timestamp,@message", "TimeGenerated [UTC],Message"])
+def test_times_that_a_service_gives_in_utc(read_text, header):
+    log = read_text(f"{header}\n2025-03-14 13:00:00.000,up\n", timezone="Asia/Tokyo")
     assert log.record(0).time.hour == 13
 
 
@@ -70,3 +88,29 @@ def test_numbers_with_thousands_separators(run, tmp_path, written):
 def test_a_list_of_numbers_outside_a_table_stays_text(read_text):
     log = read_text('{"time": "2025-03-14T13:00:00Z", "msg": "up", "ports": "80,443"}\n')
     assert log.fields(names=["ports"])["ports"].to_list() == ["80,443"]
+
+
+NAMES = "time,level,message,took\n"
+UP, GONE = "2025-03-14T13:00:00Z,info,up,3\n", '2025-03-14T13:00:01Z,error,"disk ""C"", gone",4\n'
+TWO_HEADER_ROWS = {
+    "groups above": f"Details,,,Values\n{NAMES}{UP}{GONE}",
+    "groups that could be columns": f"Time,Event,Event,Source\n{NAMES}{UP}{GONE}",
+    "units below": f"{NAMES},,,ms\n{UP}{GONE}",
+    "types below": f"{NAMES}datetime,string,string,int64\n{UP}{GONE}",
+    "translated below": f"{NAMES}Zeit,Stufe,Meldung,Dauer\n{UP}{GONE}",
+    "two pages": f"{NAMES}{GONE}\ufeff{NAMES}{UP}",
+}
+
+
+@pytest.mark.parametrize("read_bytes", [1, 1 << 20])
+@pytest.mark.parametrize("table", TWO_HEADER_ROWS)
+def test_a_second_header_row_is_no_record(table, read_bytes):
+    excerpts = Excerpts([Excerpt("a.csv", TWO_HEADER_ROWS[table].encode(), 1_742_000_000)])
+    log = Loader(excerpts, read_options(load_settings()), batch_bytes=read_bytes).load()
+    assert [(f"{each.time:%H:%M:%S}", each.level, each.message) for each in log.records()] == EXPECTED
+    assert log.fields(names=["took"])["took"].to_list() == [3, 4]
+
+
+@pytest.mark.parametrize("row", [",,starting,", "-,,starting,", "unknown,error,starting,"])
+def test_a_first_row_without_a_time_is_still_a_record(read_text, row):
+    assert read_text(f"{NAMES}{row}\n{UP}").messages().to_list() == ["starting", "up"]

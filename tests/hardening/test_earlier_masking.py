@@ -1,5 +1,6 @@
 """What was stored with masking version 1 still matches logs whose records, templates or levels have changed since."""
 
+import gzip
 import json
 import shutil
 from pathlib import Path
@@ -176,3 +177,17 @@ def test_a_profile_still_tells_what_is_gone():
     Path("today.log").write_text("".join(line for line in log_text("spring").splitlines(True) if "receipt" not in line))
     changes = compare(logscope.read("today.log"), None, Baseline.load("masking-1/spring/profile.json")).changes
     assert {(each.kind, "receipt" in each.template) for each in changes} == {("gone", True)}
+
+
+@pytest.mark.parametrize("name", ["cloudwatch", "otlp", "array"])
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: data.decode().encode("utf-16")], ids=["gzip", "utf-16"])
+def test_an_export_that_cannot_be_read_again_matches_as_the_plain_file_does(name, pack):
+    lay_out(name)
+    Path("own.log").write_bytes(pack(Path("own.log").read_bytes()))
+    shutil.copytree("notes", "data-version-1/logscope/notes", dirs_exist_ok=True)
+    log = logscope.read("own.log")
+    vocabulary = Vocabulary.from_json(open_model("model").manifest["vocabulary"])
+    assert not vocabulary.encode(log, np.arange(len(log))).unknown.any()
+    assert compare(log, None, Baseline.load("profile.json")).changes == ()
+    assert not alarms("own.log", model="model")
+    assert sum(len(mark.note.split(" | ")) for mark in load_marks(log)) == len(list(Path("notes").rglob("*.json")))

@@ -102,6 +102,13 @@ LINE_BY_LINE = {
     "heroku": lambda t, text: [f"{t:%FT%T}.000000+00:00 app[web.1]: {text}"],
     "syslog-5424": lambda t, text: [f"<14>1 {t:%FT%T}Z box cart 7 - - {text}"],
     "fluentd": lambda t, text: [compact(time=nanos(t), stream="stdout", log=text, kubernetes={"pod_name": POD})],
+    "fluentd-file": lambda t, text: [f"{t:%FT%T}+00:00\tdocker.cart\t{compact(source='stdout', log=text)}"],
+    "swarm": lambda t, text: [f"shop_cart.1.k2x4qk2x4qk2@box    | {text}"],
+    "pm2": lambda t, text: [f"0|cart     | {text}"],
+    "cloud-foundry": lambda t, text: [f"   {t:%FT%T}.00+0000 [APP/PROC/WEB/0] OUT {text}"],
+    "aws-tail": lambda t, text: [f"{t:%FT%T}.000000+00:00 ecs/cart/{'0a1b' * 8} {text}"],
+    "journal-full": lambda t, text: [f"{t:%a %F %T} UTC box cart.service[7]: {text}"],
+    "journal-unix": lambda t, text: [f"{t.timestamp():.6f} box cart[7]: {text}"],
     "cri": cri,
     "docker": docker,
     "gitlab": gitlab,
@@ -161,7 +168,7 @@ def test_a_record_that_is_escaped_into_one_field_reads_as_the_bare_one(name):
     assert story(load(wrapped(entries, name, whole=True))) == story(load(wrapped(entries)))
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(len(NESTABLE)))
 def test_a_log_in_two_envelopes_reads_as_the_bare_log(seed):
     chance, entries = random.Random(seed), shuffled(seed)
     inner = NESTABLE[seed % len(NESTABLE)]
@@ -204,3 +211,16 @@ def test_a_programs_own_nanosecond_stamp_is_no_envelope():
 def test_a_number_in_a_kernel_message_is_no_stamp():
     message = "audit(1741082401.510:7): initialized"
     assert load(f"Mar  4 10:00:01 box kernel: {message}\n").record(0).message == message
+
+
+def test_a_label_gives_the_level_of_a_line_that_has_none():
+    lines = (f'{nanos(START)} {{app="a", level="warn"}} {text}\n' for text in ("INFO: pool full", "[ERROR] no", "low"))
+    assert [each.level for each in load("".join(lines)).records()] == ["info", "error", "warning"]
+
+
+def test_dockers_stamps_inside_a_long_line_come_off():
+    line = compact(ids=list(range(9000)), level="error", msg="batch refused")
+    text = "".join(f"{nanos(START)} {line[at : at + 16384]}" for at in range(0, len(line), 16384))
+    assert [(r.level, r.message) for r in load(f"{nanos(START)} {compact(msg='up')}\n{text}\n").records()[1:]] == [
+        ("error", "batch refused")
+    ]

@@ -73,11 +73,23 @@ def test_tai64n(read_text):
         ("14/03 13:00:01 INFO a", "month 14"),
         ('{"time":"13:00:01 on Tuesday","msg":"a"}', "on Tuesday"),
         ("lis 04 13:00:01 box a[1]: b", "LC_TIME"),
+        ("04 out 2025 13:00:01 INFO a", "as in Portuguese"),  # August in Morisyen, which is official nowhere
+        ("04 Tet 2025 13:00:01 INFO a", "as in Albanian"),  # December in Shuswap, which the CLDR lacks
     ],
 )
 def test_a_date_that_cannot_be_read_is_named(read_text, line, cause):
     (notice,) = read_text(line + "\n").notices
     assert cause in notice.text
+
+
+@pytest.mark.parametrize(
+    ("locale", "name", "month"), [("mfe_MU", "out", 8), ("pt_BR", "out", 10), ("hr_HR", "lis", 10)]
+)
+def test_the_users_language_decides_a_month(tmp_path, monkeypatch, locale, name, month):
+    monkeypatch.setenv("LC_TIME", f"{locale}.UTF-8")
+    (path := tmp_path / "app.log").write_text(f"04 {name} 2025 13:00:01 INFO a\n")
+    code = "import sys, logscope; log = logscope.read(sys.argv[1]); print(log.record(0).time.month, log.notices)"
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == f"{month} []\n"
 
 
 def test_an_english_log_loads_no_languages(tmp_path):

@@ -64,13 +64,18 @@ def from_opentelemetry(number: pl.Expr) -> pl.Expr:
     return pl.coalesce(name, _in_tens((number.cast(pl.Int64, strict=False) + 3) // 4))
 
 
-def from_nextcloud(number: pl.Expr) -> pl.Expr:
-    """0 is debug and 4 is fatal."""
+def from_zero_to_four(number: pl.Expr) -> pl.Expr:
+    """Nextcloud and Application Insights: 0 is debug and 4 is fatal."""
     return _in_tens(number.cast(pl.Int64, strict=False) + 2).fill_null(number)
 
 
 def _in_tens(level: pl.Expr) -> pl.Expr:
     return level.clip(Level.NONE.value, Level.CRITICAL.value).cast(pl.String) + "0"
+
+
+def level_word(text: pl.Expr) -> pl.Expr:
+    """The text where it names a level, and otherwise null."""
+    return pl.when(text.str.to_lowercase().is_in(LEVEL_WORDS)).then(text)
 
 
 def is_detail(level: pl.Expr, message: pl.Expr) -> pl.Expr:

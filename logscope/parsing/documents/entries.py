@@ -12,10 +12,9 @@ Fields = dict[str, Any]
 
 SEARCH_HIT_KEYS = ("_source", "result")
 """Where Elasticsearch and Splunk put the record. Their hits are also exported one a line."""
-_WRAPPER_KEYS = (*SEARCH_HIT_KEYS, "fields", "attributes", "content", "event")
+_WRAPPER_KEYS = (*SEARCH_HIT_KEYS, "fields", "attributes", "content", "event", "message")
 _ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _NANOSECONDS = re.compile(r"\d{19}")
-_DOTNET_DATE = re.compile(r"/Date\((\d{1,15})")  # as Windows PowerShell's ConvertTo-Json writes a time
 _OTLP_LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")  # four severity numbers each, from 1
 _OTLP_NUMBERS = {"intValue": int, "doubleValue": float}
 
@@ -51,6 +50,19 @@ def as_fields(element: Any, columns: tuple[str, ...]) -> Fields | None:
     return None
 
 
+def rows_of_columns(document: Any) -> list[Fields]:
+    """The entries of Splunk's `json_cols`, which has a list of values for each field. Other documents have none."""
+    names, columns = (document.get(key) if isinstance(document, dict) else None for key in ("fields", "columns"))
+    if not (isinstance(names, list) and isinstance(columns, list) and all(isinstance(each, list) for each in columns)):
+        return []
+    rows = [dict(zip(column_names(names), row, strict=False)) for row in zip(*columns, strict=False)]
+    return rows if rows and has_role(rows[0], "time") else []
+
+
+def column_names(columns: list[Any]) -> tuple[str, ...]:
+    return tuple(str(each.get("name") if isinstance(each, dict) else each) for each in columns)
+
+
 def flat_attributes(attributes: Any) -> Fields | None:
     """OTLP's list of keys and typed values as an object. None for anything else."""
     if isinstance(attributes, list) and all(isinstance(pair, dict) and "key" in pair for pair in attributes):
@@ -64,8 +76,6 @@ def _from_object(fields: Fields) -> Fields:
     if "@message" in fields and isinstance(stamp := fields.get("@timestamp"), str) and stamp[10:11] == " ":
         in_utc = stamp if re.search("[Z+-]", stamp[11:]) else stamp + "Z"  # Insights names no zone, and means UTC
         return {key: value for key, value in fields.items() if key != "@ptr"} | {"@timestamp": in_utc}
-    if isinstance(created := fields.get("TimeCreated"), str) and (millis := _DOTNET_DATE.match(created)):
-        return fields | {"TimeCreated": int(millis[1])}
     if isinstance(event := fields.get("CloudTrailEvent"), str):  # `aws cloudtrail lookup-events`
         with suppress(ValueError, TypeError):
             return dict(json.loads(event))
@@ -78,8 +88,6 @@ def _unwrapped(fields: Fields) -> Fields:
         if isinstance(inner := fields.get(key), dict) and has_role(inner, "time"):
             if key == "fields":  # Elasticsearch puts each of these in a list
                 inner = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in inner.items()}
-            if key in ("attributes", "content") and "status" in inner and not has_role(inner, "level"):  # Datadog
-                inner = inner | {"level": inner["status"]}
             about = {k: v for k, v in fields.items() if k != key and k not in inner and isinstance(v, str)}
             return inner | about
     return fields

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.parsing.documents.entries import SEARCH_HIT_KEYS, Fields, as_fields
+from logscope.parsing.documents.entries import SEARCH_HIT_KEYS, Fields, as_fields, rows_of_columns
 from logscope.parsing.documents.scanner import Damaged, Scanner, Unfinished, Waiting
 from logscope.parsing.documents.structure import (
     MAX_DEPTH,
@@ -127,7 +127,9 @@ class DocumentSplitter:
                 raise _NotADocument from None
             self.damaged_at = self.damaged_at or self._scanner.line
             return False
-        if value is _UNREAD or is_empty_page(value):
+        for row in (rows := rows_of_columns(value)):
+            self._write(_encode(row), line)
+        if rows or value is _UNREAD or is_empty_page(value):
             return True
         is_hit = isinstance(value, dict) and any(key in value for key in SEARCH_HIT_KEYS) and not is_record(value)
         entry = as_fields(value, ()) if is_hit or self.is_rewriting else None

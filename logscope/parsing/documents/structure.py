@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from logscope.parsing.documents.entries import Fields, as_fields, flat_attributes, has_role, stamp_key
+from logscope.parsing.documents.entries import Fields, as_fields, column_names, flat_attributes, has_role, stamp_key
 
 MAX_DEPTH = 10  # OTLP's records lie six deep
 _SAMPLED_ELEMENTS = 100  # of a list, in looking for entries; the first groups or pages may be empty
@@ -31,7 +31,7 @@ class Surroundings:
         shared, columns = dict(self.shared), self.columns
         for key, value in holder.items():
             if key in _COLUMN_KEYS and isinstance(value, list):
-                columns = tuple(str(each.get("name") if isinstance(each, dict) else each) for each in value)
+                columns = column_names(value)
             elif not _ABOUT_THE_QUERY.fullmatch(key):
                 shared |= _shared(key, value)
         return Surroundings(shared, columns, self.is_dated or stamp_key(holder) is not None, self.depth + 1)
@@ -93,7 +93,9 @@ def holds_entries(value: Any, around: Surroundings) -> bool:
 
 
 def is_empty_page(value: Any, depth: int = 0) -> bool:
-    """Whether this looks like a document whose list has no entries."""
+    """Whether this looks like a document whose list has no entries, or like the object that ends Splunk's export."""
+    if isinstance(value, dict) and value.keys() == {"preview", "lastrow"}:
+        return True
     if isinstance(value, dict) and depth < MAX_DEPTH and not is_record(value):
         return any(is_empty_page(inner, depth + 1) for key, inner in value.items() if may_hold_entries(key))
     return isinstance(value, list) and not value

@@ -23,6 +23,9 @@ _POD_AND_CONTAINER = (
     rf"(?P<origin>(?:(?P<namespace>{_DNS_NAME}) )??(?P<pod>{_POD}) (?P<container>[a-z][a-z0-9-]*)){_END}"
 )
 _LEVEL_KEYS = ("level", "severity", "log_level", "loglevel")
+_LABEL = r'(?:(?:detected_)?level="(?P<level>\w+)"|\w+="(?:[^"\\]|\\.)*")'
+# journalctl's short-full, short-monotonic and short-unix
+_JOURNAL_TIME = r"(?:[A-Z][a-z][a-z] )?(?P<time>\d+-\d+-\d+ \d+:\d+:\d+ (?:[A-Z]{3,5}|[+-]\d+)|\[ *\d+\.\d+\]|\d+\.\d+)"
 _STREAM_KEY = '"(?:stream|source)": ?"std(?:out|err)"'
 _LINE = f"(?:{starts.STAMPED}|{starts.OBJECT}|{starts.LOGFMT})"
 
@@ -36,6 +39,7 @@ RUNTIME_STAMP = Prefix(
     certain=rf"{_RFC_3339} (?:{starts.STAMPED})",
     likely=rf"{_RFC_3339} (?:$|{_LINE}|{starts.LOGGER}|{starts.FRAME}|\{{$)",
     spills=True,
+    repeats_in_long_lines=True,
 )
 """`kubectl logs --timestamps` and `docker logs --timestamps`."""
 
@@ -70,9 +74,23 @@ ENVELOPES: tuple[Envelope, ...] = (
     ),
     # heroku logs
     Prefix(rf"(?P<time>{_RFC_3339}) (?P<writer>(?P<program>app|heroku)\[(?P<dyno>[a-z][^\] ]*)\]):{_END}", spills=True),
+    # cf logs
+    Prefix(rf" *(?P<time>{_ISO}) \[(?P<writer>(?P<program>[A-Z]{{3,}}(?:/[\w.-]+)+))\] (?P<stream>OUT|ERR){_END}"),
+    # aws logs tail, for the streams of Lambda and ECS, whose names end in an id
+    Prefix(rf"(?P<time>{_RFC_3339}) (?P<writer>(?P<log_stream>\S+/\S*[/\]][0-9a-f]{{32}})){_END}", spills=True),
+    # docker service logs
+    Prefix(
+        rf"(?:(?P<time>{_RFC_3339}) )?(?P<origin>(?P<container>[\w-]+\.[a-z0-9]+))\.[a-z0-9]+@(?P<host>\S+) +\|{_END}",
+        yields_to_formats=False,
+    ),
+    # pm2 logs
+    Prefix(rf"(?P<origin>\d+\|(?P<program>{_SERVICE})) +\|{_END}", yields_to_formats=False),
+    # Fluentd's file output
+    Prefix(rf"(?P<time>{_RFC_3339})\t(?P<writer>(?P<tag>[a-z]\w*\.[\w.-]+))\t", certain=r'\S+\t\S+\t\{"'),
     # Loki's logcli, which pads the labels with spaces
     Prefix(
-        rf'(?P<time>{_RFC_3339}) (?P<writer>\{{(?P<pairs>(?:\w+="(?:[^"\\]|\\.)*"(?:, )?)*)\}})(?: +|$)', spills=True
+        rf"(?P<time>{_RFC_3339}) (?P<writer>\{{(?P<pairs>(?:{_LABEL}(?:, )?)*)\}})(?: +|$)",
+        spills=True,
     ),
     # RFC 5424, which over TCP comes after its length
     _syslog(
@@ -93,6 +111,7 @@ ENVELOPES: tuple[Envelope, ...] = (
             (_PRIORITY, r"(?P<program>[^ \[:]+)"),
         )
     ),
+    _syslog(rf"{_JOURNAL_TIME} (?P<writer>(?P<host>{_DNS_NAME}) (?P<program>[^ \[:]+){_PID}): ?"),
     # Docker's json-file driver
     JsonCarrier(
         r'^\{"log": ?".*"stream": ?"std(?:out|err)"(?:, ?"attrs": ?\{[^{}]*\})?, ?"time": ?"[^"]*"\}$',

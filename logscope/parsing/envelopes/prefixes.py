@@ -20,7 +20,8 @@ from logscope.redaction import mask_after, mask_secrets
 
 # rsyslog writes a control character as `#` and three octal digits. `ticket #012 closed` is left alone.
 _OCTAL_ESCAPES = {"#011": "\t", "#012": "\n", "#015": "\r", "#033": "\x1b"}
-_HAS_OCTAL_ESCAPE = r"[^ ]#01[125]|^#011|#01[12](?:#01[12]|  |[A-Za-z])|#033\["
+_HAS_OCTAL_ESCAPE = r"[^ ]#01[125]|^#011|#01[12](?:#01[12]|  |[A-Za-z/])|#033\["
+_DOCKER_PART_BYTES = 16 << 10  # `docker logs --timestamps` puts the stamp before each part of a longer line
 _NOT_FIELDS = ("time", "level", "origin", "writer", "part", "pairs")
 
 
@@ -36,6 +37,7 @@ class Prefix:
     yields_to_formats: bool = True
     spills: bool = False
     octal_escapes: bool = False
+    repeats_in_long_lines: bool = False
     part_marks: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The text of `part` that makes a line `partial` or `appended`."""
 
@@ -82,6 +84,8 @@ class Prefix:
         text, escaped = lines.after(rows, places[:, -1, 1]), False
         if self.octal_escapes and len(found := text.str.contains(_HAS_OCTAL_ESCAPE).arg_true()):
             text, escaped = text.scatter(found, text.gather(found).str.replace_many(_OCTAL_ESCAPES)), True
+        if self.repeats_in_long_lines and len(long := (text.str.len_bytes() > _DOCKER_PART_BYTES).arg_true()):
+            text = text.scatter(long, text.gather(long).str.split(parts["time"].gather(long) + " ").list.join(""))
         return Contents(
             text,
             time=parts.get("time"),

@@ -85,16 +85,16 @@ def _frames(text: str, start: int, stop: int) -> Iterator[Frame]:
     for line in _FRAME.finditer(text, start, stop):
         if java := _JAVA.match(line[1]):
             # Logback names each frame's jar. Spring Boot nests the dependencies' jars in the application's.
-            yield Frame(java[1], java[2], Owner.DEPENDENCY if ".jar!/" in java[3] else _owner(java[1]))
+            yield Frame(java[1], java[2], Owner.DEPENDENCY if ".jar!/" in java[3] else owner_of(java[1]))
         elif dotnet := _DOTNET.match(line[1]):
-            yield Frame(dotnet[1], f"{dotnet[2]}:{dotnet[3]}" if dotnet[2] else "", _owner(dotnet[1]))
+            yield Frame(dotnet[1], f"{dotnet[2]}:{dotnet[3]}" if dotnet[2] else "", owner_of(dotnet[1]))
         elif node := _NODE.match(line[1]):
             owner = Owner.DEPENDENCY if "node_modules" in node[2] else Owner.APPLICATION
             is_runtime = not node[3] or _NODE_RUNTIME.match(node[2])
             yield Frame(node[1] or "", node[2] + (node[3] or ""), Owner.RUNTIME if is_runtime else owner)
 
 
-def _owner(function: str) -> Owner:
+def owner_of(function: str) -> Owner:
     if _RUNTIME.match(function):
         return Owner.RUNTIME
     return Owner.DEPENDENCY if _LIBRARIES.match(function) else Owner.APPLICATION

@@ -10,6 +10,7 @@ from logscope.parsing.exceptions.frames import Frame, Owner
 _GO_FRAME = lazy_regex(
     r"^(?:created by )?(\S+?)(?:\([^()\n]*\))?(?: in goroutine \d+)?\n[ \t]*(\S+\.(?:go|s):\d+)", re.M
 )
+_GIN_FRAME = lazy_regex(r"^(\S+\.(?:go|s):\d+) \(0x\w+\)\n[ \t]*([^:\n]*): .*", re.M)
 _GO_PANIC = lazy_regex(r"\b(panic|fatal error)(?: serving \S+| recovered)?:[ \n](?:(runtime error): )?(.*)")
 _GO_ERROR = lazy_regex(r"([\w.*]+): (.*)")
 _GO_RECOVERED = lazy_regex(r" \[recovered(?:, repanicked)?\]$")
@@ -25,6 +26,8 @@ _RUST_CAUSE = lazy_regex(r"\n +(?:\d+: )?(.+)")
 
 
 def read_go(text: str) -> Chain | None:
+    if ".go:" in text and (first := _GIN_FRAME.search(text)):
+        return _read_gin(text, first.start())
     has_frames = ".go:" in text and _GO_FRAME.search(text)
     if not has_frames and not text.startswith(("panic: ", "fatal error: ")):
         return None
@@ -42,12 +45,22 @@ def read_go(text: str) -> Chain | None:
     return chain_of(links[::-1], frames[first_panic:])
 
 
+def _read_gin(text: str, top: int) -> Chain | None:
+    """Gin's recovery prints the request, then the panic's value, then each place above its function."""
+    start = text.rfind("\n", 0, max(top - 1, 0)) + 1
+    _, by_runtime, message = text[start:top].rpartition("runtime error: ")
+    frames = (_go_frame(found[2], found[1]) for found in _GIN_FRAME.finditer(text, top))
+    return chain_of([Thrown("runtime error" if by_runtime else "panic", message, start)], frames)
+
+
 def _go_frames(text: str, start: int, stop: int) -> Iterator[Frame]:
-    for found in _GO_FRAME.finditer(text, start, stop):
-        function, place = found.groups()
-        owner = Owner.DEPENDENCY if _GO_DEPENDENCY.search(place) else Owner.APPLICATION
-        is_runtime = _GO_RUNTIME.search(place) and not function.startswith("main.")
-        yield Frame(function, place, Owner.RUNTIME if is_runtime else owner)
+    return (_go_frame(*found.groups()) for found in _GO_FRAME.finditer(text, start, stop))
+
+
+def _go_frame(function: str, place: str) -> Frame:
+    if _GO_RUNTIME.search(place) and not function.startswith("main."):
+        return Frame(function, place, Owner.RUNTIME)
+    return Frame(function, place, Owner.DEPENDENCY if _GO_DEPENDENCY.search(place) else Owner.APPLICATION)
 
 
 def read_rust(text: str) -> Chain | None:

@@ -8,7 +8,7 @@ from logscope.parsing.exceptions.chain import Chain, Thrown, chain_of
 from logscope.parsing.exceptions.frames import Frame, Owner
 
 _TYPE = r"[A-Za-z_][\w\\]*"
-_THROWN = lazy_regex(rf"(?:Uncaught |^Next |^)({_TYPE})(?:: (.*))? in (\S+:\d+)$", re.M)  # the root comes first
+_THROWN = lazy_regex(rf"(?:Uncaught |^Next |^)({_TYPE})(?:: (.*))? in (\S+:\d+)\"?$", re.M)  # the root comes first
 _UNCAUGHT = lazy_regex(rf"Uncaught ({_TYPE}): (.*)()")  # a message of several lines has its place on the last
 _MONOLOG = lazy_regex(rf"\[object\] \(({_TYPE})\(code: \w+\): (.*) at (\S+:\d+)\)")  # the root comes last
 _CALL = lazy_regex(r"^#\d+ (?:(\S+)\((\d+)\)|\[internal function\]): ([^(\n]*)", re.M)
@@ -31,5 +31,8 @@ def _frames(text: str, thrown: re.Match[str], stop: int) -> Iterator[Frame]:
     places = [thrown[3], *(call[1] and f"{call[1]}:{call[2]}" for call in calls)]
     for place, function in zip(places, [*(call[3] for call in calls), ""], strict=True):
         if place:
-            owner = Owner.DEPENDENCY if "/vendor/" in place else Owner.APPLICATION
-            yield Frame(function.replace("\\\\", "\\"), place, owner)
+            yield frame_at(function.replace("\\\\", "\\"), place)
+
+
+def frame_at(function: str, place: str) -> Frame:
+    return Frame(function, place, Owner.DEPENDENCY if "/vendor/" in place else Owner.APPLICATION)

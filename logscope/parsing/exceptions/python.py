@@ -12,6 +12,7 @@ _FRAME = lazy_regex(r'^( *)File "([^"\n]+)", line (\d+)(?:, in (.+))?', re.M)
 _START = lazy_regex(r"Traceback \(most recent call last\):$|^ *\+-\+-+ 1 -+$", re.M)
 _CAUSED_THE_NEXT = lazy_regex(r"^ *(?:During handling of the above exception|The above exception was the direct)", re.M)
 _RAISED = lazy_regex(r"^( *)([A-Za-z_][\w.<>]*)(?::(?: (.*))?)?$", re.M)
+_NAMED_FIRST = lazy_regex(r"((?:\w+\.)*[A-Z]\w*): (.*)")
 _CLASS_NAME = lazy_regex(r"(?:.*\.)?_*[A-Z]\w*|.*\.\w*(?:error|timeout)")
 _GROUP_MARGIN = lazy_regex(r"^ +\|(?: |$)", re.M)
 _SECOND_OF_GROUP = lazy_regex(r"^ *\+-+ 2 -+$", re.M)
@@ -40,8 +41,10 @@ def read(text: str) -> Chain | None:
             sections.insert(place, (thrown, frames))
             # Otherwise the next traceback is inside this one: a group's member, or a remote error in its message.
             place += not is_cause
-    innermost_first = [frame for _, frames in reversed(sections) for frame in reversed(frames)]
-    return chain_of([thrown for thrown, _ in sections], _frames(innermost_first))
+    if not sections and (named := _NAMED_FIRST.match(text)):  # as AWS Lambda writes it
+        sections = [(Thrown(named[1], named[2]), list(_FRAME.finditer(text)))]
+    frames = [frame for _, frames in reversed(sections) for frame in reversed(frames)]
+    return chain_of([thrown for thrown, _ in sections], owned([(each[4] or "", each[2], each[3]) for each in frames]))
 
 
 def _raised(text: str, frames: Sequence[re.Match[str]], start: int, stop: int) -> Thrown | None:
@@ -53,13 +56,15 @@ def _raised(text: str, frames: Sequence[re.Match[str]], start: int, stop: int) -
     return None
 
 
-def _frames(frames: Sequence[re.Match[str]]) -> Iterator[Frame]:
-    packages = [found[1] if (found := _PACKAGE.search(frame[2])) else None for frame in frames]
-    is_own = [not package and not _RUNTIME.search(frame[2]) for frame, package in zip(frames, packages, strict=True)]
+def owned(frames: Sequence[tuple[str, str, str]]) -> Iterator[Frame]:
+    """For each frame's function, file and line, innermost first."""
+    files = [file for _, file, _ in frames]
+    packages = [found[1] if (found := _PACKAGE.search(file)) else None for file in files]
+    is_own = [not package and not _RUNTIME.search(file) for file, package in zip(files, packages, strict=True)]
     # An application that is installed lies among its dependencies. It is the outermost one that is no framework.
     called = (package for package in reversed(packages) if package and not _FRAMEWORKS.fullmatch(package))
     installed = None if any(is_own) else next(called, None)
-    for frame, package, own in zip(frames, packages, is_own, strict=True):
+    for (function, file, line), package, own in zip(frames, packages, is_own, strict=True):
         other = Owner.DEPENDENCY if package else Owner.RUNTIME
         owner = Owner.APPLICATION if own or (package and package == installed) else other
-        yield Frame(frame[4] or "", f"{frame[2]}:{frame[3]}", owner)
+        yield Frame(function, f"{file}:{line}", owner)

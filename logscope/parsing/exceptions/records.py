@@ -1,7 +1,9 @@
 """What a record says went wrong: an exception in its text or in a field, an error field, or the line under a banner."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,6 +11,7 @@ import polars as pl
 from logscope.lazy_regex import lazy_regex
 from logscope.parsing.base.distinct_matches import distinct_texts
 from logscope.parsing.base.frames import only
+from logscope.parsing.exceptions import objects
 from logscope.parsing.exceptions.chain import Chain, Thrown, chain_of
 from logscope.parsing.exceptions.traces import bare_lines, read_trace
 from logscope.parsing.formats.error_fields import ERROR_FIELDS, HAS_ERROR_FIELD, SAYS_NOTHING
@@ -23,6 +26,8 @@ _NO_ERROR = lazy_regex(
     r"(?i:null|none|<?nil>?|undefined|true|false|ok|success|n/a|nonetype: none)|[\W\d_]*|[\[{].*[\]}]"
 )
 _NAMED_ERROR = lazy_regex(r"((?:[\w.$\\]|::)*(?:Exception|Error)): (.+)")
+_FLATTENED_BREAK = lazy_regex(r" (?=   at [\w.<]+.*?\(|   --- End of | ---> )")  # .NET's JSON console
+_MAY_BE_TRACE = r'\n|\\n|\[object\] |^\[ *"|    at '
 _WORD = lazy_regex(r"[^\W\d_]{2,}")
 _SAYS_NOTHING = lazy_regex(SAYS_NOTHING)
 _SENTENCE_WORDS = 3
@@ -49,6 +54,8 @@ def read_failures(heads: pl.Series, below: Sequence[str], messages: pl.Series, s
             if (in_text := known.get((message, rest))) is None:
                 in_text = known[message, rest] = _in_text(head, rest, message)
             failure = failure if in_text is _NONE else in_text
+        elif not failure.chain and "PHP Fatal error: " in message:  # a web server puts it all on one line
+            failure = Failure(read_trace(bare_lines(_in_lines(message))))
         elif failure.cause and failure.cause in message:
             failure = Failure(failure.chain)
         failures.append(failure)
@@ -100,23 +107,32 @@ def _in_fields(heads: pl.Series, splitter: Splitter) -> Iterator[Failure]:
     def first(role: str) -> pl.Series:
         columns = [values[name] for name in ERROR_FIELDS[role] if name in values.columns]
         if role == "trace":
-            columns = [only(column, column.str.contains(r"\n|\\n|\[object\] ")) for column in columns]
+            columns = [only(column, column.str.contains(_MAY_BE_TRACE)) for column in columns]
         return pl.select(pl.coalesce(*columns, pl.repeat("", len(lines)))).to_series()
 
-    joined = first("trace") + "\0" + first("type") + "\0" + first_lines(first("error"))
-    distinct, places = distinct_texts(joined)
-    failures = [_from_fields(*text.rsplit("\0", 2)) for text in distinct]
+    trace = first("trace")
+    in_parts = only(lines, (trace == "") & lines.str.contains(objects.HAS_PARTS)).fill_null("")
+    distinct, places = distinct_texts(
+        trace + "\0" + first("type") + "\0" + first_lines(first("error")) + "\0" + in_parts
+    )
+    failures = [_from_fields(*text.rsplit("\0", 3)) for text in distinct]
     found = (failures[place] for place in places.tolist())
     return (next(found) if wanted else _NONE for wanted in has_field)
 
 
-def _from_fields(trace: str, type_name: str, error: str) -> Failure:
+def _in_lines(trace: str) -> str:
+    """A field's trace with its line breaks, where those were escaped or made spaces, or its lines were listed."""
+    if trace.startswith("["):
+        with suppress(ValueError, TypeError, RecursionError):
+            return "\n".join(json.loads(trace))
+    return trace if "\n" in trace else _FLATTENED_BREAK.sub("\n", trace.replace("\\n", "\n").replace("\\t", "\t"))
+
+
+def _from_fields(trace: str, type_name: str, error: str, line_with_object: str) -> Failure:
     error = "" if _NO_ERROR.fullmatch(error := bare_lines(error).strip()) else error
-    chain = None
+    chain = objects.read(line_with_object) if line_with_object else None
     if trace:
-        if "\n" not in trace:  # logfmt leaves its escapes in
-            trace = trace.replace("\\n", "\n").replace("\\t", "\t")
-        chain = read_trace(trace := bare_lines(trace))
+        chain = read_trace(trace := bare_lines(_in_lines(trace)))
         if not chain and (type_name or error):  # only frames, with the exception in other fields
             chain = read_trace(f"{type_name or 'Error'}: {error}\n{trace}")
     if not chain and type_name:

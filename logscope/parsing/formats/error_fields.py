@@ -2,29 +2,44 @@
 
 import re
 
-_OBJECTS = ("err", "error", "exception", "Exception", "thrown", "context.exception")
-_TEXTS = ("error", "err", "Error", "exception", "Exception", "@x", "exc_info", "context.exception")
+ERROR_OBJECTS = (
+    *("err", "error", "exception", "Exception", "thrown", "throwable"),
+    *("context.exception", "attributes.error", "attributes.exception"),
+)
+TYPE_KEYS = ("type", "class", "name", "kind", "className", "exceptionType", "exc_type", "Type")
+MESSAGE_KEYS = ("message", "exc_value", "Message")
+_STACK_KEYS = ("stack", "stack_trace", "stacktrace", "extendedStackTrace")
+_TEXTS = ("error", "err", "Error", "exception", "Exception", "@x", "exc_info", "context.exception", "throwable")
+
+
+def _within_objects(keys: tuple[str, ...]) -> list[str]:
+    return [f"{outer}.{key}" for outer in ERROR_OBJECTS for key in keys]
+
 
 ERROR_FIELDS = {
     "trace": (
         *("stack_trace", "stacktrace", "stackTrace", "StackTrace", "stack", "traceback", "backtrace", "errorVerbose"),
-        *(f"{outer}.{key}" for outer in _OBJECTS[:3] for key in ("stack", "stack_trace", "stacktrace")),
+        *_within_objects(_STACK_KEYS),
         *_TEXTS,
         *("full_message", "message", "msg"),
     ),
-    "type": (*(f"{outer}.{key}" for outer in _OBJECTS for key in ("type", "class", "name", "kind")), "errorType"),
-    "error": (*(f"{outer}.message" for outer in _OBJECTS), *_TEXTS, "error_message", "errorMessage"),
+    "type": (*_within_objects(TYPE_KEYS), "errorType"),
+    "error": (*_within_objects(MESSAGE_KEYS), *_TEXTS, "error_message", "errorMessage"),
 }
 """For each role, the likeliest name first."""
 
-_KEYS = {name.removeprefix("context.").partition(".")[0] for names in ERROR_FIELDS.values() for name in names}
+_KEYS = {
+    re.sub(r"^(?:context|attributes)\.", "", name).partition(".")[0]
+    for names in ERROR_FIELDS.values()
+    for name in names
+}
 _KEY = "|".join(map(re.escape, sorted(_KEYS - {"message", "msg", "full_message"})))
 HAS_ERROR_FIELD = (
-    rf'"(?:{_KEY})(?:\.[a-z_]+)?" ?: ?(?:"[^"]|\{{)| (?:{_KEY})=(?:"[^"]|[A-Za-z])'
+    rf'"(?:{_KEY})(?:\.[a-z_]+)?" ?: ?(?:"[^"]|\{{|\[ *[{{"])| (?:{_KEY})=(?:"[^"]|[A-Za-z])'
     r'|\\n(?:\\t| +)(?:at |File \\"|from )|\\ngoroutine [0-9]|\\nStack trace:|panicked at '
 )
 """A regex for a line with one of the fields, or with a trace inside a quoted value."""
-MAY_HOLD_ERROR = rf"{HAS_ERROR_FIELD}|\\\"(?:{_KEY})[.a-z_]*\\+\""
+MAY_HOLD_ERROR = rf"{HAS_ERROR_FIELD}|PHP Fatal error: |\\\"(?:{_KEY})[.a-z_]*\\+\""
 """The same for a line whose envelope may have escaped it."""
 
 SAYS_NOTHING = r"^(?:[ \t*=#~_+|:-]*|[*=#~-]{3,}[ A-Z_-]*[*=#~-]{3,})$|[ \t]:$"

@@ -1,14 +1,18 @@
-"""What the CSV exports of Windows, Datadog, Kibana and CloudWatch mean by their columns."""
+"""What the exports of Windows, Datadog, CloudWatch and Azure mean by their columns."""
+
+import re
+from collections.abc import Collection
 
 import polars as pl
 
-from logscope.parsing.base.levels import LEVEL_WORDS
+from logscope.parsing.base.levels import level_word
 from logscope.parsing.formats.field_names import names_for
 
 _EVENT_VIEWER = ("Date and Time", "Source", "Event ID", "Task Category")
-_WINDOWS_COLUMNS = {"TimeCreated", "LevelDisplayName", "ProviderName", "EntryType", "Task Category"}
+WINDOWS_COLUMNS = {"TimeCreated", "LevelDisplayName", "ProviderName", "EntryType", "Task Category"}
 # Windows' numbers become syslog's, and stay digits because lines that differ only in digits share one shape.
 _WINDOWS_LEVELS = {"0": "6", "1": "2", "2": "3", "3": "4", "4": "6", "5": "7"}
+_ENTRY_TYPES = {"0": "6", "1": "3", "2": "4", "4": "6", "8": "6", "16": "4"}  # Get-EventLog numbers them its own way
 _AUDITS = {"Audit Success": "info", "SuccessAudit": "info", "Audit Failure": "warning", "FailureAudit": "warning"}
 
 
@@ -23,27 +27,24 @@ def is_quoted_twice(columns: tuple[str, ...]) -> bool:
     return columns[0] == "Date" and ("Host" in columns or "Service" in columns)
 
 
-def level_columns(columns: tuple[str, ...]) -> list[str]:
+def level_columns(columns: Collection[str]) -> list[str]:
     """The columns that may give a row's level, likeliest first."""
-    audited = ["Keywords", "KeywordsDisplayNames"] if _WINDOWS_COLUMNS & {*columns} else []
-    statuses = [name for name in columns if name.lower() in ("status", "@status")]
-    return [name for name in audited if name in columns] + names_for("level", columns) + statuses
+    audited = ["Keywords", "KeywordsDisplayNames"] if WINDOWS_COLUMNS & {*columns} else []
+    return [name for name in audited if name in columns] + names_for("level", columns)
 
 
-def level_of(columns: tuple[str, ...]) -> pl.Expr | None:
-    """A row's level, from its `level_columns`. None if the usual names are enough."""
-    names, usual = level_columns(columns), names_for("level", columns)
-    if _WINDOWS_COLUMNS & {*columns}:  # a level's name is in the user's language, and its number is not
-        numbers = [pl.col(name).replace_strict(_WINDOWS_LEVELS, default=None) for name in usual]
-        audits = [pl.col(name).replace_strict(_AUDITS, default=None) for name in names]
-        return pl.coalesce(*audits, *map(_level_word, usual), *numbers, pl.lit(None, pl.String))
-    return None if names == usual else pl.coalesce(*usual, *(_level_word(name) for name in names if name not in usual))
+def windows_level(columns: Collection[str]) -> pl.Expr:
+    """An event's level, from its `level_columns`. A level's name is in the user's language, and its number is not."""
+    usual = names_for("level", columns)
+    numbers = (
+        pl.col(name).replace_strict(_ENTRY_TYPES if name == "EntryType" else _WINDOWS_LEVELS, default=None)
+        for name in usual
+    )
+    audits = (pl.col(name).replace_strict(_AUDITS, default=None) for name in level_columns(columns))
+    return pl.coalesce(*audits, *(level_word(pl.col(name)) for name in usual), *numbers, pl.lit(None, pl.String))
 
 
-def _level_word(name: str) -> pl.Expr:
-    return pl.when(pl.col(name).str.to_lowercase().is_in(LEVEL_WORDS)).then(pl.col(name))
-
-
-def utc_column(columns: tuple[str, ...]) -> str | None:
-    """The column of times that are in UTC without saying so, as those of CloudWatch Logs Insights are."""
-    return "@timestamp" if "@timestamp" in columns and "@message" in columns else None
+def utc_columns(columns: tuple[str, ...]) -> set[str]:
+    """Those whose times are in UTC and name no zone: Azure's say so in their name, and CloudWatch's nowhere."""
+    named = {name for name in columns if re.search(r"[\[(]UTC[\])]$", name)}
+    return named | {"@timestamp"} if "@message" in columns else named

@@ -7,8 +7,9 @@ from contextlib import suppress
 import polars as pl
 
 from logscope.parsing.base.frames import column_name, frame_of, only
-from logscope.parsing.base.levels import from_nextcloud
+from logscope.parsing.base.levels import from_zero_to_four
 from logscope.parsing.base.regex import ascii_only
+from logscope.parsing.formats.exported_tables import WINDOWS_COLUMNS, windows_level
 from logscope.parsing.formats.field_names import ROLES, by_role, names_for, roles_needed
 from logscope.parsing.lines.buffers import joined_bytes
 
@@ -16,9 +17,11 @@ MAX_JSON_DEPTH = 64
 MAX_FIELDS = 500
 _ANY_TIMESTAMP = r'[Tt]imestamp": ?"?([0-9][^",}]*)'
 _NEXTCLOUD = r'^\{ *"reqId": ?"[^"]*", *"level": ?[0-9],'
+_CONTROLS = {chr(code): f"\\u{code:04x}" for code in range(32)}
+_NESTED_WITH_CONTROL = r'^(?:\{"|\[[{"])[^\n]*[\x00-\x09\x0b-\x1f][^\n]*$'
 _NESTING = (
     *("log", "t", "logevent", "fields", "instant", "res", "response", "record"),
-    *("jsonpayload", "protopayload", "httprequest", "timestamp", "time", "ts"),
+    *("jsonpayload", "protopayload", "httprequest", "timestamp", "time", "ts", "detail", "labels"),
 )
 
 
@@ -44,6 +47,13 @@ def _mended(objects: pl.Series) -> pl.Series:
     return objects.str.replace(r", *\}$", "}")
 
 
+def _with_controls_escaped(values: pl.Series) -> pl.Series:
+    """polars writes a nested value out again with its tabs and escape characters bare, which is no longer JSON."""
+    if len(rows := (values.str.ends_with("}") | values.str.ends_with("]")).arg_true()):
+        rows = rows.filter(values.gather(rows).str.contains(_NESTED_WITH_CONTROL))
+    return values.scatter(rows, values.gather(rows).str.replace_many(_CONTROLS)) if len(rows) else values
+
+
 def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
     """The text of some top-level keys, a row a line. A line that is not a JSON object gives nulls."""
     schema = dict.fromkeys(keys, pl.String)
@@ -55,7 +65,7 @@ def json_values(lines: pl.Series, keys: Collection[str]) -> pl.DataFrame:
         with suppress(pl.exceptions.PolarsError):
             if len(values := pl.read_ndjson(joined_bytes(objects.fill_null("{}")), schema=written)) == len(objects):
                 values.columns = list(schema)
-                return values
+                return pl.DataFrame([_with_controls_escaped(column) for column in values])
         return None
 
     def read_around_faults(objects: pl.Series) -> pl.DataFrame:
@@ -113,6 +123,7 @@ class Json:
             return json_fields(lines, None)
         wanted = [name for role in roles_needed(names) for name in ROLES[role].split()]
         quoted = {f'"{part}"' for name in wanted for part in (name, *name.split("."))}
+        quoted |= {f'"{name}"' for name in WINDOWS_COLUMNS if "level" in names and name.lower() not in wanted}
         spelled = lines.str.extract_many(list(quoted), ascii_case_insensitive=True).explode().drop_nulls().unique()
         keys = sorted(spelled.str.strip_chars('"'))
         dotted = [f"{outer}.{key}" for outer in keys if outer.lower() in _NESTING for key in keys]
@@ -132,7 +143,11 @@ class Json:
             )
         if "level" in names and (nextcloud := lines.str.contains(_NEXTCLOUD)).any():
             level = pl.col("level")
-            parts = parts.with_columns(level=pl.when(nextcloud).then(from_nextcloud(level)).otherwise(level))
+            parts = parts.with_columns(level=pl.when(nextcloud).then(from_zero_to_four(level)).otherwise(level))
+        if "level" in names and (marks := WINDOWS_COLUMNS & {*keys}):
+            is_event = lines.str.contains_any([f'"{mark}"' for mark in marks])
+            of_windows = values.with_columns(level=windows_level(values.columns))["level"]
+            parts = parts.with_columns(of_windows.zip_with(is_event & of_windows.is_not_null(), parts["level"]))
         return parts
 
 

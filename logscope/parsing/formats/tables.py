@@ -1,33 +1,22 @@
 """Logs whose columns are named by a header row: CSV and TSV exports, and the logs of IIS (W3C) and Zeek."""
 
-import csv
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
 
-from logscope.parsing.base.frames import column_name
 from logscope.parsing.base.quantities import without_thousands_separators
 from logscope.parsing.formats.exported_tables import (
+    WINDOWS_COLUMNS,
     is_quoted_twice,
     level_columns,
-    level_of,
-    utc_column,
-    with_unnamed_message,
+    utc_columns,
+    windows_level,
 )
 from logscope.parsing.formats.field_names import by_role, names_for, roles_needed
 
-HEADER_WITHIN_LINES = 20
-DIRECTIVES = (
-    *("#Software: ", "#Version: ", "#Date: ", "sep=", "#TYPE "),
-    *("#separator ", "#set_separator\t", "#empty_field\t", "#unset_field\t", "#path\t", "#open\t"),
-)
-"""How the lines above a header begin."""
-FIELD_DIRECTIVES = {"#Fields: ": "w3c", "#fields\t": "zeek"}
-_NAME = re.compile(r"(?:[^\W\d]|[@_#])[\w .@()/:%#{}\[\]-]{0,120}|")
-_NO_VALUE = ["-", "'-", "(empty)"]  # as Kibana writes it
-_OTHER_NAMES = {"label", "eventid", "event_id", "session", "source", "host", "logger", "component", "template"}
+NO_VALUE = ["-", "'-", "(empty)"]  # as Kibana writes it
 
 
 @dataclass(frozen=True)
@@ -56,7 +45,8 @@ class Table:
 
     def indented_messages(self, lines: pl.Series) -> pl.Series:
         """Each row's message cell with the space that begins it, which marks a stack frame."""
-        cells = self._cells(lines, names := names_for("message", self.columns), strip=False)
+        names = names_for("message", self.columns) or names_for("line", self.columns)
+        cells = self._cells(lines, names, strip=False)
         return pl.select(pl.coalesce(*(cells[name] for name in names), pl.lit(lines.clear(len(lines))))).to_series()
 
     def _cells(self, lines: pl.Series, names: Collection[str] | None, *, strip: bool = True) -> pl.DataFrame:
@@ -88,14 +78,14 @@ class Table:
             return self.cells(lines, None)
         wanted = [name for role in roles_needed(names) for name in names_for(role, self.columns)]
         cells = self._cells(lines, wanted + (level_columns(self.columns) if "level" in names else []))
-        cells = cells.with_columns(pl.all().replace(_NO_VALUE, None))
-        if (in_utc := utc_column(self.columns)) and in_utc in cells.columns:
-            cells = cells.with_columns(pl.col(in_utc).str.replace("^([0-9-]{10} [0-9:.]+)$", "${1}Z"))
+        cells = cells.with_columns(pl.all().replace(NO_VALUE, None))
+        for name in utc_columns(self.columns) & {*cells.columns}:
+            cells = cells.with_columns(pl.col(name).str.replace("( [0-9]+:[0-9:.]+(?: [AP]M)?)$", "${1} UTC"))
         if self.name == "w3c" and "time" in cells.columns:  # the W3C format is always in UTC
             cells = cells.with_columns(cells["time"] + "Z")
         parts = by_role(cells, names)
-        if "level" in names and (level := level_of(self.columns)) is not None:
-            return parts.with_columns(cells.with_columns(level.alias("level"))["level"])
+        if "level" in names and WINDOWS_COLUMNS & {*self.columns}:
+            return parts.with_columns(cells.with_columns(level=windows_level(self.columns))["level"])
         return parts
 
 
@@ -104,23 +94,3 @@ def _ungrouped(cells: pl.Series) -> pl.Series:
     if plain is cells:
         return cells
     return plain if (plain.str.contains("^[-+]?[0-9.]+ ?[A-Za-zµμ%]*$") | plain.is_in(["-"])).all() else cells
-
-
-def _distinct(names: list[str]) -> tuple[str, ...]:
-    return tuple(n if n and n not in names[:place] else f"column {place + 1}" for place, n in enumerate(names))
-
-
-def table_declared_by(line: str) -> Table | None:
-    """The table whose header this line is, if it names a time or a message among columns that look like names."""
-    for directive, name in FIELD_DIRECTIVES.items():
-        if line.startswith(directive):
-            return Table(name, directive[-1], _distinct([column_name(key) for key in line.split()[1:]]))
-    for delimiter in ",;\t|":
-        if delimiter in line and len(line) < 20_000:
-            # Kibana puts an apostrophe before `@timestamp`, lest a spreadsheet take it for a formula.
-            names = [name.strip().removeprefix("'") for name in next(csv.reader([line], delimiter=delimiter))]
-            if all(map(_NAME.fullmatch, names)):
-                known = [role for role in ("time", "level", "message") if names_for(role, names)]
-                if len(known) + len(_OTHER_NAMES & {name.lower() for name in names}) >= 2 - (len(names) > 3):
-                    return Table("csv", delimiter, _distinct(with_unnamed_message(names)))
-    return None

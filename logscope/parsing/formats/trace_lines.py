@@ -37,13 +37,13 @@ class Trace(IntEnum):
 _TRACE_LINES = {
     Trace.PYTHON_FRAME: r'[ \t|]+File "[^"]+", line \d|\s+\[Previous line repeated',
     Trace.FLAT_FRAME: r'File "[^"]+", line \d+, in \S+$',
-    Trace.GO_FRAME: r"(?:\t|#011| {2,})\S+\.(?:go|s):\d+(?: |$)|/\S+\.(?:go|s):\d+ \+0x",
+    Trace.GO_FRAME: r"(?:\t|#011| {2,})\S+\.(?:go|s):\d+(?: |$)|/\S+\.(?:go|s):\d+ [+(]0x",
     Trace.BLOCK_START: r"\s+at .*(?:\)|:\d+) \{$|[Ss]tack backtrace:$|Caused by:$|\s+\+-(?:\+-)?-{8,}(?: \d+ -+)?$",
     Trace.FRAME: r"(?:\s|#011)+at (?:\S+ ?\(|\S+:\d+|(?:new|async) |\S+ \[as |<anonymous>|Object\.|\S+$)"
     r"|at [0-9A-Za-z_$./<>]+\(\S*(?:\.[a-z]+:\d+|Native Method|Unknown Source)\)|\s*(?:Caused by|Suppressed): \S"
     r"|at [A-Za-z]\w*\.[^ (]+\(.*\)(?: in .+:line \d|$)|at (?:.+ \()?\S+:\d+:\d+\)?$|Wrapped by: \S"
     r"|(?:\s|#011)*\.\.\. \d+ (?:more|common frames|levels|lines)|\s+from \S+:\d+(?::in |$)|\s*---> \S|\s*--- End of "
-    r"|\s*(?:from )?\S+:\d+:in [`'][^']*'$|Node\.js v\d+\.\d+\.\d+$"
+    r"|(?:\[[^\]]*\] )*\s*(?:from )?\S+:\d+:in [`'][^']*'$|Node\.js v\d+\.\d+\.\d+$"
     r"|note: (?:run with `RUST_BACKTRACE|Some details are omitted)"
     r"|Stack trace:$|#\d+ (?:\S+\(\d+\): |\[internal function\]: |\{main\})|Next \S+: .* in \S+:\d+$"
     r"|\s*thrown in \S+ on line \d|\[stacktrace\]$|\[previous exception\] ",

@@ -129,6 +129,7 @@ _IN_A_FIELD = (
 )
 _EPOCH = r"(?P<epoch>[12]\d{9}(?:\d{3}){0,3})(?:\.(?P<fraction>\d{1,9})\d*)?\b"
 _UPTIME = r"\[ *(?P<epoch>\d{1,8})\.(?P<fraction>\d{3,6})s?\]"
+_DOTNET_DATE = rf"/Date\({_EPOCH}(?:[+-]\d{{4}})?\)/"  # as Windows PowerShell's ConvertTo-Json writes it
 _SPREADSHEET_DAYS = r"(?P<days>[3-6]\d{4})[.,](?P<fraction>\d{1,9})\d*"
 
 BEFORE_STAMP = r"""[ \t\[(<>"'=,;:|*]"""
@@ -151,7 +152,7 @@ FIRST_UNKNOWN_DATE = ascii_only(keep_groups(rf"^\[?{_UNKNOWN_DATE}"))
 STYLES = (
     *_CALENDAR,
     *_IN_A_FIELD,
-    *((Dating.EPOCH, style) for style in (_EPOCH, _UPTIME, _SPREADSHEET_DAYS)),
+    *((Dating.EPOCH, style) for style in (_EPOCH, _UPTIME, _DOTNET_DATE, _SPREADSHEET_DAYS)),
     *_RARE,
     (Dating.TIME_ONLY, _UNKNOWN_DATE),
 )

@@ -64,7 +64,7 @@ class Source(Protocol):
         """Bytes that `read` gave earlier, or none if they are gone. Safe to call from any thread."""
 
     def peek(self, byte_offset: int, size: int) -> Chunk | None:
-        """The whole lines in a range of a plain file, without consuming them. None for other sources."""
+        """The whole lines in a range of a plain file, without consuming them. Other sources may give None."""
 
 
 class Rewriter(Protocol):

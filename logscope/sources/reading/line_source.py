@@ -4,7 +4,7 @@ import codecs
 import re
 
 from logscope.errors import Notice
-from logscope.sources.base.files import HEAD_BYTES
+from logscope.sources.base.files import HEAD_BYTES, StoredBytes
 from logscope.sources.base.names import printable, stream_of
 from logscope.sources.base.source import CHUNK_BYTES, LINE_BYTES, Chunk, Rewriter
 from logscope.sources.reading.byte_streams import ByteStream, EndedStream
@@ -36,8 +36,9 @@ class LineEnd:
 class LineSource:
     # A long tail keeps one of these for every file that it has ever read.
     __slots__ = (
-        "_altered", "_at_start", "_byte_stream", "_clipped_bytes", "_cr_ends_lines", "_decoder", "_encoding", "_head",
-        "_notices", "_partial", "_source_text", "finished", "lines_before", "name", "path", "rewriter", "stream",
+        "_altered", "_as_written", "_at_start", "_byte_stream", "_clipped_bytes", "_cr_ends_lines", "_decoder",
+        "_encoding", "_head", "_notices", "_partial", "_source_text", "finished", "lines_before", "name", "path",
+        "rewriter", "stream",
     )  # fmt: skip
 
     def __init__(
@@ -58,6 +59,7 @@ class LineSource:
         self.rewriter: Rewriter | None = None
         self._byte_stream = byte_stream
         self._source_text = source_text
+        self._as_written: SourceText | None = None  # a rewritten document, if no plain file holds it
         self._notices = notices
         self._encoding = encoding
         self._decoder: codecs.IncrementalDecoder | None = None
@@ -108,8 +110,7 @@ class LineSource:
             return b""
 
     def peek(self, byte_offset: int, size: int) -> Chunk | None:
-        stored = self._byte_stream.stored
-        if stored is None or self._encoding != UTF8:
+        if (stored := self._as_written or self._plain_file()) is None:
             return None
         start = max(0, byte_offset - 1)
         data = stored.read_at(start, max(0, byte_offset + size - start))
@@ -118,6 +119,9 @@ class LineSource:
         first = data.find(b"\n") + 1 if byte_offset > 0 else 0
         lines = data[first : data.rfind(b"\n") + 1].replace(b"\0", b"")
         return Chunk(lines.removeprefix(codecs.BOM_UTF8), start + first if lines else max(0, byte_offset))
+
+    def _plain_file(self) -> StoredBytes | None:
+        return self._byte_stream.stored if self._encoding == UTF8 else None
 
     def _take(self, size: int) -> bytes:
         return self._byte_stream.take(size)
@@ -141,10 +145,15 @@ class LineSource:
         return raw
 
     def _rewritten(self, text: bytes) -> bytes:
-        if self.rewriter:
-            text = self.rewriter.rewrite(text, self._byte_stream.ended)
-            self._altered |= self.rewriter.is_rewriting
-        return text
+        if not self.rewriter:
+            return text
+        held, rewritten = self.rewriter.held, self.rewriter.rewrite(text, self._byte_stream.ended)
+        self._altered |= self.rewriter.is_rewriting
+        # What the first release stored about a document names its lines as they were written.
+        if self.rewriter.is_rewriting and self._plain_file() is None and not self._source_text.live:
+            self._as_written = self._as_written or SourceText(self._source_text.spool)
+            self._as_written.append(held + text)
+        return rewritten
 
     def _with_line_feeds(self, text: bytes) -> bytes:
         """CR ends lines only in a source with no LF where one must have come. Elsewhere it redraws a progress bar."""

@@ -47,10 +47,10 @@ class SourceText:
     A slow tail adds a piece for every line, so pieces are kept in columns: 24 bytes each.
     """
 
-    __slots__ = ("_holders", "_positions", "_spool", "_starts", "aged_out", "live", "size")
+    __slots__ = ("_holders", "_positions", "_starts", "aged_out", "live", "size", "spool")
 
     def __init__(self, spool: "Spool", *, live: bool = False) -> None:
-        self._spool = spool
+        self.spool = spool
         self._starts = array("q")
         self._positions = array("q")
         self._holders: list[StoredBytes | None] = []
@@ -60,9 +60,9 @@ class SourceText:
 
     def append(self, data: bytes) -> bool:
         """Copy bytes to the spool. False if there was no room for them all."""
-        with self._spool.lock:
+        with self.spool.lock:
             rest = memoryview(data)
-            while rest and (written := self._spool.write(self, rest)):
+            while rest and (written := self.spool.write(self, rest)):
                 rest = rest[written:]
             self.skip(len(rest))
             return not rest
@@ -73,7 +73,7 @@ class SourceText:
 
     def refer(self, stored: StoredBytes | None, position: int, length: int) -> None:
         """Append bytes without copying them."""
-        with self._spool.lock:
+        with self.spool.lock:
             continues = self._holders and self._holders[-1] is stored
             if length and not (continues and self._positions[-1] + self.size - self._starts[-1] == position):
                 self._starts.append(self.size)
@@ -85,7 +85,7 @@ class SourceText:
         end = min(position + length, self.size)
         parts = []
         while position < end:
-            with self._spool.lock:
+            with self.spool.lock:
                 piece = bisect_right(self._starts, position) - 1
                 if piece < 0 or (stored := self._holders[piece]) is None:
                     return b""
