@@ -14,7 +14,7 @@ from logscope_signals.base import MINUTE
 
 _TRACE = Flag.TRACE.value
 _OPENING = 6
-_KEPT = 24  # the latest episodes, and as many of the largest
+_KEPT = 24  # the latest episodes, and as many again: the first and the largest
 
 
 @dataclass(slots=True)
@@ -64,16 +64,21 @@ class History:
         self.longest_gap = max(self.longest_gap, longest_gap)
         self.episodes += fresh
         if len(self.episodes) > 2 * _KEPT:
-            largest = sorted(self.episodes[:-_KEPT], key=lambda episode: -episode.count)[:_KEPT]
-            self.episodes = sorted(largest, key=lambda episode: episode.first) + self.episodes[-_KEPT:]
+            largest = sorted(self.episodes[1:-_KEPT], key=lambda episode: -episode.count)[: _KEPT - 1]
+            self.episodes[1:-_KEPT] = sorted(largest, key=lambda episode: episode.first)
+
+    def whole(self) -> Episode:
+        """All its episodes as one."""
+        first, last = self.episodes[0], self.episodes[-1]
+        if first is last:
+            return first
+        flags = reduce(or_, (episode.flags for episode in self.episodes))
+        return replace(first, last=last.last, end=last.end, count=self.count, flags=flags, opening=first.opening[:1])
 
     def stretches(self, origin: int) -> list[Episode]:
         """Its episodes; or one for them all, if they lie close together compared with the time before them."""
-        first, last = self.episodes[0], self.episodes[-1]
-        if first is last or last.end - self.first_seen > min((self.first_seen - origin) // 2, 30 * MINUTE):
-            return self.episodes
-        flags = reduce(or_, (episode.flags for episode in self.episodes))
-        return [replace(first, last=last.last, end=last.end, count=self.count, flags=flags, opening=first.opening[:1])]
+        is_spread = self.episodes[-1].end - self.first_seen > min((self.first_seen - origin) // 2, 30 * MINUTE)
+        return self.episodes if is_spread else [self.whole()]
 
     def always_there(self, origin: int) -> bool:
         """Whether the time before its first record is comparable to its later gaps, so that it is not new."""

@@ -1,13 +1,15 @@
 """Templates that the log has not shown before."""
 
 import math
-from collections import deque
+import re
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from logscope.api import (
+    Alarm,
     Columns,
     Finding,
     Flag,
@@ -28,6 +30,11 @@ from logscope_signals.episodes import History, add_episodes
 _GROUP_GAP = 5  # new templates at most this many records apart count as one group
 _YOUNG = 300  # records; a shorter stream is too short to show how often new templates appear
 _REPORTED_PER_GROUP = 6  # so that a crash dump does not give a finding for each of its lines
+# So many new messages below a warning that begin alike are free text, such as chat, in which any word can come.
+_FREE_TEXT_KINDS = 20
+_FREE_TEXT_REPEATS = 3  # from this many times in a row, one of them is reported all the same
+_GRAVE_IN_FREE_TEXT = 0.6  # of its score, which keeps it low
+_HEAD = re.compile(r"\S+: |\S+ \S+ ")
 _ORDINARY, _UNSEEN, _WATCHED = range(3)
 
 
@@ -45,9 +52,24 @@ class _Stream:
 
 
 @dataclass
+class _Alike:
+    """New events below a warning that begin with the same words."""
+
+    events: list[int] = field(default_factory=list)
+    grave: int = 0
+
+    def weight(self, words: Alarm) -> float:
+        """For a lone message. One "out of memory" among calmer free text is still listed."""
+        if len(self.events) < _FREE_TEXT_KINDS:
+            return 1.0
+        return _GRAVE_IN_FREE_TEXT if words == Alarm.GRAVE and self.grave < _FREE_TEXT_KINDS else 0.0
+
+
+@dataclass
 class _NewEvent:
     surprise: float
     stream_started: int
+    alike: _Alike
     history: History = field(default_factory=History)
 
 
@@ -62,6 +84,7 @@ class Novelty(Signal):
         self._changed: set[int] = set()
         self._streams: dict[int, _Stream] = {}  # by run, since another writer has a warm-up of its own
         self._new_events: dict[int, _NewEvent] = {}
+        self._by_head: defaultdict[str, _Alike] = defaultdict(_Alike)
 
     def take(self, view: LogView, columns: Columns, times: Ints) -> Iterable[Finding]:
         self._states = grown(self._states, int(columns.event.max()) + 1, _UNSEEN)
@@ -113,9 +136,19 @@ class Novelty(Signal):
                     surprise = 1.0
                 request = is_request(text) or columns.flags[row] & Flag.SERVER_ERROR.value
                 if surprise and not request and (level > Level.INFO or not change_kind(text)):
-                    self._new_events[event] = _NewEvent(surprise, stream.started)
+                    self._new_events[event] = _NewEvent(surprise, stream.started, self._join_alike(event, text))
                     self._states[event] = _WATCHED
             stream.records += len(rows)
+
+    def _join_alike(self, event: int, text: str) -> _Alike:
+        if event_level(event) > Level.INFO or not (head := _HEAD.match(text)) or alarm(head[0]):
+            return _Alike()
+        alike, is_grave = self._by_head[head[0]], alarm(text) == Alarm.GRAVE
+        alike.events.append(event)
+        alike.grave += is_grave
+        if len(alike.events) == _FREE_TEXT_KINDS or (is_grave and alike.grave == _FREE_TEXT_KINDS):
+            self._changed.update(alike.events)
+        return alike
 
     def _surprise(self, view: LogView, stream: _Stream, position: int, paused: bool) -> float:
         """From 0 to 1: higher where new templates have been rarer in the later half of the stream so far."""
@@ -157,6 +190,8 @@ class Novelty(Signal):
             score *= 0.6 + 0.4 * min(1, lateness / 8)
         if level <= Level.INFO and not words and not view.baseline:
             score *= maturity(history.first_seen - new_event.stream_started)
+        if episode.count < _FREE_TEXT_REPEATS:
+            score *= new_event.alike.weight(words)
         if score < 0.15:
             return
         before = self.span(history.first_seen - new_event.stream_started)

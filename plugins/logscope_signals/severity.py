@@ -34,6 +34,8 @@ _MOST_STANDING_KINDS = 8
 _ONE_OF_MANY = 0.3  # the score of each of those: listed, but low
 _PROMINENT_SHARE = 0.01  # of the log; a failure this common matters however many others there are
 _LEAST_REPEATS = 10
+_LEAST_RETURNS = 3  # episodes, for a failure that comes at long gaps
+_PERIODS, _JITTER = 4, 1.2  # so many gaps in a row, within this factor of each other, are seldom chance
 _OVERLAID = 1.5  # records that took this many times the span of their stamps come from several writers
 _RECENT = 64  # records; one of these may still gain a stack trace
 _LEAST_SCORE = 0.23  # just above a lone warning in calm words, which is not worth a finding
@@ -57,7 +59,7 @@ class Severity(Signal):
         super().__init__()
         self._histories: defaultdict[int, History] = defaultdict(History)
         self._recent: dict[int, int] = {}  # events seen lately, each with the number of lines of its last record
-        self._standing: set[int] = set()  # events that tell of a failure, were there from the start, and go on
+        self._standing: dict[int, Episode] = {}  # by event
         self._lines_read = 0
 
     def detect(self, view: LogView) -> list[Finding]:
@@ -76,7 +78,8 @@ class Severity(Signal):
 
     def judge(self, view: LogView) -> Iterable[Finding]:
         changed: list[tuple[int, Finding]] = []
-        self._standing = {event for event in self._standing | self._recent.keys() if self._is_standing(view.log, event)}
+        events = self._standing.keys() | self._recent.keys()
+        self._standing = {event: found for event in events if (found := self._standing_stretch(view.log, event))}
         for event in sorted(self._recent):
             history, template = self._histories[event], event_template(event)
             outbreaks = self._outbreaks(view, event, self._across_writers(history))
@@ -88,11 +91,20 @@ class Severity(Signal):
     def _is_established(self, history: History) -> bool:
         return history.always_there(self.origin) and _is_long(history.episodes[0], history.episodes[-1])
 
-    def _is_standing(self, log: Log, event: int) -> bool:
+    def _standing_stretch(self, log: Log, event: int) -> Episode | None:
+        """Where an event tells of a failure that was there from the start and goes on: all of it, if it is steady."""
         history, (template, level) = self._across_writers(self._histories[event]), split_event(event)
-        if level < Level.ERROR or not (self._is_established(history) and _persists(history.episodes[-1], self.latest)):
-            return False
-        return level == Level.CRITICAL or is_never_routine(log.templates.text(template))
+        if level < Level.ERROR or not self._is_established(history):
+            return None
+        text, latest, whole = log.templates.text(template), history.episodes[-1], history.whole()
+        if level != Level.CRITICAL and not is_never_routine(text):
+            return None
+        # A healthy program fails to connect now and then, but not each time that a timer makes it try.
+        is_telling = level == Level.CRITICAL or alarm(text) == Alarm.GRAVE or _is_periodic(history)
+        returns = history.episode_count
+        if is_telling and returns >= _LEAST_RETURNS and _goes_on(whole, returns, self.latest) and _is_steady(history):
+            return whole
+        return latest if latest.count >= _LEAST_REPEATS and _goes_on(latest, latest.count, self.latest) else None
 
     def _across_writers(self, history: History) -> History:
         """Merges the episodes of logs joined end to end, so that one outage in all of them does not look routine."""
@@ -129,16 +141,21 @@ class Severity(Signal):
             return
         busy = view.log.ids.stop > _FEW_RECORDS
         episodes = history.episodes if established or known else history.stretches(self.origin)
-        sizes = sorted(2 * episode.count for episode in episodes)
+        first, sizes = episodes[0].first, sorted(2 * episode.count for episode in episodes)
+        standing = None if known or request else self._standing.get(event)
+        if standing:  # it speaks for the episodes within it, except bursts
+            episodes = [standing, *(episode for episode in episodes if episode.first != standing.first)]
         for episode in episodes:
             usual = self._usual(view, history, episode, known, established)
             burst = ramp(episode.count / usual, 4, 40) * ramp(episode.count, 2, 8) if usual else 1.0
             peers = len(sizes) - bisect_left(sizes, episode.count)
             burst /= 1 + max(0, peers - 4) / 8
+            if standing and episode.first > standing.first and burst < 0.5:
+                continue
             if known:
                 rarity = 0.2 + 0.7 * ramp(episode.count / max(usual, known, 1), 3, 30)
             elif view.baseline or not established:
-                rarity = max(1 / (1 + 0.2 * (len(episodes) - 1)), 0.95 * burst, 0.95 * (episode is episodes[0]))
+                rarity = max(1 / (1 + 0.2 * (len(episodes) - 1)), 0.95 * burst, 0.95 * (episode.first == first))
             elif _is_long(episode, episode):
                 rarity = max(0.2 + 0.5 * ramp(share, 0.03, 0.5), 0.8 * burst)
             else:  # each return makes it more ordinary, unless it comes in bursts far above its usual rate
@@ -148,13 +165,13 @@ class Severity(Signal):
             score = rarity * _weight(level, Alarm.GRAVE if final else words, episode)
             if request and busy and not episode.has_trace:  # every busy site fails a request now and then
                 score *= 0.5 + 0.5 * ramp(episode.count, 2, 10)
-            if event in self._standing and episode is latest and not known and not request:
+            if episode is standing:
                 stands_out = len(self._standing) <= _MOST_STANDING_KINDS or share >= _PROMINENT_SHARE
                 score = max(score, _STANDING_FAILURE if stands_out else _ONE_OF_MANY)
             if score < _LEAST_SCORE:
                 continue
             reason = f"{self._seen(level, episode)}, {_otherwise(view, history, episode, known, usual)}"
-            if established and not view.baseline and episode.count * 2 > history.count > 20:
+            if established and not view.baseline and episode.count * 2 > history.count > (0 if standing else 20):
                 reason = f"{self._seen(level, episode)}, {percent(share)} of the log from its start"
             record, time = episode.onset() if history.episode_count > 1 or request else episode.opening[0]
             yield Finding(
@@ -196,10 +213,20 @@ def _is_long(first: Episode, last: Episode) -> bool:
     return last.end - first.start > 5 * MINUTE or last.last - first.first > 5000
 
 
-def _persists(episode: Episode, now: int) -> bool:
-    """It has repeated steadily, and has not stopped."""
+def _goes_on(episode: Episode, repeats: int, now: int) -> bool:
     span = episode.end - episode.start
-    return episode.count >= _LEAST_REPEATS and now - episode.end <= max(span // 10, 3 * span // episode.count)
+    return now - episode.end <= max(span // 10, 3 * span // repeats)
+
+
+def _is_steady(history: History) -> bool:
+    """No episode holds most of the records, unless it takes much of the time too."""
+    span = history.episodes[-1].end - history.first_seen
+    return all(each.count / history.count <= max(0.5, 2 * (each.end - each.start) / span) for each in history.episodes)
+
+
+def _is_periodic(history: History) -> bool:
+    gaps = np.diff([episode.start for episode in history.episodes[-_PERIODS - 1 :]])
+    return len(gaps) == _PERIODS and bool(gaps.max() <= _JITTER * gaps.min())
 
 
 def _weight(level: int, words: int, episode: Episode) -> float:

@@ -186,6 +186,42 @@ def test_many_kinds_of_rare_grave_error_all_along_are_routine(kinds, likely):
     assert (len(found), sum(each.score >= 0.5 for each in found)) == (kinds, likely)
 
 
+@pytest.mark.parametrize(("gap", "batch"), [(120, None), (600, 1000), (HOUR, None)])
+@pytest.mark.parametrize("text", ["ERROR No space left on device", "ERROR connection to db refused", "FATAL bad key"])
+def test_failure_that_returns_at_long_gaps_is_one_finding_on_its_first_line(text, gap, batch):
+    log = log_of(flow("INFO page served", 0, 12 * HOUR, 0.1), every(gap, text, 5, 12 * HOUR))
+    (found,) = run_detector(Severity(), log, batch=batch)
+    assert (second_of(log, found), found.count, found.score >= 0.5) == (5, 12 * HOUR // gap, True)
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        every(600, "ERROR bad coupon", 5, DAY),
+        every(600, "ERROR No space left on device", 5, 6 * HOUR),
+        list(flow("ERROR connection to db refused", 0, DAY, 1 / HOUR)),
+    ],
+    ids=["mild", "stopped", "now and then"],
+)
+def test_other_errors_at_long_gaps_stay_routine(errors):
+    found = run_detector(Severity(), log_of(flow("INFO page served", 0, DAY, 0.1), errors))
+    assert [each.reason for each in found if each.score >= 0.5] == []
+
+
+def test_outage_lands_where_it_begins_though_its_error_came_before():
+    text = "ERROR No space left on device"
+    log = log_of(flow("INFO page served", 0, DAY, 0.1), every(8 * HOUR, text, 5, DAY), every(2, text, DAY - 900, DAY))
+    assert [second_of(log, each) for each in run_detector(Severity(), log) if each.score >= 0.5] == [DAY - 900]
+
+
+@pytest.mark.parametrize("batch", [None, 4000])
+def test_words_of_failure_in_free_text_at_info_are_not_reported(batch):
+    reviews = ((300 + 200 * n, f"INFO review posted: {text} failure") for n, text in enumerate(sentences(150)))
+    faults = [(20_001, "INFO review posted: out of memory"), (25_001, "INFO index rebuild failed")]
+    log = log_of(flow("INFO page served", 0, 31_000, 1), reviews, faults)
+    assert sorted(second_of(log, each) for each in run_detector(Novelty(), log, batch=batch)) == [20_001, 25_001]
+
+
 def test_common_failure_from_the_first_line_stands_out_among_many_rare_ones():
     errors = (every(55, f"FATAL {text}", start, 1800) for start, text in enumerate(sentences(20)))
     refused = every(5, "ERROR connection to db:5432 refused", 0, 1800)
