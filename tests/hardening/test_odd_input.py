@@ -49,13 +49,22 @@ def test_a_note_that_is_not_text_is_named_and_skipped():
     assert path.name in notices[0].text
 
 
+@pytest.mark.parametrize("write", [json.dumps, lambda pairs: " ".join(f"{k}={v}" for k, v in pairs.items())])
+def test_select_star_lists_every_field_of_a_wide_log(run, write):
+    Path("wide.log").write_text(write({"level": "info", "msg": "wide"} | {f"k{n}": n for n in range(700)}))
+
+    result = run("query", "select * from log", "wide.log", "--format", "jsonl")
+
+    assert ({f"k{n}": n for n in range(700)}.items() <= json.loads(result.out).items(), result.err) == (True, "")
+
+
 def test_select_star_says_when_it_leaves_fields_out(child):
-    Path("wide.log").write_text(json.dumps({"msg": "wide"} | {f"k{number}": number for number in range(600)}))
+    Path("wide.log").write_text(json.dumps({"msg": "wide"} | {f"k{number}": number for number in range(2100)}))
 
     result = child("""logscope("query 'select * from log' wide.log -o all.csv")
-logscope("query 'select k599 from log' wide.log --format csv")""")
+logscope("query 'select k2099 from log' wide.log --format csv")""")
 
-    assert (result.stderr.count("first 500 fields"), result.stdout.split()) == (1, ["k599", "599"])
+    assert (result.stderr.count("first 2,000 fields"), result.stdout.split()) == (1, ["k2099", "2099"])
 
 
 @pytest.mark.parametrize("prefix", ["é", "wéb-1", "注文-1 |", "[сервер-заказов-1]", "ééééééééééééééééééééééééé>1"])

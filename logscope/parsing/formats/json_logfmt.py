@@ -14,7 +14,7 @@ from logscope.parsing.formats.field_names import ROLES, by_role, names_for, role
 from logscope.parsing.lines.buffers import joined_bytes
 
 MAX_JSON_DEPTH = 64
-MAX_FIELDS = 500
+MAX_FIELDS = 2_000  # as many columns as SQLite allows; a log with more has ids for keys
 _ANY_TIMESTAMP = r'[Tt]imestamp": ?"?([0-9][^",}]*)'
 _NEXTCLOUD = r'^\{ *"reqId": ?"[^"]*", *"level": ?[0-9],'
 _CONTROLS = {chr(code): f"\\u{code:04x}" for code in range(32)}

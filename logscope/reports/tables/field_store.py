@@ -32,7 +32,7 @@ class FieldStore:
         names = []
         for values in texts:
             if values.count() and (values.name in self._kinds or len(self._kinds) < MAX_FIELDS):
-                self._kinds.setdefault(values.name, _Kind()).observe(values)
+                self._kinds.setdefault(values.name, _Kind()).observe(values.drop_nulls())
                 names.append(values.name)
         packed = io.BytesIO()
         texts.select(texts[name] for name in names).write_ipc(

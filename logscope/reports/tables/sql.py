@@ -66,7 +66,7 @@ class _Table:
             self._fields.add(self._log.field_texts(batch, fields))
         kinds = self._fields.schema
         if len(kinds) == MAX_FIELDS:
-            self._log.notices.append(Notice(f"* stands for the first {MAX_FIELDS} fields. Name any others."))
+            self._log.notices.append(Notice(f"* stands for the first {MAX_FIELDS:,} fields. Name any others."))
         kinds |= {name: self._kinds[name] for name in self.common_named if name not in kinds}
         kinds = {name: kind for name, kind in kinds.items() if name not in _REPEATED or f"field.{name}" in self._words}
         own = {name: kind for name, kind in self._own.items() if name != "text" or name in self._words}
