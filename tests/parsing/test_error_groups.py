@@ -135,3 +135,11 @@ def test_a_secret_in_a_cause_stays_out_of_titles_and_templates(tmp_path, record)
     assert "OSError: no login" in incident.title
     assert "wxKvp" not in mask_secrets(incident.title)
     assert not any("wxKvp" in text for text in logscope.read(path).templates.texts())
+
+
+def test_a_new_exception_keeps_its_name_past_the_limit_on_groups(read_text, monkeypatch):
+    monkeypatch.setattr("logscope.parsing.exceptions.groups._MOST_GROUPS", 2)
+
+    log = read_text(raised("KeyError: cart") + raised("ValueError: empty") + raised("MemoryError: no room for it"))
+
+    assert "MemoryError" in templates(log)[-1]

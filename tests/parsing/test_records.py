@@ -161,3 +161,12 @@ def test_any_split_into_reads_gives_the_same_records_and_loses_no_line(seed):
     written, held = (Counter(line.strip() for line in each) for each in (lines, held))
     assert not held - written
     assert set(written - held) <= {"", "time,level,message"}
+
+
+def test_a_split_container_line_that_outgrows_the_longest_line_goes_on_as_another(read_text, monkeypatch):
+    monkeypatch.setattr("logscope.parsing.envelopes.parts.LINE_BYTES", 20)
+    parts = [f"2025-03-04T10:00:01Z stdout {tag} part-{name} ok;\n" for tag, name in zip("PPPF", "abcd", strict=True)]
+
+    messages = read_text("".join(parts)).messages().to_list()
+
+    assert messages == ["part-a ok;part-b ok;", "part-c ok;part-d ok;"]

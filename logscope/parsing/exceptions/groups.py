@@ -23,7 +23,8 @@ from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, ma
 from logscope.redaction import mask_after
 
 NO_CAUSE = 0
-_MOST_GROUPS = 20_000  # records of further ones keep their header's template
+_MOST_GROUPS = 20_000  # past this, causes are told apart by their exception and not by its message
+_MOST_EXCEPTIONS = 40_000  # each under one header and from one function; further ones keep their header's template
 _MOST_WORDINGS = 500  # of one exception under one header; further ones are free text, and share a group
 _MOST_REMEMBERED = 100_000
 _READ_AT_ONCE = 2000  # records, whose text is held in memory meanwhile
@@ -167,7 +168,7 @@ class ErrorGroups:
             return known
         key = header, cause.type, cause.function
         is_full = len(self._by_text) >= _MOST_GROUPS
-        if is_full and key not in self._wordings:
+        if len(self._wordings) >= _MOST_EXCEPTIONS and key not in self._wordings:
             return header
         wordings = self._wordings.setdefault(key, _Wordings())
         if is_full or len(wordings.table) > _MOST_WORDINGS:

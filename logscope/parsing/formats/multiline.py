@@ -20,7 +20,7 @@ MOST_LINES_BETWEEN = 200
 LINE_BREAK = "\ufdd0"
 """Stands for one in a joined row. Unicode keeps this character for such internal use."""
 _SHORT_JSON_LINES = 1000  # up to here, decoding at every closing brace is cheap
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')  # possessive, or it keeps 100 bytes for each character
 _OPEN_JSON = r'\{(?:\s*"(?:.*[^} \t])?)?\s*'
 # Headers that have a line to themselves, each with how the next line must begin.
 _LONE_HEADERS = {
