@@ -151,6 +151,17 @@ def test_first_line_of_a_slow_query_log_is_flagged():
     assert finding.score >= 0.5
 
 
+@pytest.mark.parametrize("batch", [None, 7])
+@pytest.mark.parametrize(("before", "slow", "found"), [(9, 95_000, True), (0, 95_000, False), (9, 900, False)])
+def test_very_slow_operation_among_the_first_values_is_found_unless_it_warms_up(before, slow, found, batch):
+    clock = Clock()
+    lines = timed(clock, before, 40) + clock.lines(f"INFO query done in {slow} ms") + timed(clock, 100, 40)
+
+    findings = run_detector(Values(), lines, batch=batch)
+
+    assert [(each.record, each.score >= 0.5) for each in findings] == [(before, True)] * found
+
+
 def test_changed_status_mix():
     clock = Clock()
     usual = answered(clock, 1000, 404, 0.03)

@@ -16,6 +16,8 @@ _NEW_NORMAL = 8 * _MEMORY  # values; a run that lasts longer is learnt as usual
 _SLOW_CHANCE = 0.05  # a slow value is above the 95th percentile
 _SLOW_RATIO, _SLOW_MARGIN_SECONDS = 2.5, 0.005  # and this far above the median
 _SPIKE_OVER_MEDIAN, _SPIKE_OVER_MOST, _LEAST_SPIKE_SECONDS = 10, 4, 0.1
+_LEAST_EARLY_SPIKE_SECONDS = 5  # for one among the first values, which are judged afterwards by each other
+_WARM_UP = 3  # the very first values, which are often slow
 _SPIKES_KEPT = 5
 _SPIKES_OF_A_HABIT = 3  # after this many equally slow values, such a duration is usual
 _SPIKE_MEMORY = 7 * 24 * 60 * MINUTE
@@ -81,6 +83,9 @@ class Latencies(Series):
         self._was_slow = False
         self._spikes: list[tuple[float, int]] = []
         """The slowest so far, with their times."""
+        self._early: tuple[float, int, int] | None = None
+        """The slowest of the values that came before there was any history, with its record and time."""
+        self._early_spikes: list[Spike] = []
 
     def assume(self, low: float, median: float, high: float, most: float) -> None:
         """Starts from a baseline's figures."""
@@ -88,11 +93,28 @@ class Latencies(Series):
         self.median, self._high, self._most = median, high, most
 
     def _learn(self) -> None:
+        early, self._early = self._early, None
+        if early and early[0] <= _SPIKE_OVER_MEDIAN * self.memory.item(-2):
+            early = None
+        if early:  # kept out of what is usual, where it would hide the next
+            self.memory = self._latest = self.memory[:-1]
         size = len(self.memory)
         self.median, self._high = self.memory.item(size // 2), self.memory.item(size * 19 // 20)
         self._most = self.memory.item(-1 - size // 200)
+        if early:
+            value, record, time = early
+            self._early_spikes.append(Spike(record, value, self._spike_score(value, time), self._high))
+
+    def _note_early(self, observations: Observations) -> None:
+        start = max(0, _WARM_UP - self._count)
+        values = observations.values[start : LEAST_HISTORY - self._count]
+        if len(values) and values.max() > (self._early[0] if self._early else _LEAST_EARLY_SPIKE_SECONDS):
+            at = start + int(values.argmax())
+            self._early = observations.values.item(at), observations.ids.item(at), observations.times.item(at)
 
     def add(self, observations: Observations) -> Iterator[Run | Spike]:
+        if self.in_seconds and not len(self.memory):
+            self._note_early(observations)
         for chunk in self._chunks(observations):
             slow = chunk.values > max(_SLOW_RATIO * self.median, self._high, self.median + _SLOW_MARGIN_SECONDS)
             yield from self.runs.add(self._count, slow, chunk, _SLOW_CHANCE, self.median)
@@ -104,6 +126,8 @@ class Latencies(Series):
                 if not follows and (score := self._spike_score(value, chunk.times.item(at))):
                     yield Spike(chunk.ids.item(at), value, score, self._high)
             self._was_slow = bool(chunk.values[-1] > bar)
+        while self._early_spikes:
+            yield self._early_spikes.pop()
 
     def _spike_score(self, value: float, time: int) -> float:
         """Low, unless the value is both far above the usual and long enough for a person to notice.
