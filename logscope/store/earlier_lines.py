@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.parsing.base.http import GIN_STATUS
 from logscope.parsing.base.levels import LEVEL_WORDS
-from logscope.parsing.base.regex import ascii_only
 from logscope.parsing.lines.lines import Block
 from logscope.parsing.templates.alignment import Phrase, compare
 from logscope.parsing.templates.free_text import Frame
@@ -18,26 +18,17 @@ from logscope.parsing.templates.matching import COMPARED_MESSAGES, TemplateMatch
 from logscope.parsing.templates.substring_matching import SubstringIndex
 from logscope.parsing.templates.table import Templates
 from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, masked_and_implied
+from logscope.store.earlier_messages import earlier_messages
 
 LONGEST_LINE = 4 * LONGEST_MESSAGE
-# What version 1 made of a line's level. It missed one before a name with a hyphen, as in `ERROR/ForkPoolWorker-1]`.
+# What version 1 made of a line's level.
 READ, IN_HEADER, UNREAD = range(3)
 
 _REMEMBERED_SHAPES = 200_000
 _LEVEL_WORD = re.compile(rf"\b(?i:{'|'.join(LEVEL_WORDS)})\b")
-_UNREAD_LEVEL = re.compile(r"\b[A-Z]{4,8}/\w+-[^ \]]+\]")
+# It missed a level before a name with a hyphen, as in `ERROR/ForkPoolWorker-1]`, and two ways to write a status.
+_UNREAD_LEVEL = re.compile(rf"\b[A-Z]{{4,8}}/\w+-[^ \]]+\]|{GIN_STATUS}|response_code")
 _MAX_MINED = 20_000  # version 1's limit on templates
-
-# Version 1 did not know Spring Boot's header. It took off whatever looked like a tag or a logger's name after the
-# level, which could be less than the header or more. These are its rules, and must not follow today's.
-_SPRING_HEADER = r"(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL) +((?:\[[^\[\]]*\] +)?(?:\d+ +)?--- \[.*?\] +\S+ +: ?)"
-_TAG = r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]"
-_LOGGER = (
-    r"[A-Za-z_][\w$-]*(?:(?:\.|::|/)[A-Za-z_$][\w$-]*)+(?::\w+)?(?::\d+\]?\s|[:\]]\s|\s+:\s|\s+-+\s|\s+\[[^\[\]]*\]|\t)"
-    r"|(?:[a-z]\w*\.){2,}[A-Z][\w.$]*\s|[\w.:$-]+\s+[-|]\s|[\w.$-]+\||\d+ --- |[\w.:-]+\]|=== "
-)
-_TAKEN_FOR_HEADER = ascii_only(rf"^(?:(?:{_TAG}|{_LOGGER}|-+ |: )[ \t:|]*)*")
-_SAYS_OUTCOME = r"\S*(?:(?:Exception|Error): *|(?i:\[ *(?:ok|pass|passed|fail|failed|success|done) *\]).*)$"
 
 Numbers = NDArray[np.int64]
 
@@ -66,26 +57,28 @@ class EarlierLines:
         self.runners_up: dict[int, int] = {}
         """For each text that fitted some line less well than another did, that other text."""
         self._mined, self._matcher = Templates(masking=1), TemplateMatcher(self._stored, masking=1)
+        self._first_masked: dict[int, str] = {}  # by the shape of the message
         self._template_of: dict[str, int] = {}  # by masked message
         self._with_secret: dict[int, int] = {}  # by mined template, a text that fits but for a masked secret
-        self._found: dict[int, _Found] = {}  # by shape
+        self._found: dict[int, _Found] = {}  # by the shape of the message and its line
 
-    def look_up(self, messages: pl.Series, lines: pl.Series) -> Numbers:
+    def look_up(self, messages: pl.Series, lines: pl.Series, flags: NDArray[np.uint8]) -> Numbers:
         """A row for each line and its message: the index among the stored texts or -1, and how its level was read."""
         if lines.is_empty():
             return np.zeros((0, 2), np.int64)
-        lines, messages = lines.str.head(LONGEST_LINE), messages.fill_null("")
-        keys = messages.str.head(LONGEST_MESSAGE).str.replace_all("\n", " ") + " " + lines
+        heads, messages = lines.str.head(LONGEST_LINE), messages.fill_null("")
+        keys = messages.str.head(LONGEST_MESSAGE).str.replace_all("\n", " ") + " " + heads
         shapes = Block.of(keys).outline.shapes
         distinct, firsts, places = np.unique(shapes, return_index=True, return_inverse=True)
         if len(self._found) > _REMEMBERED_SHAPES:
             self._found.clear()
+            self._first_masked.clear()
             self._template_of.clear()
         if new := [first for first in np.sort(firsts).tolist() if shapes.item(first) not in self._found]:
-            examples = lines.gather(new)
+            examples = heads.gather(new)
             is_long = (examples.str.len_chars() > LONGEST_MESSAGE).to_list()
-            whole = _as_cut_then(messages.gather(new), examples).str.head(LONGEST_LINE)
-            masked = masked_and_implied(whole.str.head(LONGEST_MESSAGE))[0]
+            whole = earlier_messages(messages.gather(new), lines.gather(new), flags[new]).str.head(LONGEST_LINE)
+            masked = self._masked(whole.str.head(LONGEST_MESSAGE))
             results = map(self._find, masked, _masked_lines(whole), _masked_lines(examples), is_long)
             self._found.update(zip(shapes[new].tolist(), results, strict=True))
         in_line, mined, reading = np.array([self._found[shape] for shape in distinct.tolist()], np.int64).T
@@ -105,6 +98,11 @@ class EarlierLines:
         lines = lines.str.head(LONGEST_LINE)
         firsts = np.unique(Block.of(lines).outline.shapes, return_index=True)[1]
         return {number for line in set(_masked_lines(lines.gather(firsts))) for number in self._substrings.within(line)}
+
+    def _masked(self, messages: pl.Series) -> list[str]:
+        """Only the first message of each shape was masked, and stood for the rest."""
+        shapes = Block.of(messages.str.replace_all("\n", " ")).outline.shapes.tolist()
+        return list(map(self._first_masked.setdefault, shapes, masked_and_implied(messages)[0]))
 
     def _find(self, message: str, whole: str, line: str, is_long: bool) -> _Found:
         """All are masked. `whole` is the message before it was cut short."""
@@ -145,15 +143,6 @@ class EarlierLines:
     @cached_property
     def _substrings(self) -> SubstringIndex:
         return SubstringIndex(self._stored)
-
-
-def _as_cut_then(messages: pl.Series, lines: pl.Series) -> pl.Series:
-    """The messages, with those behind Spring Boot's header begun where version 1 began them."""
-    spring = lines.str.extract(_SPRING_HEADER, 1)
-    after_level = spring + messages.str.strip_prefix(spring.str.strip_chars())  # a bare header is its own message
-    header = after_level.str.extract(_TAKEN_FOR_HEADER, 0).str.replace(_SAYS_OUTCOME, "")
-    cut = after_level.str.strip_prefix(header).zip_with((header != after_level).fill_null(False), after_level)
-    return cut.str.strip_chars().fill_null(messages)
 
 
 def _masked_lines(lines: pl.Series) -> list[str]:

@@ -197,11 +197,11 @@ class EarlierTemplates:
         """For ascending ids: each one's index or -1, and what version 1 made of its level."""
         results = []
         for batch, texts in log.text_batches(ids):
-            messages = log.messages(batch)
-            found = self._lines.look_up(messages, first_lines(clean(texts)))
+            messages, flags = log.messages(batch), log.columns(batch).flags
+            found = self._lines.look_up(messages, first_lines(clean(texts)), flags)
             if len(rows := np.flatnonzero(_is_reassembled(log, batch))):
                 lines = self._lines_of(log, batch[rows], texts.gather(rows)).filter("has_message")["line"]
-                in_file = self._lines.look_up(messages.gather(rows), lines)
+                in_file = self._lines.look_up(messages.gather(rows), lines, flags[rows])
                 found[rows] = np.where(in_file[:, :1] >= 0, in_file, found[rows])
                 # A long line of a document was stored by its start, which vouches for no warning or error further on.
                 is_grave = log.columns(batch[rows]).level >= Level.WARNING
@@ -219,7 +219,7 @@ class EarlierTemplates:
         for source in np.unique(columns.source).tolist():
             rows = np.flatnonzero(columns.source == source)
             messages = messages.scatter(rows, log.sources[source].layout.messages(lines.gather(rows), flags[rows]))
-        return self._lines.look_up(messages, lines)
+        return self._lines.look_up(messages, lines, flags)
 
     def _lines_of(self, log: Log, ids: Numbers, texts: pl.Series) -> pl.DataFrame:
         """`FileLines.of`, less the lines that version 1 never took for records. One of each record `has_message`."""

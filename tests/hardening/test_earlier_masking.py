@@ -134,6 +134,19 @@ def test_a_model_is_shown_the_blank_lines_that_were_records():
     assert shown == ["starting", "", "ready"] * 5
 
 
+@pytest.mark.parametrize(
+    ("line", "template", "level"),
+    [
+        ('[GIN] 2025/03/04 - 10:00:01 | 503 |   1.2ms |  10.0.0.1 | GET      "/cart"', 'GET "<PATH>"', Level.NONE),
+        ("2025-03-04T10:00:00.000000000Z mysql: [Warning] This is insecure.", "This is insecure.", Level.WARNING),
+    ],
+)
+def test_a_model_knows_a_line_whose_level_or_header_is_now_read_otherwise(line, template, level):
+    Path("app.log").write_text(f"{line}\n" * 20)
+    vocabulary = Vocabulary([(template, level)], masking=1)
+    assert not vocabulary.encode(logscope.read("app.log"), np.arange(20)).unknown.any()
+
+
 def test_a_document_stored_as_one_record_vouches_for_no_error_that_it_did_not_store():
     lay_out("one_line")
     log = logscope.read("planted.log")
