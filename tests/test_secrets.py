@@ -70,6 +70,20 @@ def test_exactly_the_secret_is_masked(text, masked):
     assert mask_secrets(text) == masked.replace("§", "<SECRET>")
 
 
+@pytest.mark.parametrize(
+    "token",
+    [
+        *(prefix + SECRET * 3 for prefix in ("glft-", "ABSK", "AKCp", "HRKU-", "dt0c01.", "pscale_pw_", "ntn_")),
+        f"LTAI5tab{SECRET}",
+        "0a1b" * 8 + "-us12",
+        f"123456789:AA{SECRET * 2}x",
+    ],
+)
+def test_a_vendors_token_needs_no_name(token):
+    assert mask_secrets(f"sent {token} twice") == "sent <SECRET> twice"
+    assert may_hold_secret(pl.Series([token])).all()
+
+
 @pytest.mark.parametrize("text", TABLE["ordinary"].splitlines())
 def test_other_text_is_left(text):
     assert mask_secrets(text) == text

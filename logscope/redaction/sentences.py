@@ -72,7 +72,7 @@ def _is_other_pass(before: str, word: str) -> bool:
 
 
 def _may_be_chosen(word: str) -> bool:
-    if len(word) < _SHORTEST or " " in word or word[0] in "-<[{(" or word[-1] == ":":
+    if len(word) < _SHORTEST or " " in word or word[0] in "-<[{()}],:;" or word[-1] == ":":
         return False
     return not (is_placeholder(word) or is_path_or_url(word))
 
