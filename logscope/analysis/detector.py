@@ -12,7 +12,7 @@ from logscope.store.log import Log, Record
 
 if TYPE_CHECKING:
     from logscope.analysis.baseline.profile import Baseline
-    from logscope.analysis.diagnosis.diagnosis import Diagnosis
+    from logscope.analysis.diagnosis.diagnoser import Diagnoser
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class LogView:
     """The regex or field that the user gave as `--session`."""
     notes: list[str] = field(default_factory=list)
     """Append a line to tell the user something that is not a finding. Each is shown once."""
-    diagnosis: "Diagnosis | None" = None
-    """Of the end of the log, for the built-in `services` detector. It is no part of the plugin API."""
+    diagnoser: "Diagnoser | None" = None
+    """For the built-in `services` detector. It is no part of the plugin API."""
 
     @property
     def columns(self) -> Columns:

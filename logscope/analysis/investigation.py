@@ -10,8 +10,9 @@ import numpy as np
 from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.detector import Detector, LogView
 from logscope.analysis.diagnosis.diagnoser import Diagnoser
-from logscope.analysis.diagnosis.discounts import Discounts
+from logscope.analysis.diagnosis.ranker import shipped_ranker
 from logscope.analysis.diagnosis.suspects import suspects_of
+from logscope.analysis.diagnosis.weighing import Weighing
 from logscope.analysis.expected import Expected
 from logscope.analysis.findings import Finding, Incident, Report
 from logscope.analysis.ranking.changes import Change, ChangeTracker
@@ -23,8 +24,10 @@ from logscope.analysis.ranking.parameters import NEAR_US, UNTIMED_STEP_US
 from logscope.analysis.ranking.score import ScoredGroup, discount_repeats
 from logscope.analysis.ranking.trim import surplus
 from logscope.analysis.runner import Runner
+from logscope.analysis.services_detector import Services
 from logscope.analysis.telling.teller import Teller
 from logscope.errors import Notice
+from logscope.parsing.base.levels import Level
 from logscope.store.log import Log
 from logscope.store.query.search import IdArray, Mask
 from logscope.store.query.windows import session_keys
@@ -68,7 +71,12 @@ class Investigation:
         self._wall_clock = wall_clock
         self._statistical = {detector.name for detector in detectors if getattr(detector, "statistical", False)}
         self._changes = ChangeTracker(log)
-        self._diagnoser, self._discounts = Diagnoser(log, session), Discounts()
+        own_ranker = next((each.ranker for each in detectors if isinstance(each, Services)), None)
+        self._diagnoser, self._weighing = (
+            Diagnoser(log, session, own_ranker or shipped_ranker(), wall_clock),
+            Weighing(),
+        )
+        self._waiting: set[LocatedFinding] = set()  # errors that came after the latest diagnosis
         self._teller = Teller(log)
         self._kept: dict[Hashable, LocatedFinding] = {}
         self._serials, self._incident_ids = count(), count(1)
@@ -100,13 +108,13 @@ class Investigation:
             self._first_arrival = self._first_arrival or self._last_arrival
         now = self._now(following)
         baseline = self.baseline and self.baseline.restated(self.log)
-        diagnosed = self._diagnoser.update(baseline, following=following)
-        view = LogView(self.log, new, now, following, baseline, self._session, diagnosis=self._diagnoser.latest)
+        diagnosed = self._diagnoser.update(baseline, following=following, urgent=bool(self._waiting))
+        view = LogView(self.log, new, now, following, baseline, self._session, diagnoser=self._diagnoser)
         found = self.runner.run(view, hurry=following) if held else []
         if found:
             self._keep(found)
-        discounted = bool(found or diagnosed) and self._discount_noise(following)
-        if regroup := bool(found) or discounted or self._expected_revision != self.expected.revision:
+        weighed = bool(found or diagnosed) and self._weigh(found)
+        if regroup := bool(found) or weighed or self._expected_revision != self.expected.revision:
             self._expected_revision = self.expected.revision
             self._regroup(following)
         if regroup or diagnosed:
@@ -137,14 +145,16 @@ class Investigation:
             located = locate(self.log, [latest[key] for key in keys], [self._kept.get(key) for key in keys])
             self._kept |= {key: each for key, each in zip(keys, located, strict=True) if each}
 
-    def _discount_noise(self, following: bool) -> bool:
+    def _weigh(self, found: Sequence[Finding]) -> bool:
         """Says whether any finding's score changed. Those of plugins and models are left as they are."""
-        if not following or not self._listed:  # later, a tail has seen each record in its latest window
-            strongest = sorted((each.finding for each in self._kept.values()), key=lambda each: -each.score)
-            self._diagnoser.cover(each.record for each in strongest if not each.standalone)
+        self._diagnoser.cover(
+            each.record for each in sorted(found, key=lambda each: -each.score) if not each.standalone
+        )
         names = self._statistical.difference(self._third_party)
-        findings = (each for each in self._kept.values() if each.finding.detector in names)
-        return self._discounts.update(findings, self._diagnoser.around)
+        findings = [each for each in self._kept.values() if each.finding.detector in names]
+        diagnosed, waited = self._diagnoser.latest.window.ids.stop if self._diagnoser.latest else 0, self._waiting
+        self._waiting = {each for each in findings if each.finding.record >= diagnosed and each.level >= Level.WARNING}
+        return self._weighing.update(findings, self._diagnoser.around) or waited != self._waiting
 
     def _name_suspects(self) -> None:
         """An incident that no diagnosis covers any longer keeps the suspects that it had."""
@@ -160,7 +170,7 @@ class Investigation:
                 self._listed[place] = replace(incident, account=account), start, end
 
     def _findings_to_rank(self) -> list[LocatedFinding]:
-        findings = [self._discounts.applied(each) for each in self._kept.values()]
+        findings = [self._weighing.applied(each) for each in self._kept.values() if each not in self._waiting]
         # Statistical findings say little about a job's log, so drop them where a built-in detector recognises a job.
         if jobs := {
             each.source for each in findings if each.finding.standalone and self._plugin_of(each.finding) is None
@@ -197,7 +207,7 @@ class Investigation:
         if forgotten:
             self._dropped += len(forgotten)
             self._kept = {
-                key: each for key, each in self._kept.items() if self._discounts.applied(each) not in forgotten
+                key: each for key, each in self._kept.items() if self._weighing.applied(each) not in forgotten
             }
         self._describe(join(by_plugin[0], by_plugin[1:]), forgotten)
         self._listed = sorted(self._described.values(), key=lambda each: (-each[0].score, each[0].record))
@@ -207,7 +217,7 @@ class Investigation:
         return scored.score >= _LEAST_SCORE or not self._statistical.issuperset(detectors)
 
     def _surplus(self, plugin: str | None, groups: Sequence[ScoredGroup], following: bool) -> set[LocatedFinding]:
-        own = [self._discounts.applied(each) for each in self._kept.values() if self._plugin_of(each.finding) == plugin]
+        own = [self._weighing.applied(each) for each in self._kept.values() if self._plugin_of(each.finding) == plugin]
         if len(own) <= MAX_FINDINGS:
             return set()
         records = np.unique([each.finding.record for each in own])

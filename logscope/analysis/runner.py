@@ -96,6 +96,8 @@ class Runner:
             self._ended.wait(WAIT_SECONDS)
 
     def _may_lag(self, name: str) -> bool:
+        if getattr(self._named[name], "never_lags", False) and name not in self._third_party:
+            return False
         running = self._running[name]
         is_far_behind = self._max_backlog_bytes is not None and running.backlog_bytes >= self._max_backlog_bytes
         return (name in self._late or running.is_late) and not is_far_behind

@@ -1,93 +1,56 @@
-"""Reports what the diagnosis found and no single line's level shows."""
+"""Reports what the diagnosis found: the error groups that are part of a failure, and requests that changed."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from logscope.analysis.detector import LogView
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
-from logscope.analysis.diagnosis.phrases import CallFailure
-from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_death
-from logscope.analysis.diagnosis.weights import certainty
+from logscope.analysis.diagnosis.likelihood import certainty
+from logscope.analysis.diagnosis.ranker import ModelRanker
+from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_course, say_death
 from logscope.analysis.findings import Finding
-from logscope.parsing.base.levels import Level
+from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE
+from logscope.model_files.folder import Model
 from logscope.store.log import Log
 from logscope.wording import quote
 
-_DOWN_SCORE = 0.97
-_DIED_ONCE_SCORE = 0.6  # a supervisor saw it die, and it came back or has no log to tell
-_LEAST_CALL_TROUBLE = 0.4
-_LEAST_FAILED_CALLS = 5
-_CALL_SCORES = 0.6, 0.45  # the least, and what the group's trouble adds
 _LEAST_GAIN = 12.0  # of log likelihood; many steps are tried, so less may be chance
 _MAX_CHANGE_SCORE = 0.79  # requests that change need not have failed
 
 
 class Services:
-    """A service that died or cannot be reached, and requests that slow down or change course in one."""
+    """Errors that the ranking model takes for a failure, deaths, and requests that slow down or change course."""
 
     name = "services"
     statistical = True
     looks_ahead = True
+    never_lags = True
 
-    def __init__(self) -> None:
+    def __init__(self, model: Model | None = None) -> None:
+        self.ranker = model and ModelRanker(model)
+        """In place of the shipped one."""
         self._diagnosis: Diagnosis | None = None
         self._reported: dict[Hashable, Finding] = {}
 
-    def detect(self, view: LogView) -> list[Finding]:
-        diagnosis = view.diagnosis
-        if diagnosis is None or diagnosis is self._diagnosis:
-            return []
-        found = {each.key: each for each in (*_deaths(view.log, diagnosis), *_calls(diagnosis), *_changes(diagnosis))}
-        changed = [each for key, each in found.items() if self._reported.get(key) != each]
+    def detect(self, view: LogView) -> Iterator[Finding]:
+        diagnoser = view.diagnoser
+        if diagnoser is None or diagnoser.latest is None or diagnoser.latest is self._diagnosis:
+            return
+        for earlier, own in diagnoser.sweep(self._diagnosis.window.ids.stop if self._diagnosis else 0):
+            yield from (each for each in _findings(view.log, earlier) if each.record in own)
+        self._diagnosis, reported = diagnoser.latest, self._reported
+        own = range(diagnoser.latest_from, view.log.ids.stop)
+        self._reported = {each.key: each for each in _findings(view.log, self._diagnosis) if each.record in own}
+        yield from (each for key, each in self._reported.items() if reported.get(key) != each)
         # One that has left the window stands as it was last seen.
-        gone = [each for key, each in self._reported.items() if key not in found]
-        changed += [replace(each, score=0) for each in gone if each.record in diagnosis.window.ids]
-        self._diagnosis, self._reported = diagnosis, found
-        return changed
+        gone = (each for key, each in reported.items() if key not in self._reported and each.record in own)
+        yield from (replace(each, score=0) for each in gone)
 
 
-def _deaths(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
-    window = diagnosis.window
-    for name, life in diagnosis.lives.of.items():
-        told = [death for death in life.deaths if death.by_supervisor]
-        own = [death for death in life.deaths if not death.by_supervisor]
-        own = [death for death in own if not window.writers[window.writer[death.row]].is_previous] or own
-        repeated = len(told) > 1 or len(own) > 2
-        if not (life.is_down or repeated or told):
-            continue
-        record = window.ids[(own or told)[0].row]
-        if record not in log.ids:
-            continue
-        is_titled = window.level[record - window.ids.start] >= Level.ERROR  # by the detector of severity
-        is_sure = repeated or (life.is_down and name in window.services)
-        yield Finding(
-            record,
-            _DOWN_SCORE if is_sure else _DIED_ONCE_SCORE,
-            name + say_death(life).removeprefix("it"),
-            last=window.ids[max(own[-1:] + told[-1:], key=lambda death: death.row).row],
-            title=None if is_titled else quote(log.summaries(range(record, record + 1))[0] or name),
-            key=("died", name, record),
-        )
-
-
-def _calls(diagnosis: Diagnosis) -> Iterator[Finding]:
-    ids = diagnosis.window.ids
-    for group, link, trouble in zip(diagnosis.groups, diagnosis.links, diagnosis.troubles, strict=True):
-        if not (link and group.call and group.call.failure in (CallFailure.UNREACHABLE, CallFailure.UNKNOWN_HOST)):
-            continue
-        count = len(group.rows)
-        if trouble >= _LEAST_CALL_TROUBLE and count >= _LEAST_FAILED_CALLS and not group.evidence.in_baseline:
-            yield Finding(
-                ids[group.rows[0]],
-                min(_CALL_SCORES[0] + _CALL_SCORES[1] * trouble, _DOWN_SCORE),
-                f"{' or '.join(link.callees[:2])}: {say_blamed([(group, count)])}",
-                last=ids[group.rows[-1]],
-                count=count,
-                key=("calls", ids[group.rows[0]]),
-            )
-
-
-def _changes(diagnosis: Diagnosis) -> Iterator[Finding]:
+def _findings(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
+    yield from _groups(log, diagnosis)
     ids = diagnosis.window.ids
     for change in diagnosis.changes:
         if change.gain >= _LEAST_GAIN and change.kind != "first_error":
@@ -98,5 +61,43 @@ def _changes(diagnosis: Diagnosis) -> Iterator[Finding]:
                 last=ids[change.rows[-1]],
                 count=len(change.rows),
                 start=int(diagnosis.window.time[change.rows[0]]),
-                key=(change.kind, change.service),
+                key=(change.kind, ids[change.rows[0]]),
             )
+
+
+def _groups(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
+    window = diagnosis.window
+    # Where most of a kind lies elsewhere, `severity` knows its history better.
+    chosen = [
+        (index, group)
+        for index, group in enumerate(diagnosis.groups)
+        if diagnosis.credence(index) >= CREDIBLE_SCORE
+        and (
+            len(group.rows) > group.elsewhere
+            or diagnosis.evidence[index].last_words
+            or diagnosis.causes.get(index, (0, 0))[1]
+        )
+        and window.ids[group.rows[0]] in log.ids
+    ]
+    records = np.unique([window.ids[group.rows[0]] for _, group in chosen]).astype(np.int64)
+    summaries = dict(zip(records.tolist(), log.summaries(records), strict=True)) if chosen else {}
+    for index, group in chosen:
+        seen, link, record = diagnosis.evidence[index], diagnosis.links[index], window.ids[group.rows[0]]
+        told = window.exits.get(int(group.rows[0]))
+        subject = told.service if told else group.service
+        if seen.last_words and subject in diagnosis.lives.of:
+            reason = subject + say_death(diagnosis.lives.of[subject]).removeprefix("it")
+        elif link:
+            reason = f"{' or '.join(link.callees[:2])}: {say_blamed([(group, len(group.rows))])}"
+        else:
+            reason = say_course(group, seen, window)
+        is_enough = len(group.rows) >= LEAST_REPEATS or seen.last_words
+        yield Finding(
+            record,
+            min(diagnosis.credence(index), 1 if is_enough else LONE_SCORE),
+            reason,
+            last=window.ids[group.rows[-1]],
+            title=quote(summaries[record] or subject),
+            count=len(group.rows),
+            key=record,
+        )

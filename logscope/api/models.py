@@ -1,5 +1,6 @@
 """All that a trainer or a model loader may import. Import it inside the hook: it loads numpy and polars."""
 
+from logscope.analysis.diagnosis.ranker import RANKING, evidence_signs
 from logscope.analysis.word_features import WordFeatures
 from logscope.analysis.word_model import WordModel
 from logscope.model_files.folder import Model, ModelContents, open_model, shipped_models
@@ -9,6 +10,8 @@ from logscope.models.inference.explain import quoted
 from logscope.models.inference.window_detector import WindowDetector
 from logscope.models.inference.window_stream import batches
 from logscope.models.labels.labels import Labels
+from logscope.models.outages.cases import OutageCase, read_outages, truth_files
+from logscope.models.outages.examples import RankingExample, RankingExamples
 from logscope.models.thresholds import FALSE_ALARMS, best_f1_threshold, f1_score, false_alarm_threshold
 from logscope.models.training.card import render_card
 from logscope.models.training.trainer import Job, LazyTrainer, Trainer

@@ -111,6 +111,8 @@ def read_job(
     progress("Reading")
     read_settings = replace(settings, first_column_labels=labels == "first-column")
     log = log_from_lines([]) if reads_paths else _read_whole(paths, read_settings)
+    from logscope.pipeline import choose_detectors
+
     return Job(
         log,
         labels=read_labels(log, labels, settings.session) if labels else None,
@@ -121,6 +123,7 @@ def read_job(
         progress=progress,
         trainers=installed_trainers(settings),
         paths=paths,
+        detectors=lambda: choose_detectors(settings),
     )
 
 

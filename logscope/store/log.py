@@ -67,6 +67,8 @@ class Log:
         self.notices: list[Notice] = []
         self.sources: list[SourceInfo] = []
         self.streams: list[str] = []
+        self.opened: dict[str, None] = {}
+        """The stream of each source that was opened, in order, even if it is empty."""
         self.lines_read = 0
         """Every line read is in a record, is blank or a table's header, or lies outside `--since` and `--until`."""
         self.identity = object()

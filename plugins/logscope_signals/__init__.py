@@ -8,6 +8,7 @@ from logscope.api import hookimpl
 
 if TYPE_CHECKING:
     from logscope.api import Detector
+    from logscope.api.models import ModelLoader
 
 LOGSCOPE_API = 1
 
@@ -25,3 +26,10 @@ def logscope_detectors() -> list[Detector]:
 
     # The slowest starts first, and the rest run beside it.
     return [Values(), Novelty(), Severity(), Rates(), Silence(), Sequences(), Restarts(), Services()]
+
+
+@hookimpl
+def logscope_model_loaders() -> list[ModelLoader]:
+    from logscope.api.models import LazyLoader
+
+    return [LazyLoader("ranking", "logscope.api:Services")]

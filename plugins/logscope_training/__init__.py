@@ -30,6 +30,10 @@ METHODS = {
         "Ranks the line that says why a job failed. Takes folders of labelled failures.",
     ),
     "message-words": ("message_words.trainer:TRAINER", "Rebuilds the shipped model of which words tell of trouble."),
+    "ranking": (
+        "ranking.trainer:TRAINER",
+        "Weighs errors, and ranks causes and suspects. Takes folders of labelled outages.",
+    ),
     "cnn": ("neural.cnn:TRAINER", "A convolutional network over the order of events. Needs labels."),
     "lstm": ("neural.lstm:TRAINER", "A bidirectional LSTM with attention over the order of events. Needs labels."),
     "autoencoder": ("neural.autoencoder:TRAINER", "Flags sequences whose LSTM summary it cannot reconstruct."),

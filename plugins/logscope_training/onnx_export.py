@@ -43,7 +43,12 @@ def count_graph(body: str, result: str = "double[N]", **constants: ArrayLike) ->
 
     It may use the constants, and `last`, which is the last axis.
     """
-    model = _parse(f"x = Cast<to=11>(counts) last = Constant<value_ints=[-1]>() {body}", result)
+    body = f"x = Cast<to=11>(counts) last = Constant<value_ints=[-1]>() {body}"
+    return graph_from_text(_counts_to(result), body, constants)
+
+
+def graph_from_text(signature: str, body: str, constants: Mapping[str, ArrayLike]) -> bytes:
+    model = _parse(signature, body)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items())
     return bytes(model.SerializeToString())
 
@@ -70,18 +75,22 @@ def trees_graph(trees: Iterable[tuple[Any, NDArray[Any]]], weights: NDArray[np.f
         for name, column in columns.items():
             nodes.setdefault(name, []).extend(column.tolist())
     model = _parse(
+        _counts_to("float[N]"),
         f"""x = Mul(counts, weights)
         sums = ai.onnx.ml.TreeEnsembleRegressor<n_targets=1>(x)
         last = Constant<value_ints=[-1]>()
         sum = Squeeze(sums, last)
         {ending}""",
-        "float[N]",
     )
     model.graph.node[1].attribute.extend(onnx.helper.make_attribute(name, column) for name, column in nodes.items())
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
     return bytes(model.SerializeToString())
 
 
-def _parse(body: str, result: str) -> onnx.ModelProto:
+def _counts_to(result: str) -> str:
+    return f"(float[N, V] counts) => ({result} score)"
+
+
+def _parse(signature: str, body: str) -> onnx.ModelProto:
     header = f'<ir_version: 10, opset_import: ["": {OPSET}, "ai.onnx.ml": 3]>'
-    return onnx.parser.parse_model(f"{header} model (float[N, V] counts) => ({result} score) {{ {body} }}")
+    return onnx.parser.parse_model(f"{header} model {signature} {{ {body} }}")

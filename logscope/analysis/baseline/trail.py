@@ -19,6 +19,10 @@ class Trail:
     template: NDArray[np.int64]
     level: NDArray[np.int64]
 
+    def only(self, rows: NDArray[np.int64]) -> "Trail":
+        columns = (self.service, self.request, self.time, self.template, self.level)
+        return Trail(self.services, *(column[rows] for column in columns))
+
     def after(self, earlier: "Trail") -> "Trail":
         """Both as one, as if this came right after the other. Their template ids must be of one table."""
         services = list(dict.fromkeys([*self.services, *earlier.services]))

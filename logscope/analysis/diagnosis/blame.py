@@ -6,13 +6,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+import numpy as np
+
 from logscope.analysis.diagnosis.groups import ErrorGroup
 from logscope.analysis.diagnosis.lives import Lives
 from logscope.analysis.diagnosis.names import IP_ADDRESS, without_replica
 from logscope.analysis.diagnosis.phrases import SERVERS, Address, CallFailure, FailedCall, operation
+from logscope.analysis.diagnosis.window import Ints, Window
+from logscope.parsing.base.levels import Level
 
 _ANY_HOST = {"", "localhost", "127.0.0.1", "0.0.0.0", "[::]", "[::1]"}
 _MISSPELT_SIMILARITY = 0.92  # about one letter in a name of a dozen
+_SAME_REQUEST_US = 1_000_000  # stamps may be in whole seconds
+_LEAST_SHARE_MET = 0.8
 _ROLE = re.compile(r"[-_]?(?:service|server|svc)$")
 _PLURAL = re.compile(r"(?:ies|y|s)$")
 _WORD = re.compile(r"(?<![\w/.-])[a-z][\w-]*")
@@ -28,10 +34,43 @@ class Link:
     """If the caller seems to have the address wrong, what shows that."""
 
 
-def links_of(groups: Sequence[ErrorGroup], lives: Lives, named: Iterable[Address]) -> list[Link | None]:
+def links_of(groups: Sequence[ErrorGroup], lives: Lives, window: Window) -> list[Link | None]:
     """One entry for each group."""
-    directory = _Directory(groups, lives, named)
-    return [directory.resolve(group, group.call) if group.call else None for group in groups]
+    directory = _Directory(groups, lives, window.named)
+    links = [directory.resolve(group, group.call) if group.call else None for group in groups]
+    owners: dict[str, Link] = {}
+    for index, (group, link) in enumerate(zip(groups, links, strict=True)):
+        is_unplaced = group.call and group.call.is_bare_status and not (link and _is_name(link.callees[0]))
+        if (
+            is_unplaced
+            and not window.is_request[group.rows[0]]
+            and (callee := _fails_with(group, groups, links, window))
+        ):
+            links[index] = Link((callee,))
+            owners |= {link.callees[0]: Link((callee,))} if link else {}
+    return [owners.get(link.callees[0], link) if link else None for link in links]
+
+
+def _fails_with(
+    caller: ErrorGroup, groups: Sequence[ErrorGroup], links: Sequence[Link | None], window: Window
+) -> str | None:
+    """The one service that logs an error of its own each time that the caller gets a 5xx."""
+    errors: defaultdict[str, list[Ints]] = defaultdict(list)
+    for group, link in zip(groups, links, strict=True):
+        first = group.rows[0]
+        is_bare = group.call.is_bare_status if group.call else window.is_request[first] and not window.has_trace[first]
+        if group.level >= Level.ERROR and not (
+            is_bare or window.is_refused[first] or (link and caller.service in link.callees)
+        ):
+            errors[group.service].append(window.time[group.rows])
+    times, found = window.time[caller.rows], []
+    for service, parts in errors.items():
+        own = np.sort(np.concatenate(parts))
+        met = np.searchsorted(own, times + _SAME_REQUEST_US, side="right") > np.searchsorted(
+            own, times - _SAME_REQUEST_US
+        )
+        found += [service] * bool(service != caller.service and met.mean() >= _LEAST_SHARE_MET)
+    return found[0] if len(found) == 1 else None
 
 
 class _Directory:

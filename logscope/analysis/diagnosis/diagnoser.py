@@ -1,67 +1,115 @@
-"""Chooses which windows of a log to diagnose, so that the cost is bounded however long the log is."""
+"""Chooses which windows of a log to diagnose, and keeps those that its incidents need."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from logscope.analysis.baseline.profile import Baseline
+from logscope.analysis.diagnosis.causes import find_causes
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
-from logscope.analysis.diagnosis.reading import read_window
+from logscope.analysis.diagnosis.phrases import Says
+from logscope.analysis.diagnosis.ranker import Ranker
+from logscope.analysis.diagnosis.reading import has_trail, read_window, what_they_say
 from logscope.store.log import Log
 
 WINDOW_RECORDS = 40_000
-_MAX_EARLIER_WINDOWS = 3
-_REST_FACTOR = 10  # a tail rests this many times as long as a diagnosis took
+_STEP = WINDOW_RECORDS // 2  # windows overlap by half, so that each record is in the middle half of one
+_MAX_KEPT = 4  # earlier windows, for the strongest findings
+_REST_FACTOR = 10  # a tail rests this many times as long as a diagnosis took, unless a new finding waits for one
 _LONGEST_REST_SECONDS = 3
 _FREE_RECORDS = 500  # a window this small is quick enough to need no rest
+_TELLING = Says.FATAL | Says.EXIT | Says.FAILED_CALL | Says.STOP
 
 
 class Diagnoser:
-    def __init__(self, log: Log, session: str | None) -> None:
-        self._log, self._session = log, session
+    def __init__(self, log: Log, session: str | None, ranker: Ranker, wall_clock: Callable[[], float]) -> None:
+        self._wall_clock = wall_clock
+        self._log, self._session, self._ranker = log, session, ranker
         self._baseline: Baseline | None = None
         self.latest: Diagnosis | None = None
         """Of the end of the log."""
         self._earlier: dict[int, Diagnosis] = {}  # by first id
         self._lines_read = -1
-        self._rest_until = 0.0
+        self._following = False
+        self._ended = self._took = 0.0
+        self._totals, self._counted = np.zeros(0, np.int64), 0
+        self._says: dict[int, int] = {}
+        self._usual = np.zeros(0, np.int64)
 
-    def update(self, baseline: Baseline | None, *, following: bool) -> bool:
+    def update(self, baseline: Baseline | None, *, following: bool, urgent: bool = False) -> bool:
         """Diagnoses the end of the log again, and says whether it did. A tail does so only when it has rested."""
-        log, self._baseline, began = self._log, baseline, time.monotonic()
-        is_current = self.latest and (self.latest.window.ids.stop, self._lines_read) == (log.ids.stop, log.lines_read)
-        if not log.ids or is_current or (following and began < self._rest_until and len(log) > _FREE_RECORDS):
+        log, self._baseline, self._following, began = self._log, baseline, following, time.monotonic()
+        seen = self.latest and (self.latest.window.ids.stop, self._lines_read, self.latest.window.following)
+        is_current = seen == (log.ids.stop, log.lines_read, following)
+        rest = min(self._took * (1 if urgent else _REST_FACTOR), _LONGEST_REST_SECONDS)
+        if (
+            not log.ids
+            or is_current
+            or (following and 0 <= self._wall_clock() - self._ended < rest and len(log) > _FREE_RECORDS)
+        ):
             return False
         self.latest, self._lines_read = self._diagnose(log.ids[-WINDOW_RECORDS:]), log.lines_read
-        self._rest_until = time.monotonic() + min(_REST_FACTOR * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+        self._ended, self._took = self._wall_clock(), time.monotonic() - began
         return True
+
+    def sweep(self, since: int) -> Iterator[tuple[Diagnosis, range]]:
+        """The windows between the record `since` and the latest window, each with the records that it speaks for.
+
+        One is passed over if it cannot hold news: it has no request ids, and no rise in deaths or failed calls.
+        """
+        stop = self.latest_from
+        for start in range(_window_start(max(since, self._log.ids.start)), _window_start(stop - 1) + 1, _STEP):
+            own = range(max(start + _STEP // 2 if start else 0, since, self._log.ids.start), start + 3 * _STEP // 2)
+            own = range(own.start, min(own.stop, stop))
+            if own and (self._has_news(own) or has_trail(self._log, own, self._session)):
+                yield self._earlier.get(start) or self._diagnose(self._window(start)), own
 
     def cover(self, records: Iterable[int]) -> None:
         """Diagnoses the windows around the first few of these records that lie before the latest window."""
         kept: dict[int, Diagnosis] = {}
         for record in records:
-            if len(kept) == _MAX_EARLIER_WINDOWS:
+            if len(kept) == _MAX_KEPT:
                 break
-            if record in self._log.ids and not self._is_in_latest(record):
+            if self._log.ids.start <= record < self.latest_from:
                 start = _window_start(record)
-                ids = range(max(start, self._log.ids.start), min(start + WINDOW_RECORDS, self._log.ids.stop))
-                kept[start] = kept.get(start) or self._earlier.get(start) or self._diagnose(ids)
-        self._earlier = kept
+                kept[start] = kept.get(start) or self._earlier.get(start) or self._diagnose(self._window(start))
+        self._earlier = kept or self._earlier
 
     def around(self, record: int) -> Diagnosis | None:
-        return self.latest if self._is_in_latest(record) else self._earlier.get(_window_start(record))
+        return self.latest if record >= self.latest_from else self._earlier.get(_window_start(record))
 
-    def _is_in_latest(self, record: int) -> bool:
-        """Whether the latest window holds it and some of what came before it. It may also be newer than that."""
-        if self.latest is None:
-            return False
-        start = self.latest.window.ids.start
-        return record >= start + (WINDOW_RECORDS // 4 if start > self._log.ids.start else 0)
+    @property
+    def latest_from(self) -> int:
+        """The first record for which the latest window also holds some of what came before."""
+        start = self.latest.window.ids.start if self.latest else 0
+        return start + (_STEP // 2 if start > self._log.ids.start else 0)
+
+    def _window(self, start: int) -> range:
+        return range(max(start, self._log.ids.start), min(start + WINDOW_RECORDS, self._log.ids.stop))
+
+    def _has_news(self, ids: range) -> bool:
+        """Whether some message of a death or a failed call is far more frequent here than in the stretch before."""
+        counts = np.bincount(self._log.columns(ids).template, minlength=len(self._usual))
+        usual, self._usual = np.pad(self._usual, (0, len(counts) - len(self._usual))), counts
+        risen = np.flatnonzero(counts > 3 * usual).tolist()
+        unread = [each for each in risen if each not in self._says]
+        says = what_they_say([self._log.templates.text(each) for each in unread])
+        self._says.update(zip(unread, says.tolist(), strict=True))
+        return any(self._says[each] & _TELLING for each in risen)
 
     def _diagnose(self, ids: range) -> Diagnosis:
-        return Diagnosis.of(read_window(self._log, ids, self._baseline, self._session))
+        log = self._log
+        for batch in log.column_batches(range(max(self._counted, log.ids.start), log.ids.stop)):
+            counts = np.bincount(batch.template, minlength=len(self._totals))
+            self._totals = counts + np.pad(self._totals, (0, len(counts) - len(self._totals)))
+        self._counted = log.ids.stop
+        window = read_window(log, ids, self._baseline, self._session, self._totals)
+        diagnosis = Diagnosis.of(replace(window, following=self._following), self._ranker)
+        diagnosis.causes.update(find_causes(diagnosis))
+        return diagnosis
 
 
 def _window_start(record: int) -> int:
-    """Windows overlap by half, so that each record is in the middle half of one."""
-    step = WINDOW_RECORDS // 2
-    return max(0, (record - step // 2) // step * step)
+    return max(0, (record - _STEP // 2) // _STEP * _STEP)

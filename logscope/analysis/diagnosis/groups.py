@@ -1,111 +1,61 @@
-"""The evidence about each error group: one service's warnings or errors of one template."""
+"""Sorts a window's complaints into error groups: one process's lines of one template, in one stretch."""
 
-import math
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from logscope.analysis.diagnosis.likelihood import concentration
+from logscope.analysis.diagnosis.likelihood import densest_stretch
 from logscope.analysis.diagnosis.lives import Lives
-from logscope.analysis.diagnosis.phrases import FailedCall, Says
+from logscope.analysis.diagnosis.phrases import FailedCall
 from logscope.analysis.diagnosis.window import Floats, Ints, Window, rows_by
 from logscope.analysis.ranking.parameters import SECOND_US
-from logscope.parsing.base.failure_words import Alarm, alarm, is_never_routine
-from logscope.parsing.base.http import is_request
-from logscope.parsing.base.levels import Level
 
-_MAX_GROUPS = 400  # the gravest and most frequent
+_MAX_KINDS = 400  # the gravest and most frequent
 _LEAST_CLOCK_RECORDS = 20  # with fewer ordinary lines, a service's traffic is taken from the whole log
-_LEAST_PAUSE_US = 10 * SECOND_US  # a shorter pause does not show that an error has stopped
+CLEAR_GAIN = 10.0  # of log likelihood: a stretch that is this much denser than the rest is hardly ever chance
+_LEAST_TIMER_US = 300 * SECOND_US  # a shorter log may be mostly outage, which time alone would take for routine
+_MOST_TOGETHER = 4  # more lines than this in each second are a flood, and not one request
+_MAX_BURSTS = 3  # of one kind; with more, bursts are how it usually comes
 
 
-@dataclass(frozen=True)
-class GroupEvidence:
-    count: int
-    level: int
-    began: float
-    """The log likelihood ratio of "it began, or came in a burst" to "it is spread over the traffic"."""
-    first_seen: float
-    """The share of the traffic that came before it."""
-    still_going: float
-    """From 0 to 1: how well the pause at the end fits its pace."""
-    lines_after: int
-    """The ordinary lines that its process logged after the last one."""
-    seconds_after: float
-    share_of_lines: float
-    while_starting: float
-    """The share that was logged between start and ready."""
-    after_a_start: bool
-    """Its process announced a start, or that it was ready."""
-    after_ready: bool
-    last_words: bool
-    services: int
-    """How many log it."""
-    has_trace: bool
-    grave_words: bool
-    never_routine: bool
-    failed_request: bool
-    from_sidecar: bool
-    in_baseline: bool | None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ErrorGroup:
     service: str
     template: str
+    level: int
     rows: Ints
     call: FailedCall | None
-    evidence: GroupEvidence
+    began: float
+    """The log likelihood ratio of "it came in one stretch" to "it is spread over the traffic"."""
+    first_seen: float
+    """The share of the traffic that came before it."""
+    elsewhere: int
+    """The records of its kind in the rest of the log."""
 
 
 def error_groups(window: Window, lives: Lives) -> list[ErrorGroup]:
-    is_trouble = (window.level >= Level.WARNING) | window.saying(Says.FAILED_CALL)
-    rows = np.flatnonzero(is_trouble)
+    rows = np.flatnonzero(window.is_complaint)
     kinds = rows_by(window.template[rows] * len(window.writers) + window.writer[rows], rows).values()
-    chosen = sorted(kinds, key=lambda own: (-window.level[own[0]], -len(own)))[:_MAX_GROUPS]
-    logged_by = Counter(each for each, _ in {(window.template[own[0]], window.service[own[0]]) for own in kinds})
-    last_words = {death.row for life in lives.of.values() for death in life.deaths}
-    ordinary = {number: own[~is_trouble[own]] for number, own in window.rows_of_writer.items()}
-    traffic = {number: own[~lives.starting[own]] for number, own in ordinary.items()}
-    all_traffic = np.flatnonzero(~is_trouble & ~lives.starting)
-    if not len(all_traffic):  # with no clock, every error would seem to have been there from the start
-        all_traffic = np.flatnonzero(~is_trouble)
-    announced = set(window.writer[window.saying(Says.START | Says.READY) & ~is_trouble].tolist())
-    readies = np.flatnonzero(window.saying(Says.READY) & ~is_trouble)
-    first_ready = {number: own[0] for number, own in rows_by(window.writer[readies], readies).items()}
+    is_traffic = ~window.is_complaint & ~lives.starting
+    if not is_traffic.any():  # with no clock, every error would seem to have been there from the start
+        is_traffic = ~window.is_complaint
+    turn = np.argsort(np.argsort(window.time, kind="stable"))  # logs joined end to end are not in order of time
+    all_traffic = np.sort(turn[is_traffic])
+    traffic = {number: np.sort(turn[own[is_traffic[own]]]) for number, own in window.rows_of_writer.items()}
     sampled = np.zeros(len(window.ids), np.bool_)
     sampled[list(window.calls)] = True
     groups = []
-    for kind in chosen:
-        number, template = int(window.writer[kind[0]]), int(window.template[kind[0]])
-        writer, text = window.writers[number], window.templates[template]
-        clock = traffic[number] if len(traffic[number]) >= _LEAST_CLOCK_RECORDS else all_traffic
-        for call, own in _by_callee(window, kind, kind[sampled[kind]]):
-            after = ordinary[number][np.searchsorted(ordinary[number], own[-1]) :]
-            places = _places(own, clock)
-            evidence = GroupEvidence(
-                count=len(own),
-                level=int(window.level[own].max()),
-                began=_began(window.time[own], places, len(clock)),
-                first_seen=float(places[0]),
-                still_going=_still_going(window.time[own], window.end),
-                lines_after=len(after),
-                seconds_after=float(window.time[after[-1]] - window.time[own[-1]]) / SECOND_US if len(after) else 0,
-                share_of_lines=len(own) / len(window.rows_of_writer[number]),
-                while_starting=float(lives.starting[own].mean()),
-                after_a_start=number in announced,
-                after_ready=bool(first_ready.get(number, own[0]) < own[0]),
-                last_words=not last_words.isdisjoint(own[-_MAX_GROUPS:].tolist()),
-                services=logged_by[template],
-                has_trace=bool(window.has_trace[own].any()),
-                grave_words=alarm(text) == Alarm.GRAVE,
-                never_routine=is_never_routine(text),
-                failed_request=bool(window.is_request[own[0]]) or is_request(text),
-                from_sidecar=writer.is_sidecar,
-                in_baseline=None if window.in_baseline is None else bool(window.in_baseline[own[0]]),
-            )
-            groups.append(ErrorGroup(writer.service, text, own, call, evidence))
+    for kind in sorted(kinds, key=lambda own: (-window.level[own].max(), -len(own)))[:_MAX_KINDS]:
+        writer, template = int(window.writer[kind[0]]), int(window.template[kind[0]])
+        service, text = window.writers[writer].service, window.templates[template]
+        clock = traffic[writer] if len(traffic[writer]) >= _LEAST_CLOCK_RECORDS else all_traffic
+        for call, unsorted in _by_callee(window, kind, kind[sampled[kind]]):
+            own = unsorted[np.argsort(turn[unsorted])]
+            places = np.searchsorted(clock, turn[own]) / max(len(clock), 1)
+            for part, began, first_seen in _stretches(window, own, places, len(clock)):
+                level, elsewhere = int(window.level[part].max()), len(own) - len(part) + int(window.outside[template])
+                groups.append(ErrorGroup(service, text, level, part, call, began, first_seen, elsewhere))
     return groups
 
 
@@ -120,21 +70,39 @@ def _by_callee(window: Window, rows: Ints, sampled: Ints) -> list[tuple[FailedCa
     return [(calls[index], own) for index, own in rows_by(first_alike[nearest], rows).items()]
 
 
-def _places(rows: Ints, clock: Ints) -> Floats:
-    """From 0 to 1, counted in ordinary lines and not in time, since routine errors come and go with the traffic."""
-    return np.asarray(np.searchsorted(clock, rows) / max(len(clock), 1))
+def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterator[tuple[Ints, float, float]]:
+    """Each clear burst, and then the rest, with its `began` and `first_seen`.
+
+    `places` count in ordinary lines. Routine errors follow the traffic or a timer, so news must stand out by both.
+    """
+    span = window.span
+    for bursts in range(_MAX_BURSTS + 1):
+        gain, burst, times = 0.0, slice(len(rows)), window.time[rows]
+        if len(rows) > 1 and ticks:
+            gain, burst = densest_stretch(places, 1 / ticks)
+            if span > _LEAST_TIMER_US and not window.undated[rows[0]]:
+                gain = min(gain, densest_stretch((times - times[0]) / span, SECOND_US / span)[0])
+            # One request may log the same error several times, and those are not independent.
+            each_second = np.unique(times // SECOND_US, return_counts=True)[1]
+            together = float(np.sort(each_second)[len(each_second) // 2]) if len(each_second) > 2 else 1
+            gain /= min(together, _MOST_TOGETHER)
+        if gain < CLEAR_GAIN or bursts == _MAX_BURSTS:
+            break
+        burst = _widened(places, burst)
+        if len(rows[burst]) == len(rows):
+            break
+        yield rows[burst], gain, float(places[burst][0])
+        rows, places = np.delete(rows, burst), np.delete(places, burst)
+    yield rows, gain, float(places[0])
 
 
-def _began(times: Ints, places: Floats, ticks: int) -> float:
-    if len(times) < 2 or not ticks:
-        return 0.0
-    # One request may log the same error several times, and those are not independent.
-    seconds = np.unique(times // SECOND_US, return_counts=True)[1]
-    together = float(np.median(seconds)) if len(seconds) > 2 else 1
-    return concentration(places, 1 / ticks) / together
-
-
-def _still_going(times: Ints, end: int) -> float:
-    pause = max(0, end - int(times[-1]) - _LEAST_PAUSE_US)
-    # It counts as stopped once the pause is long against the time for which it went on.
-    return math.exp(-pause / max(_LEAST_PAUSE_US, int(times[-1] - times[0]) / 2))
+def _widened(places: Floats, burst: slice) -> slice:
+    """Takes in each side that is no more than a thinner start or end of the burst, with calm beyond it."""
+    start, stop = burst.start, burst.stop
+    pace = (places[stop - 1] - places[start]) / (stop - start)
+    if start and (places[start] - places[0]) / start < max(places[0] / CLEAR_GAIN, 3 * pace):
+        start = 0
+    rest = len(places) - stop
+    if rest and (places[-1] - places[stop - 1]) / rest < max(places[start] / (start + 1) / 3, 3 * pace):
+        stop = len(places)
+    return slice(start, stop)

@@ -49,11 +49,14 @@ class Lives:
     of: dict[str, Life]
     """By service. It includes those that only a supervisor names."""
     starting: Flags
-    """For each row, whether its process was still starting."""
+    """For each row, whether its process was still starting, in a start that got as far as a ready line."""
+    before_ready: Flags
+    """The same for any start."""
 
 
 def lives_in(window: Window) -> Lives:
-    lives = Lives({name: Life(server_kind(name)) for name in window.services}, np.zeros(len(window.ids), np.bool_))
+    starting, unready = np.zeros((2, len(window.ids)), np.bool_)
+    lives = Lives({name: Life(server_kind(name)) for name in (*window.services, *window.unheard)}, starting, unready)
     for row, addresses in window.listening.items():
         if not window.writers[window.writer[row]].is_sidecar:
             lives.of[window.service_at(row)].listens.update(addresses)
@@ -68,6 +71,7 @@ def lives_in(window: Window) -> Lives:
         life = lives.of[writer.service]
         starts, readies = _announcements(window, rows)
         before_ready, lives.starting[rows] = _starting(window, rows, starts, readies)
+        lives.before_ready[rows] = before_ready
         if writer.is_sidecar:
             continue
         deaths = _deaths(window, rows, starts, readies, before_ready)

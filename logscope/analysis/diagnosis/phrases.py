@@ -6,6 +6,7 @@ from enum import Enum, IntFlag
 from typing import NamedTuple
 
 from logscope.analysis.diagnosis.names import bare_name
+from logscope.analysis.ranking.changes import CHANGE_PATTERNS
 
 
 class Says(IntFlag):
@@ -21,6 +22,10 @@ class Says(IntFlag):
     ADDRESS = 64
     SERVER = 128
     """It shows what kind of server wrote it."""
+    COMPLAINT = 256
+    """Its words tell of a failure, whatever its level."""
+    CHANGE = 512
+    """A deploy, a rollback or a reload."""
 
 
 class CallFailure(Enum):
@@ -33,9 +38,14 @@ class CallFailure(Enum):
     TIMEOUT = "time out"
 
 
+_TELLING_REPLY = re.compile(
+    r"certificate (?:has |is )?expired|certificate verify failed|cert_has_expired|\bx509:"
+    r"|too many (?:connections|clients)|read-only (?:transaction|option|replica)|read only replica|\bmisconf\b"
+    r"|when used memory|errors\.diskfull|not (?:the )?(?:primary|leader)|no leader"
+)
 _CALL_FAILURES = {
     CallFailure.CREDENTIAL: r"access denied for|authentication failed|auth failed|\bnoauth\b|\bwrongpass\b"
-    r"|access.refused|login was refused",
+    r"|access.refused|login was refused|authorization violation|authentication error",
     CallFailure.UNKNOWN_HOST: r"no such host|\benotfound|eai_again|unknownhost|name or service not known"
     r"|name resolution"
     r"|could not (?:be )?resolve|could not translate host|host not found|failed to resolve",
@@ -44,18 +54,17 @@ _CALL_FAILURES = {
     r"|(?:can ?not|can.?t|could ?n.t|n.t able to|not able to|unable to|failed to) (?:re)?(?:connect|reach|establish)"
     r"|connection (?:\w+ )?(?:reset|closed|lost|error|failure|failed|terminated)|closed (?:the )?connection"
     r"|link failure|gone away|lost connection|socket hang up|code = unavailable|connect(?:ion)?(?:error|exception)"
-    r"|error connecting|not connected",
-    CallFailure.BAD_REPLY: r"certificate (?:has |is )?expired|certificate verify failed|cert_has_expired|\bx509:"
-    r"|bad gateway|service unavailable|(?:5\d\d|<n>) (?:internal )?server error|servererror"
-    r"|too many (?:connections|clients)|read-only (?:transaction|option|replica)|read only replica|\bmisconf\b"
-    r"|when used memory|errors\.diskfull|not (?:the )?(?:primary|leader)|no leader"
+    r"|error connecting|not connected|failed to make (?:a )?connection",
+    CallFailure.BAD_REPLY: _TELLING_REPLY.pattern
+    + r"|bad gateway|service unavailable|(?:5\d\d|<n>) (?:internal )?server error|server(?:error|exception)"
     r"|(?:returned|responded|answered|status code) (?:with )?(?:5\d\d|<n>)",
     CallFailure.TIMEOUT: r"timed out|\btime-?out(?:error|exception| exceeded| of | while|$)|i/o timeout|etimedout"
     r"|deadline ?exceeded|(?:read|connect|connection|request|gateway) ?time-?out(?:[^=:\w]|$)",
 }
 _PROGRAM = r"(?:server|service|daemon|application|app|system|process|worker|engine|proxy)"
 PATTERNS = {
-    Says.START: rf"\b(?:re)?start(?:ing|ed)\b.{{0,60}}\b(?:version|pid|v<n>|using java)\b|\b{_PROGRAM} (?:is )?starting"
+    Says.START: rf"\b(?:re)?start(?:ing|ed)\b(?: [^b]|[^ ]| b[^y]).{{0,60}}\b(?:version|pid|v<n>|using java)\b"
+    rf"|\b(?:re)?start(?:ing|ed) (?:version|pid|v<n>)|\b{_PROGRAM} (?:is )?starting"
     rf"|^\W*(?:starting|booting|launching) (?:up\b|\S+ ?(?:v?<n>|\W*$)|.{{0,30}}{_PROGRAM}\b)|\bis starting\b"
     r"|\bstarting\W*$",
     Says.READY: r"\blisten(?:ing|s)?:? (?:on|at)\b|\bready (?:to (?:accept|serve|handle)|for connections)|\bis ready\b"
@@ -64,12 +73,15 @@ PATTERNS = {
     r"|start worker process",
     Says.STOP: rf"shutting down|shut ?down complete|\b{_PROGRAM} (?:is |has )?(?:stopped|shut down)|\bbye bye\b"
     r"|(?:warm|graceful|fast|normal) shutdown|\b(?:received|caught|got|handling) (?:signal:? )?(?:sig)?term"
-    r"|\bexiting\b",
+    r"|\bexiting\b|initiating shutdown",
     Says.FATAL: r"fail(?:ed|ure) to (?:start|boot)\W*(?:$|[.:⇒]|app|server)|(?:run|start-?up|boot) failed"
     r"|(?:address|port \S+) (?:is |was )?already in use|eaddrinuse|^panic: |^fatal error: |exception in thread .main"
     r"|segmentation fault|core dumped|aborting\W*$|(?:can ?not|could not|unable to) start (?:the )?(?:app|server)",
     Says.EXIT: r"\bexited\b|oom.?kill|killed process|g(?:ave|iving) up: |back-off restarting|\bstopped: ",
     Says.FAILED_CALL: "|".join(_CALL_FAILURES.values()),
+    Says.COMPLAINT: r"\b(?:fail(?:ed|ure)|denied|refused|cannot|can't|could ?n.?t|unable to|lost|killed|abort(?:ed|ing)"
+    r"|crash|corrupt|still waiting|too many|no space|out of memory|no such file|exceeded|slow query|segfault|panic)",
+    Says.CHANGE: "|".join(pattern for kind, pattern in CHANGE_PATTERNS.items() if kind != "start").lower(),
     Says.ADDRESS: r"\bport\b|addr|endpoint|upstream|connect(?:ing|ed) to",
 }
 
@@ -137,13 +149,16 @@ SERVERS = {
     "redis": Server(
         6379,
         r"redis|jedis|lettuce|valkey|when used memory|read only replica",
-        r"^(?:redis version|background saving|db saved on disk)",
+        r"\b(?:redis version|background saving|db saved on disk)",
     ),
     "mongo": Server(27017, r"mongo", r"wiredtiger"),
     "rabbitmq": Server(5672, r"rabbit|amqp|\bpika\b", r"(?:accepting|closing) amqp connection"),
     "kafka": Server(9092, r"kafka", r"\[(?:kafkaserver|groupcoordinator) "),
     "zookeeper": Server(2181, r"zookeeper|kazoo", r"^(?:expiring session|snapshotting)"),
     "etcd": Server(2379, r"etcd", r"^(?:raft\.node|starting etcd)"),
+    "nats": Server(4222, r"\bnats\b", r"starting nats-server"),
+    "cassandra": Server(9042, r"cassandra", r"starting listening for cql clients"),
+    "clickhouse": Server(8123, r"clickhouse", r"starting clickhouse"),
     "memcached": Server(11211, r"memcache", r"^slab class"),
     "elasticsearch": Server(9200, r"elasticsearch|opensearch", r"^cluster health status changed"),
 }
@@ -164,6 +179,11 @@ class FailedCall:
     server: str | None
     """The kind of server whose client library it mentions."""
     text: str
+
+    @property
+    def is_bare_status(self) -> bool:
+        """The callee answered with an HTTP 5xx, which does not say why."""
+        return self.failure is CallFailure.BAD_REPLY and not _TELLING_REPLY.search(self.text)
 
 
 @dataclass(frozen=True)

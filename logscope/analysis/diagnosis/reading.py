@@ -10,9 +10,10 @@ from logscope.analysis.baseline.trail import Trail
 from logscope.analysis.diagnosis import phrases
 from logscope.analysis.diagnosis.names import Writer, bare_name, without_replica, writer_of
 from logscope.analysis.diagnosis.phrases import FailedCall, Says
-from logscope.analysis.diagnosis.window import Ints, Window, rows_by, spread_over
+from logscope.analysis.diagnosis.window import Flags, Ints, Window, rows_by, spread_over
 from logscope.analysis.ranking.parameters import UNTIMED_STEP_US
 from logscope.parsing.base.batch import Flag
+from logscope.parsing.base.http import is_request
 from logscope.parsing.base.levels import Level
 from logscope.parsing.base.regex import ascii_only, keeping_regexes
 from logscope.redaction import mask_secrets
@@ -30,6 +31,7 @@ _REQUEST_ID = ascii_only(
 _PROBED_RECORDS = 200  # enough to tell whether a field or an id is in common use
 _LEAST_SHARE_NAMED = 0.5
 _LEAST_SHARE_WITH_ID = 0.1
+_LEAST_SHARE_STAMPED = 0.02
 _MAX_WRITERS = 500  # a field with more values names something other than services
 _SAMPLE_OF_EACH = 16  # records of one template from one writer
 _SAMPLE = 400  # records of each kind of statement
@@ -40,14 +42,15 @@ _QUIET_RECORDS = 3  # a service lists its settings once for each start
 
 
 @keeping_regexes
-def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | None) -> Window:
+def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | None, totals: Ints) -> Window:
+    """`totals` are the records of each template in the whole log."""
     columns = log.columns(ids)
     writers, writer = _writers(log, columns)
     template, level = columns.template.astype(np.int64), columns.event_level.astype(np.int64)
     present = np.flatnonzero(np.bincount(template))
     templates = {number: log.templates.text(number) for number in present.tolist()}
     says_by_template = np.zeros(present[-1] + 1, np.int64)
-    says_by_template[present] = _what_they_say(list(templates.values()))
+    says_by_template[present] = what_they_say(list(templates.values()))
     says = says_by_template[template]
     kind = template * len(writers) + writer
     has_trace = columns.flags & int(Flag.TRACE) > 0
@@ -58,23 +61,29 @@ def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | 
         return dict(zip(rows.tolist(), texts, strict=True))
 
     may_be_call = (says & int(Says.FAILED_CALL) > 0) | (level >= Level.WARNING)
+    time, undated = _times(log, columns)
+    is_refused = np.zeros(len(says_by_template), np.bool_)
+    is_refused[present] = ["4xx" in text and is_request(text) for text in templates.values()]
     settings = messages(Says.READY | Says.ADDRESS, _QUIET_RECORDS)
     return Window(
         ids=ids,
         writers=writers,
         writer=writer,
-        time=columns.time if log.has_time else columns.ids * UNTIMED_STEP_US,
+        time=time,
         has_time=log.has_time,
+        undated=undated,
         line=columns.line.astype(np.int64),
         template=template,
         level=level,
         says=says,
         has_trace=has_trace,
         is_request=columns.flags & int(Flag.SERVER_ERROR) > 0,
+        is_refused=is_refused[template],
         in_baseline=baseline.counts(log.templates, columns.event) > 0 if baseline else None,
         trail=_trail(log, ids, writers, writer, session),
         usual_trail=_usual_trail(log, baseline) if baseline else None,
         templates=templates,
+        outside=_outside(totals, np.bincount(template)),
         calls=_calls(log, ids, _sample(kind, np.flatnonzero(may_be_call), _SAMPLE_OF_EACH)),
         exits={row: told for row, text in messages(Says.EXIT, _SAMPLE).items() if (told := phrases.exit_of(text))},
         listening={
@@ -83,12 +92,48 @@ def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | 
         named=[
             each for row, text in settings.items() if not may_be_call[row] for each in phrases.named_addresses(text)
         ],
+        unheard=_unheard(log, writers),
     )
+
+
+def _outside(totals: Ints, inside: Ints) -> Ints:
+    """In a tail, a record's template may change after it was counted."""
+    return np.asarray(np.maximum(np.pad(totals, (0, len(inside)))[: len(inside)] - inside, 0))
+
+
+def _unheard(log: Log, writers: list[Writer]) -> tuple[str, ...]:
+    merged = {writer_of(stream).service for stream in log.streams} if len(writers) > len(log.streams) else set()
+    opened = {writer_of(stream).service for stream in list(log.opened)}
+    return tuple(sorted(opened - merged - {each.service for each in writers}))
+
+
+def _times(log: Log, columns: Columns) -> tuple[Ints, Flags]:
+    """The time of each record, and whether that is only an estimate, as its source has no stamps."""
+    undated = np.zeros(len(columns), np.bool_)
+    if not log.has_time:
+        return columns.ids * UNTIMED_STEP_US, undated
+    stamped = columns.flags & int(Flag.NO_STAMP) == 0
+    lacking = np.flatnonzero(np.bincount(columns.source, stamped) < _LEAST_SHARE_STAMPED * np.bincount(columns.source))
+    if not len(lacking) or (undated := np.isin(columns.source, lacking)).all():
+        return columns.time, undated
+    time, dated = columns.time.copy(), columns.time[~undated]
+    for rows in rows_by(columns.source[undated].astype(np.int64), np.flatnonzero(undated)).values():
+        time[rows] = np.linspace(dated.min(), dated.max(), len(rows) + 1)[1:]
+    return time, undated
 
 
 def read_trail(log: Log, ids: range, session: str | None) -> Trail | None:
     """None unless the records come from several services and carry request ids."""
     return _trail(log, ids, *_writers(log, log.columns(ids)), session) if ids else None
+
+
+@keeping_regexes
+def has_trail(log: Log, ids: range, session: str | None) -> bool:
+    """Whether `read_trail` would find one, judged by a few records."""
+    probed = spread_over(np.arange(ids.start, ids.stop), _PROBED_RECORDS)
+    if not (log.has_time and _has_request_ids(log, probed, session)):
+        return False
+    return len({each.service for each in _writers(log, log.columns(probed))[0]}) > 1
 
 
 def _trail(log: Log, ids: range, writers: list[Writer], writer: Ints, session: str | None) -> Trail | None:
@@ -111,7 +156,7 @@ def _usual_trail(log: Log, baseline: Baseline) -> Trail | None:
     return replace(baseline.trail, template=here[baseline.trail.template])
 
 
-def _what_they_say(templates: list[str]) -> Ints:
+def what_they_say(templates: list[str]) -> Ints:
     texts = pl.Series(templates, dtype=pl.String).str.slice(0, _TEMPLATE_CHARACTERS).str.to_lowercase()
     says = np.zeros(len(templates), np.int64)
     for what, pattern in phrases.PATTERNS.items():
@@ -180,15 +225,19 @@ def _named_writer(value: str) -> Writer:
 
 
 def _requests(log: Log, ids: range, session: str | None) -> Ints | None:
-    def keys(records: range | Ints) -> pl.Series:
-        if session:
-            found_keys = session_keys(log, session, records).unique("id", keep="first")
-            wanted = pl.DataFrame({"id": log.columns(records).ids})
-            return wanted.join(found_keys, on="id", how="left", maintain_order="left")["key"]
-        found = (texts.str.extract_groups(_REQUEST_ID).struct.unnest() for _, texts in log.text_batches(records))
-        return pl.concat(found).select(pl.coalesce(pl.all())).to_series()
-
-    probed = keys(spread_over(np.arange(ids.start, ids.stop), _PROBED_RECORDS))
-    if probed.count() < _LEAST_SHARE_WITH_ID * len(probed):
+    if not _has_request_ids(log, spread_over(np.arange(ids.start, ids.stop), _PROBED_RECORDS), session):
         return None
-    return keys(ids).rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+    return _request_ids(log, ids, session).rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _has_request_ids(log: Log, probed: Ints, session: str | None) -> bool:
+    return _request_ids(log, probed, session).count() >= _LEAST_SHARE_WITH_ID * len(probed)
+
+
+def _request_ids(log: Log, records: range | Ints, session: str | None) -> pl.Series:
+    if session:
+        found_keys = session_keys(log, session, records).unique("id", keep="first")
+        wanted = pl.DataFrame({"id": log.columns(records).ids})
+        return wanted.join(found_keys, on="id", how="left", maintain_order="left")["key"]
+    found = (texts.str.extract_groups(_REQUEST_ID).struct.unnest() for _, texts in log.text_batches(records))
+    return pl.concat(found).select(pl.coalesce(pl.all())).to_series()

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from logscope.analysis.diagnosis.evidence import GroupEvidence
 from logscope.analysis.diagnosis.groups import ErrorGroup
 from logscope.analysis.diagnosis.lives import Life
 from logscope.analysis.diagnosis.requests import RequestChange
+from logscope.analysis.diagnosis.window import Window
+from logscope.analysis.ranking.parameters import SECOND_US
 from logscope.parsing.base.levels import Level
 from logscope.parsing.templates.causes import split_cause
 from logscope.wording import counted, lasting, quote
@@ -31,13 +34,7 @@ def say_blamed(groups: Sequence[tuple[ErrorGroup, int]]) -> str:
 
 def say_errors(group: ErrorGroup, count: int) -> str:
     header, cause = split_cause(group.template)
-    noun = (
-        "error"
-        if group.evidence.level >= Level.ERROR
-        else "warning"
-        if group.evidence.level == Level.WARNING
-        else "line"
-    )
+    noun = "error" if group.level >= Level.ERROR else "warning" if group.level == Level.WARNING else "line"
     return f"it logged {counted(count, noun)}: {quote(cause or header)}"
 
 
@@ -49,3 +46,12 @@ def say_change(change: RequestChange) -> str:
     }[change.kind]
     before = f"{change.earlier_affected:,} of {change.earlier:,} before"
     return f"{len(change.rows):,} of {counted(change.later, 'request')} {what}, against {before}"
+
+
+def say_course(group: ErrorGroup, seen: GroupEvidence, window: Window) -> str:
+    if len(group.rows) == 1:
+        return f"{group.service} logged it as the trouble began"
+    first, last = window.time[group.rows[[0, -1]]].tolist()
+    within = f" in {lasting((last - first) / SECOND_US)}" if window.has_time and not seen.undated else ""
+    going = ", and it is still going on" * (seen.still_going == 1 and last - first > SECOND_US)
+    return f"{group.service} logged it {len(group.rows):,} times{within}{going}"

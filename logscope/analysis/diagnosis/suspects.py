@@ -2,186 +2,131 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from logscope.analysis.diagnosis.blame import Link
+from logscope.analysis.diagnosis.accusations import Active, add_blame, add_mentions, add_own_errors
+from logscope.analysis.diagnosis.charges import Charges, ChargesByService
+from logscope.analysis.diagnosis.conduct import add_changes, add_deaths, add_silences
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
-from logscope.analysis.diagnosis.groups import ErrorGroup
+from logscope.analysis.diagnosis.group_evidence import still_going
+from logscope.analysis.diagnosis.likelihood import certainty, softmax
 from logscope.analysis.diagnosis.names import IP_ADDRESS, bare_name
-from logscope.analysis.diagnosis.phrases import CallFailure
-from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_death, say_errors
-from logscope.analysis.diagnosis.weights import (
-    LEAST_SHARE_OF_BEST,
-    LEAST_SUSPICION,
-    WEIGHTS,
-    ServiceEvidence,
-    certainty,
-    suspicion,
-)
-from logscope.analysis.diagnosis.window import Ints
+from logscope.analysis.diagnosis.ranker import Ranker
+from logscope.analysis.diagnosis.sentences import say_change
 from logscope.analysis.findings import Finding, Incident, Suspect
-from logscope.analysis.ranking.parameters import NEAR_US
+from logscope.analysis.ranking.parameters import MEDIUM_SCORE, NEAR_US
 
 MAX_SUSPECTS = 3
-_RECOVERED = 0.3  # what is left of a death after which the service came back, if it died only once
-_LAST_RESORT = 0.7  # the reasons below a suspect already give its findings
-_MAX_HOPS = 4
-
-
-@dataclass
-class _Case:
-    """The evidence against one service, with a sentence for each kind."""
-
-    evidence: ServiceEvidence = field(default_factory=ServiceEvidence)
-    sentences: dict[str, str] = field(default_factory=dict)
-
-    def add(self, kind: str, value: float, sentence: str = "") -> None:
-        """The strongest of a kind counts, since one fault sets off many messages."""
-        if value > getattr(self.evidence, kind):
-            setattr(self.evidence, kind, value)
-            if sentence:
-                self.sentences[kind] = sentence
-
-    def reason(self) -> str:
-        weighed = {kind: getattr(self.evidence, kind) * getattr(WEIGHTS, kind) for kind in self.sentences}
-        if "strongest_finding" in weighed:
-            weighed["strongest_finding"] *= _LAST_RESORT
-        first, *rest = sorted(weighed, key=lambda kind: -weighed[kind])
-        second = [kind for kind in rest if weighed[kind] >= weighed[first] / 3 and kind != "strongest_finding"]
-        return "; ".join(self.sentences[kind] for kind in (first, *second[:1]))
-
-
-Cases = defaultdict[str, _Case]
+_LEAST_PROBABILITY = 0.02  # for any but the first to be listed
+_NAMED_LOGIT = 8.0  # times the finding's score: a detector that names a service knows more than the model can
+_FORERUNNER_LOGIT = 5.0  # about as much as the model gives to a death
+_STOPPED = 0.3  # what is left of an error that stopped while the incident went on
+_LAST_RESORT = "other_shift", "slow_values"  # the incident's reasons give these already
 
 
 def suspects_of(incident: Incident, span: tuple[int, int], diagnosis: Diagnosis | None) -> tuple[Suspect, ...]:
     """Likeliest first. Without a diagnosis, only the entities that findings name."""
-    cases = _cases(incident, span, diagnosis)
-    scores = {name: suspicion(case.evidence) for name, case in cases.items() if case.sentences}
-    best = max(scores.values(), default=0)
-    least = min(best, max(LEAST_SHARE_OF_BEST * best, LEAST_SUSPICION))
-    names = sorted((name for name in scores if scores[name] >= least), key=lambda name: (-scores[name], name))
-    is_only_service = diagnosis and len(names) == 1 and names == diagnosis.window.services
-    if is_only_service and not cases[names[0]].evidence.named_by_finding:
+    findings = incident.findings
+    named: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda each: each.score):
+        named |= dict.fromkeys(map(bare_name, finding.entities), finding)
+    charges = charges_during(diagnosis, span, findings) if diagnosis else {}
+    charges = {name: Charges() for name in named} | dict(charges)
+    names = sorted(charges)
+    if not names:
         return ()
-    return tuple(Suspect(name, cases[name].reason()) for name in names[:MAX_SUSPECTS])
+    logits = np.array([_NAMED_LOGIT * named[name].score if name in named else 0 for name in names], np.float64)
+    if diagnosis:
+        logits += diagnosis.ranker.logits("suspect", [charges[name].evidence for name in names])
+        if first := _forerunner(incident, diagnosis):
+            logits[names.index(first)] += _FORERUNNER_LOGIT
+            charges[first].sentences = {"first_in_trouble": "the trouble began in its log"} | charges[first].sentences
+    suspects: list[Suspect] = []
+    for probability, name in sorted(zip(softmax(logits).tolist(), names, strict=True), key=lambda each: -each[0]):
+        if len(suspects) == MAX_SUSPECTS or (suspects and probability < _LEAST_PROBABILITY):
+            break
+        if name in named:
+            suspects.append(Suspect(name, named[name].title or named[name].reason, probability))
+        elif diagnosis and charges[name].sentences:
+            suspects.append(Suspect(name, _reason(charges[name], diagnosis.ranker), probability))
+    is_only_service = diagnosis and not named and [each.name for each in suspects] == diagnosis.window.services[:2]
+    return () if is_only_service and len(suspects) == 1 else tuple(suspects)
 
 
-def _cases(incident: Incident, span: tuple[int, int], diagnosis: Diagnosis | None) -> Cases:
-    cases: Cases = defaultdict(_Case)
-    for finding in incident.findings:
-        for entity in finding.entities:
-            cases[bare_name(entity)].add("named_by_finding", finding.score, finding.title or finding.reason)
-    if diagnosis is None:
-        return cases
+def _forerunner(incident: Incident, diagnosis: Diagnosis) -> str | None:
+    """The service whose news leads the incident for having come first, and not by the model's choice."""
+    row = incident.record - diagnosis.window.ids.start
+    if incident.record not in diagnosis.window.ids or row in diagnosis.window.exits:
+        return None
+    index = int(diagnosis.group_of[row])
+    is_chosen = index in diagnosis.causes and diagnosis.causes[index].is_likeliest
+    is_symptom = index >= 0 and (diagnosis.groups[index].call or diagnosis.window.is_request[row])
+    return (
+        diagnosis.window.service_at(row) if diagnosis.has_long_history(row) and not (is_chosen or is_symptom) else None
+    )
+
+
+def charges_during(diagnosis: Diagnosis, span: tuple[int, int], findings: Sequence[Finding]) -> ChargesByService:
+    """For every service of the window, and any other that its errors blame."""
     window = diagnosis.window
     during = (window.time >= span[0] - NEAR_US) & (window.time <= span[1] + NEAR_US)
-    _add_findings(cases, incident.findings, incident.record, diagnosis)
-    for change in diagnosis.changes:
-        if during[change.rows].any():
-            cases[change.service].add(change.kind, certainty(change.gain), say_change(change))
+    counts = np.bincount(diagnosis.group_of[during] + 1, minlength=len(diagnosis.groups) + 1)[1:]
     active = [
-        (group, link, weight, rows)
-        for group, link, weight in zip(diagnosis.groups, diagnosis.links, diagnosis.troubles, strict=True)
-        if len(rows := group.rows[during[group.rows]])
+        Active(
+            diagnosis.groups[index],
+            diagnosis.links[index],
+            diagnosis.evidence[index],
+            float(diagnosis.troubles[index]) * _lasting(diagnosis, index, span[1]),
+            int(counts[index]),
+        )
+        for index in np.flatnonzero(counts).tolist()
     ]
-    called = {name for _, link, _, _ in active if link for name in link.callees}
-    for name, life in diagnosis.lives.of.items():
-        explains_calls = name in called
-        if any(during[death.row] for death in life.deaths) or (life.is_down and explains_calls):
-            lasting = life.is_down or sum(not each.by_supervisor for each in life.deaths) > 2
-            lasting |= sum(each.by_supervisor for each in life.deaths) > 1
-            cases[name].add("died", 1 if lasting else _RECOVERED, say_death(life))
-        elif life.stop is not None and (during[life.stop] or explains_calls):
-            cases[name].add("stopped", 1, "it shut down and did not come back")
-    _add_errors(cases, active, diagnosis)
-    return cases
+    charges: ChargesByService = defaultdict(Charges, {name: Charges() for name in (*window.services, *window.unheard)})
+    called = {name for each in active if each.link and each.trouble >= MEDIUM_SCORE for name in each.link.callees}
+    add_deaths(charges, diagnosis, during, called)
+    add_changes(charges, window, span[0])
+    add_silences(charges, diagnosis, *span)
+    add_own_errors(charges, active, diagnosis)
+    add_blame(charges, active, diagnosis)
+    add_mentions(charges, active, diagnosis)
+    changes = [change for change in diagnosis.changes if during[change.rows].any()]
+    for change in changes:
+        charges[change.service].add(change.kind, certainty(change.gain), say_change(change))
+        share = change.gain / max(each.gain for each in changes)
+        charges[change.service].add("clearest_change", share**2 * certainty(change.gain))
+    _add_findings(charges, findings, diagnosis)
+    shares = dict(zip(window.services, (np.bincount(window.service) / len(window.ids)).tolist(), strict=True))
+    for name, own in charges.items():
+        own.add("share_of_lines", shares.get(name, 0))
+        own.add("is_address" if IP_ADDRESS.fullmatch(name) else "has_no_log", name not in shares)
+        own.add("is_server", name in diagnosis.lives.of and diagnosis.lives.of[name].server is not None)
+    return charges
 
 
-def _add_findings(cases: Cases, findings: Sequence[Finding], lead: int, diagnosis: Diagnosis) -> None:
+def _lasting(diagnosis: Diagnosis, index: int, end: int) -> float:
+    window, seen = diagnosis.window, diagnosis.evidence[index]
+    lasts = still_going(window.time[diagnosis.groups[index].rows], min(end, window.end))
+    return 1 if seen.last_words else _STOPPED + (1 - _STOPPED) * lasts
+
+
+def _add_findings(charges: ChargesByService, findings: Sequence[Finding], diagnosis: Diagnosis) -> None:
+    """Those that are not about an error group, which has been counted already."""
     window = diagnosis.window
     for finding in findings:
-        if finding.record in window.ids and not finding.entities:
-            row = finding.record - window.ids.start
-            if row not in window.exits:  # a supervisor only brings the news
-                case = cases[window.service_at(row)]
-                case.add("strongest_finding", finding.score, f"its log shows {finding.title or finding.reason}")
-                case.add("leads", finding.record == lead)
+        row = finding.record - window.ids.start
+        if finding.record in window.ids and finding.detector != "services" and row not in window.exits:
+            is_slow = finding.detector == "values"
+            if finding.whole_source or diagnosis.group_of[row] < 0:
+                sentence = f"its log shows {finding.title or finding.reason}"
+                charges[window.service_at(row)].add(_LAST_RESORT[is_slow], finding.score, sentence)
 
 
-def _add_errors(
-    cases: Cases, active: Sequence[tuple[ErrorGroup, Link | None, float, Ints]], diagnosis: Diagnosis
-) -> None:
-    calls: defaultdict[str, dict[str, float]] = defaultdict(dict)  # by caller, then by callee
-    blaming: defaultdict[str, list[tuple[float, ErrorGroup, int]]] = defaultdict(list)
-    gone = [name for name, case in cases.items() if case.evidence.died == 1 or case.evidence.stopped]
-    for group, link, weight, rows in active:
-        case = cases[group.service]
-        if link and len(gone) == 1 and gone != [group.service] and IP_ADDRESS.fullmatch(link.callees[0]):
-            # No line says whose address it is, but just one service has gone.
-            cases[gone[0]].add("gone_as_calls_fail", weight, f"calls from {group.service} fail as it goes")
-        if link is None:
-            # A server that turns away a wrong password is doing its job.
-            turns_away = (
-                group.call and group.call.failure is CallFailure.CREDENTIAL and diagnosis.lives.of[group.service].server
-            )
-            if not turns_away and int(rows[0]) not in diagnosis.window.exits:
-                case.add("own_errors", weight, say_errors(group, len(rows)))
-        elif link.wrong_address:
-            case.add("wrong_address", weight, link.wrong_address)
-            cases[link.callees[0]].add("failed_calls", weight, say_blamed([(group, len(rows))]))
-        else:
-            case.add("failed_calls", weight, f"its calls to {' or '.join(link.callees[:2])} fail")
-            for callee in link.callees:
-                share = weight / len(link.callees)
-                calls[group.service][callee] = max(share, calls[group.service].get(callee, 0))
-                blaming[callee].append((share, group, len(rows)))
-    for caller in [name for name in calls if cases[name].evidence.died]:
-        # It died on a call, so the callee is at fault only if something else speaks against that.
-        for callee in list(calls[caller]):
-            others = max((own.get(callee, 0) for name, own in calls.items() if name != caller), default=0)
-            seen = cases[callee].evidence
-            is_logged = callee in diagnosis.window.services
-            doubt = max(others, seen.died, seen.stopped, seen.own_errors)
-            fatal = any(group.evidence.last_words for _, group, _ in blaming[callee] if group.service == caller)
-            if doubt > 0.5 or (fatal and not is_logged):
-                cases[caller].evidence.died *= _RECOVERED
-            else:
-                calls[caller][callee] *= _RECOVERED
-    for callee, blame in _passed_on(calls, cases).items():
-        strongest = max(share for share, _, _ in blaming[callee])
-        told = [
-            (group, count)
-            for share, group, count in sorted(blaming[callee], key=lambda each: -each[0])
-            if share >= strongest / 3
-        ]
-        absent = "" if callee in diagnosis.window.services else ", and it has no log here"
-        cases[callee].add("blamed", blame, say_blamed(told) + absent)
-
-
-def _passed_on(calls: dict[str, dict[str, float]], cases: Cases) -> dict[str, float]:
-    """Blame moves down failed calls, as far as they are in as much trouble as the calls that brought it."""
-    direct: defaultdict[str, list[float]] = defaultdict(list)
-    for own in calls.values():
-        for callee, weight in own.items():
-            direct[callee].append(weight)
-    held: defaultdict[str, list[float]] = defaultdict(list)
-    for name, weights in direct.items():
-        blame, visited = _any_of(weights), {name}
-        while len(visited) <= _MAX_HOPS and cases[name].evidence.died < 1:
-            onward = {callee: weight for callee, weight in calls.get(name, {}).items() if callee not in visited}
-            if not onward or not blame:
-                break
-            callee = max(onward, key=lambda each: onward[each])
-            passed = min(blame, 1.5 * onward[callee]) * 0.8
-            held[name].append(blame - passed)
-            name, blame = callee, passed
-            visited.add(name)
-        held[name].append(blame)
-    return {name: _any_of(weights) for name, weights in held.items()}
-
-
-def _any_of(weights: Sequence[float]) -> float:
-    return float(1 - np.prod([1 - each for each in weights]))
+def _reason(charges: Charges, ranker: Ranker) -> str:
+    """The one or two sentences without whose evidence the model would suspect it least."""
+    kinds, evidence = list(charges.sentences), charges.evidence
+    whole, *without = ranker.logits("suspect", [evidence, *(evidence._replace(**{kind: 0}) for kind in kinds)])
+    weights = {kind: whole - logit for kind, logit in zip(kinds, without, strict=True)}
+    first, *rest = sorted(kinds, key=lambda kind: (kind in _LAST_RESORT and len(kinds) > 1, -weights[kind]))
+    second = [kind for kind in rest if weights[kind] >= weights[first] / 3 and kind not in _LAST_RESORT]
+    return "; ".join(dict.fromkeys(charges.sentences[kind] for kind in (first, *second[:1])))

@@ -1,7 +1,8 @@
 """A stretch of the log as plain data: what every stage reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,14 @@ from numpy.typing import NDArray
 from logscope.analysis.baseline.trail import Trail
 from logscope.analysis.diagnosis.names import Writer
 from logscope.analysis.diagnosis.phrases import Address, Exit, FailedCall, Says
+from logscope.parsing.base.levels import Level
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+
+_COLUMNS = "time undated line template level says has_trace is_request is_refused in_baseline".split()  # noqa: SIM905
+_BY_ROW = "calls", "exits", "listening"
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,9 @@ class Window:
     writers: list[Writer]
     writer: Ints
     time: Ints
+    """A source without stamps among others that have them is spread evenly over their span."""
     has_time: bool
+    undated: Flags
     line: Ints
     template: Ints
     level: Ints
@@ -31,17 +38,24 @@ class Window:
     has_trace: Flags
     is_request: Flags
     """It is a line of an access log that reports a 5xx."""
+    is_refused: Flags
+    """The same for a 4xx."""
     in_baseline: Flags | None
     trail: Trail | None
     usual_trail: Trail | None
     """The baseline's, with this log's template ids."""
     templates: dict[int, str]
-    """By template id."""
+    """By template id, as is the next."""
+    outside: Ints
+    """How many records the rest of the log has."""
     calls: dict[int, FailedCall | None]
     """Only for a sample of each template's records."""
     exits: dict[int, Exit]
     listening: dict[int, list[Address]]
     named: list[Address]
+    unheard: tuple[str, ...] = ()
+    """The services that have a log, but no line in this stretch."""
+    following: bool = False
 
     @cached_property
     def services(self) -> list[str]:
@@ -62,6 +76,29 @@ class Window:
         """A previous container's log has no say, since it often lacks the zone that the others state."""
         present = ~np.array([writer.is_previous for writer in self.writers])[self.writer]
         return int(self.time[present].max() if present.any() else self.time.max())
+
+    @cached_property
+    def span(self) -> int:
+        return int(np.ptp(self.time))
+
+    @cached_property
+    def is_complaint(self) -> Flags:
+        """Whether it tells of something that went wrong or ended, by its level or in its words."""
+        says = Says.FAILED_CALL | Says.COMPLAINT | Says.FATAL | Says.EXIT | Says.STOP
+        return (self.level >= Level.WARNING) | self.saying(says)
+
+    def only(self, rows: Ints) -> "Window":
+        """As if the log held just these rows, in this order."""
+        place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+        used, writer = np.unique(self.writer[rows], return_inverse=True)
+        columns = {name: value[rows] for name in _COLUMNS if (value := getattr(self, name)) is not None}
+        by_row = {
+            name: {place[row]: value for row, value in getattr(self, name).items() if row in place} for name in _BY_ROW
+        }
+        changes: dict[str, Any] = columns | by_row
+        writers = [self.writers[number] for number in used.tolist()]
+        trail = self.trail and self.trail.only(rows)
+        return replace(self, ids=range(len(rows)), writers=writers, writer=writer, trail=trail, **changes)
 
     def service_at(self, row: int) -> str:
         return self.writers[int(self.writer[row])].service

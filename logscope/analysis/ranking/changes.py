@@ -16,7 +16,7 @@ _MAX_PER_TEMPLATE = 50  # more often than this, it is the log's ordinary work
 _SAME_CHANGE_US = 5_000_000  # a start takes several lines
 
 _PROGRAM = r"(server|service|daemon|application|app|system|master process)"
-_KINDS = {
+CHANGE_PATTERNS = {
     "rollback": r"\b(roll(ing|ed)? ?back|revert(ing|ed))\b.*\b(version|release|revision|deploy\w*|v?<N>)",
     "deploy": r"\b(deploy(ing|ed|(ment)? (of|started|finished|complete\w*))|roll(ing|ed) out|upgrad(ing|ed) to)\b",
     "reload": r"\b(reload(ing|ed)?\b.*\b(config\w*|settings)|config\w* (file )?reloaded|reconfiguring|sighup)\b",
@@ -27,7 +27,7 @@ _KINDS = {
         r"|^(re)?starting( up)?\W*$|\brestart(ing|ed)?\W*$|^linux version\b|\bstart worker processes"
     ),
 }
-_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
+_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in CHANGE_PATTERNS.items()}
 _HINT = re.compile("start|boot|launch|listening|ready|roll|revert|deploy|upgrad|load|config|sighup|linux")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from logscope.analysis.findings import Incident, Reason
 from logscope.analysis.ranking.changes import Change
 from logscope.analysis.ranking.join import JoinedGroups
+from logscope.analysis.ranking.lead import is_clearest
 from logscope.analysis.ranking.located import LocatedFinding
 from logscope.analysis.ranking.parameters import (
     AFTER_CHANGE_US,
@@ -63,7 +64,10 @@ def describe(joined: JoinedGroups, changes: Sequence[Change], *, has_time: bool)
 def span_of(joined: JoinedGroups) -> tuple[int, int]:
     """When the failure began and when it was last seen."""
     deciding = joined.deciding()
-    return deciding[0].lead.start, max(each.end for group in deciding for each in group.core)
+    core = [each for group in deciding for each in group.core]
+    best = max(each.finding.score for each in core)
+    errors = (each.start for each in core if each.cause is not None and is_clearest(each.finding.score, best))
+    return min((deciding[0].lead.start, *errors)), max(each.end for each in core)
 
 
 def _reasons_to_show(findings: Sequence[LocatedFinding], lead: LocatedFinding) -> list[LocatedFinding]:

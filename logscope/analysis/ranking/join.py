@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from logscope.analysis.ranking.group import onset_order, reach_of
-from logscope.analysis.ranking.lead import lead_of
+from logscope.analysis.ranking.lead import earliest_credible
 from logscope.analysis.ranking.parameters import HIGH_SCORE, NEAR_US
 from logscope.analysis.ranking.score import ScoredGroup
 
@@ -47,7 +47,7 @@ class JoinedGroups:
             for number, (each, score) in enumerate(zip(self.groups, scores, strict=True))
             if score >= least or (self._is_built_in and number == 0)
         ]
-        lead = lead_of(sorted((each.lead for each in deciding), key=onset_order))
+        lead = earliest_credible(sorted((each.lead for each in deciding), key=onset_order))
         return sorted(deciding, key=lambda each: each.lead is not lead)
 
 

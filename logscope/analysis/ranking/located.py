@@ -30,6 +30,10 @@ class LocatedFinding:
     template: int
     level: Level
     text: str
+    cause: float | None = None
+    """If the ranking model weighed it: higher for a line that is likelier to say what is wrong."""
+    may_precede: bool = False
+    """It is news after a long history, and no mere symptom, so coming first makes it the likely cause."""
 
     @property
     def is_credible(self) -> bool:

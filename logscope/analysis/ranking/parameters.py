@@ -7,6 +7,10 @@ HIGH_SCORE = 0.8
 """A failure."""
 MEDIUM_SCORE = 0.5
 """Likely a fault."""
+LEAST_REPEATS = 3
+"""Fewer lines may come together by chance, and show no pace."""
+LONE_SCORE = 0.45
+"""A line that may lead an incident, but makes only a low one alone."""
 CREDIBLE_SCORE = 0.4
 """A weaker finding does not keep an incident going, and leads one only if there is no better finding."""
 WORTH_SHOWING_SCORE = 0.3
@@ -21,10 +25,16 @@ UNTIMED_STEP_US = SECOND_US
 """In a log without stamps, each record counts as this long."""
 
 # Choosing the lead
+CLEAREST_SHARE = 0.8
+"""Of the best score. A weaker error that came earlier may be routine."""
+CAUSE_WITHIN_US = 60 * SECOND_US
+"""A service may say what is wrong with it this long after its callers first complain."""
 RIGHT_BEFORE_US = 5 * SECOND_US
 """A finding below the medium score leads a stronger one only if it comes at most this long before it."""
 INSTANT_US = SECOND_US
 """Many logs stamp whole seconds, so the order of findings that are closer than this says little."""
+SHIFT_ERROR_US = 15 * SECOND_US
+"""A line this close to the estimated start of a shift may have begun it."""
 ONSET_ERROR_DIVISOR = 4
 """The estimated start of a shift or a silence may be wrong by its length divided by this."""
 

@@ -76,7 +76,7 @@ def _score_of(findings: Sequence[LocatedFinding]) -> float:
     doubt = 1 - best.finding.score
     detectors, templates = {best.finding.detector}, {best.template}
     for each in rest:
-        if _repeats_the_line(each, best):
+        if _repeats_the_line(each, best) or _was_weighed_with(each, best):
             continue
         is_new_trouble = each.template not in templates and each.level >= Level.WARNING and each.is_credible
         if each.finding.detector not in detectors or (is_new_trouble and len(templates) < MAX_SCORED_TEMPLATES):
@@ -89,3 +89,9 @@ def _score_of(findings: Sequence[LocatedFinding]) -> float:
 def _repeats_the_line(located: LocatedFinding, other: LocatedFinding) -> bool:
     """That one line is both severe and new is a single fact, not a second opinion."""
     return located.finding.count == 1 and located.finding.record == other.finding.record and located.is_line
+
+
+def _was_weighed_with(located: LocatedFinding, best: LocatedFinding) -> bool:
+    """The ranking model has already seen all the errors, so only a credible finding of another kind adds to one."""
+    judged = [each.cause is not None for each in (located, best)]
+    return all(judged) or (any(judged) and not located.is_credible)

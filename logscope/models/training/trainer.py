@@ -10,6 +10,7 @@ from logscope.errors import LogscopeError
 from logscope.installation import install_command
 
 if TYPE_CHECKING:
+    from logscope.analysis.detector import Detector
     from logscope.model_files.folder import ModelContents
     from logscope.models.labels.labels import Labels
     from logscope.store.log import Log
@@ -34,6 +35,8 @@ class Job:
     """Every installed trainer, for one that builds on others."""
     paths: Sequence[str] = ()
     """The PATH arguments. A trainer with `reads_paths = True` reads them itself, and `log` is then empty."""
+    detectors: "Callable[[], Sequence[Detector]]" = tuple
+    """Makes the default detectors anew, for a trainer that learns from their findings."""
 
     def options(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults, overridden by the settings. Each takes its default's type; counts are positive."""

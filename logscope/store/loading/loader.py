@@ -30,6 +30,7 @@ _RECORDS_FOR_DOUBLE_BATCHES = 4_000_000
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
+_MAX_OPENED_NAMES = 500  # a long tail sees files come and go without end
 
 
 class Loader:
@@ -137,6 +138,8 @@ class Loader:
     def _open_found(self) -> None:
         sources, self._found = self._found + self._inputs.poll(), []
         for source in sources:
+            if len(self.log.opened) < _MAX_OPENED_NAMES:
+                self.log.opened[source.stream] = None
             self._queues.append(MergeQueue(source, self._layouts, self._writer, self._time_range, self._inputs.follow))
 
     def _take(self, hungry: list[MergeQueue]) -> bool:
