@@ -48,12 +48,13 @@ def _above(log: Log, record: int) -> NDArray[np.int64]:
 
 
 def _left_in_message(log: Log, record: int, line: str) -> list[str]:
-    """Secrets whose name was parsed as part of the header, like a syslog tag. A title quotes only the message."""
+    """Secrets that the line shows and a title does not: named in the header, or known by filling a whole line."""
     line = printable(line[:_LINE_CHARACTERS])
     secrets = [line[start:stop] for start, stop in secret_spans(line) if stop - start >= _SHORTEST_ELSEWHERE]
     if not secrets:  # most lines, and reading a message again is slow
         return []
-    masked = mask_secrets((log.messages(range(record, record + 1))[0] or "")[:_LINE_CHARACTERS])
+    message = (log.messages(range(record, record + 1))[0] or "")[:_LINE_CHARACTERS]
+    masked = mask_secrets(f'in "{message}", as a title quotes it')
     return [secret for secret in secrets if secret in masked]
 
 
