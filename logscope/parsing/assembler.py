@@ -16,8 +16,8 @@ from logscope.parsing.formats.folding import Role
 from logscope.parsing.formats.interleaving import gathered_order
 from logscope.parsing.formats.table_headers import HeaderFinder
 from logscope.parsing.formats.trace_lines import Trace
-from logscope.parsing.layouts import Layout, Layouts, lines_of, without_first_column
-from logscope.parsing.lines.lines import Lines
+from logscope.parsing.layouts import Layout, Layouts, without_first_column
+from logscope.parsing.lines.lines import Lines, lines_of
 from logscope.parsing.lines.moves import Moves
 from logscope.parsing.shapes.description import Extraction
 from logscope.parsing.time.stamp_reading import Stamps

@@ -20,7 +20,7 @@ from logscope.parsing.exceptions.groups import ErrorGroups
 from logscope.parsing.formats.multiline import Spans, first_lines_of_cells, quoted_spans
 from logscope.parsing.formats.tables import Table
 from logscope.parsing.lines.ansi import clean
-from logscope.parsing.lines.lines import Block, Lines, first_lines
+from logscope.parsing.lines.lines import first_lines, lines_of
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.shapes.cache import Shapes
 from logscope.parsing.shapes.record_values import RecordValues
@@ -37,10 +37,6 @@ _CHANGED = Flag.WRAPPED.value | Flag.JOINED.value
 
 def without_first_column(lines: pl.Series) -> pl.Series:
     return lines.str.replace(rf"{FIRST_COLUMN}[ \t]?", "")
-
-
-def lines_of(texts: pl.Series) -> Lines:
-    return Lines((Block.of(texts),), np.arange(len(texts) + 1))
 
 
 @dataclass(frozen=True)
@@ -75,7 +71,10 @@ class Layout:
         return found.lines.take(heads)
 
     def messages(self, texts: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
-        return self.shapes.messages(self.heads(texts, flags))
+        if not (flags & _CHANGED).any():
+            return self.shapes.messages(self.heads(texts, flags))
+        found, heads = self._reopened(texts, flags)
+        return self.shapes.messages_at(found.lines, heads)
 
     def inner_texts(self, texts: pl.Series, flags: NDArray[np.uint8]) -> pl.Series:
         """All the lines of each record as the program wrote them: cleaned, with envelopes off and escapes undone."""

@@ -180,6 +180,7 @@ STAMP = "2025-03-04T10:00:00.000000001Z"
 TWO_WRITERS = {
     "streams": ("", lambda who, line: f"{STAMP} {'stderr' if who == 'a' else 'stdout'} F {line}"),
     "pods": ("", lambda who, line: json.dumps({"@timestamp": STAMP, "pod": {"name": who}, "message": line})),
+    "files": ("", lambda who, line: json.dumps({"log": {"file": {"path": who}}, "message": line})),
     "hosts": ("Date,Host,Content\n", lambda who, line: f'{STAMP},{who},"{line}"'),
     "programs": ("", lambda who, line: f"Mar  4 10:00:00 box {who}[1]: {line}"),
 }

@@ -77,7 +77,7 @@ def test_times_that_a_service_gives_in_utc(read_text, header):
     assert log.record(0).time.hour == 13
 
 
-@pytest.mark.parametrize("written", ["12,500", "12,500.0", "12 500", "12\u202f500,0", "12'500", "12.500,0"])
+@pytest.mark.parametrize("written", ["12,500", "12,500.0", "12 500", "12\u202f500,0", "12'500", "12.500,0", "12500,0"])
 def test_numbers_with_thousands_separators(run, tmp_path, written):
     rows = f'2025-03-14T13:00:00Z,a,950\n2025-03-14T13:00:01Z,b,"{written}"\n'
     (tmp_path / "export.csv").write_text(f"time,message,took\n{rows}")

@@ -224,3 +224,8 @@ def test_dockers_stamps_inside_a_long_line_come_off():
     assert [(r.level, r.message) for r in load(f"{nanos(START)} {compact(msg='up')}\n{text}\n").records()[1:]] == [
         ("error", "batch refused")
     ]
+
+
+@pytest.mark.parametrize("header", ["2025-03-04 10:00:00 WARN main pool[3]:", "1741082400.5 warn pool[3]:"])
+def test_a_level_is_no_zone_or_host(header):
+    assert load(f"{header} low\n").record(0).level == "warning"

@@ -32,7 +32,8 @@ _HAS_OWN_OUTCOME = ascii_only(
     r'[".](?i:(?:log_?)?level|severity|lvl|priority|@[lt]")|(?i:status|code)\w*" ?: ?"?\d|' + MAY_HOLD_ERROR
 )
 # The keys and columns by which collectors tell one process from another, perhaps after a prefix such as `k8s.`
-_WRITER_NAME = r"(?i:(?:[a-z0-9_.]*[._])?(?:pod|container|host|service|app|job|instance|name)(?:_?name|[._]id)?)"
+_WRITERS = "pod|container|host|service|app|job|instance|name|source|path|dataset"
+_WRITER_NAME = rf"(?i:(?:[a-z0-9_.]*[._])?(?:{_WRITERS})(?:_?name|[._]id)?)"
 
 
 def _in_json_string(pattern: str) -> str:

@@ -24,14 +24,14 @@ _POD_AND_CONTAINER = (
 )
 _LEVEL_KEYS = ("level", "severity", "log_level", "loglevel")
 _LABEL = r'(?:(?:detected_)?level="(?P<level>\w+)"|\w+="(?:[^"\\]|\\.)*")'
-# journalctl's short-full, short-monotonic and short-unix
 _JOURNAL_TIME = r"(?:[A-Z][a-z][a-z] )?(?P<time>\d+-\d+-\d+ \d+:\d+:\d+ (?:[A-Z]{3,5}|[+-]\d+)|\[ *\d+\.\d+\]|\d+\.\d+)"
+_LEVEL = "(?:info|warn|warning|error|debug|trace)"
 _STREAM_KEY = '"(?:stream|source)": ?"std(?:out|err)"'
 _LINE = f"(?:{starts.STAMPED}|{starts.OBJECT}|{starts.LOGFMT})"
 
 
-def _syslog(regex: str) -> Prefix:
-    return Prefix(regex, spills=True, octal_escapes=True)
+def _syslog(regex: str, unless: str = "") -> Prefix:
+    return Prefix(regex, unless=unless, spills=True, octal_escapes=True)
 
 
 RUNTIME_STAMP = Prefix(
@@ -48,7 +48,7 @@ _COMPOSE = Prefix(
     rf"(?P<origin>(?P<container>{_SERVICE})) +\|{_END}",
     certain=rf"{_SERVICE}[_-]\d+ +\|",
     likely=rf"{_SERVICE} +\|",
-    unless=r"(?:info|warn|warning|error|debug|trace) +\|",
+    unless=rf"{_LEVEL} +\|",
     yields_to_formats=False,
 )
 _STERN = Prefix(
@@ -84,7 +84,7 @@ ENVELOPES: tuple[Envelope, ...] = (
         yields_to_formats=False,
     ),
     # pm2 logs
-    Prefix(rf"(?P<origin>\d+\|(?P<program>{_SERVICE})) +\|{_END}", yields_to_formats=False),
+    Prefix(rf"(?P<origin>\d+\|(?P<program>{_SERVICE})) +\|{_END}", unless=rf"\d+\|{_LEVEL} ", yields_to_formats=False),
     # Fluentd's file output
     Prefix(rf"(?P<time>{_RFC_3339})\t(?P<writer>(?P<tag>[a-z]\w*\.[\w.-]+))\t", certain=r'\S+\t\S+\t\{"'),
     # Loki's logcli, which pads the labels with spaces
@@ -111,7 +111,11 @@ ENVELOPES: tuple[Envelope, ...] = (
             (_PRIORITY, r"(?P<program>[^ \[:]+)"),
         )
     ),
-    _syslog(rf"{_JOURNAL_TIME} (?P<writer>(?P<host>{_DNS_NAME}) (?P<program>[^ \[:]+){_PID}): ?"),
+    # journalctl's short-full, short-monotonic and short-unix. Without a weekday, the zone is likelier to be a level.
+    _syslog(
+        rf"{_JOURNAL_TIME} (?P<writer>(?P<host>{_DNS_NAME}) (?P<program>[^ \[:]+){_PID}): ?",
+        unless=rf"\d+-|[\[\]0-9. ]+{_LEVEL} ",
+    ),
     # Docker's json-file driver
     JsonCarrier(
         r'^\{"log": ?".*"stream": ?"std(?:out|err)"(?:, ?"attrs": ?\{[^{}]*\})?, ?"time": ?"[^"]*"\}$',

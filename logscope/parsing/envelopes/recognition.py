@@ -64,7 +64,10 @@ class Recogniser:
         examples = examples.gather(rows)
         found["opens"][rows] = examples.str.contains(OPENS_LONG_LINE).to_numpy()
         found["opens_entry"][rows] = examples.str.contains(OPENS_ENTRY).to_numpy()
+        has_objects = examples.str.starts_with("{").any()
         for number, envelope in enumerate(self.envelopes):
+            if envelope.pattern.startswith(r"^\{") and not has_objects:
+                continue  # with these too, the regexes would be more than polars keeps compiled
             unclaimed = found["evidence"][rows] == Evidence.NONE
             if unclaimed.any() and (matches := unclaimed & examples.str.contains(envelope.pattern).to_numpy()).any():
                 own, lines = rows[matches], examples.filter(matches)

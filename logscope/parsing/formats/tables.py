@@ -16,6 +16,7 @@ from logscope.parsing.formats.exported_tables import (
 )
 from logscope.parsing.formats.field_names import by_role, names_for, roles_needed
 
+_DECIMAL_COMMA = "^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"  # three digits after it are a thousands group
 NO_VALUE = ["-", "'-", "(empty)"]  # as Kibana writes it
 
 
@@ -91,6 +92,8 @@ class Table:
 
 def _ungrouped(cells: pl.Series) -> pl.Series:
     plain = without_thousands_separators(cells)
-    if plain is cells:
+    if plain.str.contains(_DECIMAL_COMMA).any():
+        plain = plain.str.replace(_DECIMAL_COMMA, "${1}.${2}")
+    elif plain is cells:
         return cells
     return plain if (plain.str.contains("^[-+]?[0-9.]+ ?[A-Za-zµμ%]*$") | plain.is_in(["-"])).all() else cells

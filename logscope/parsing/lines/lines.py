@@ -173,5 +173,9 @@ class Lines:
         return columns
 
 
+def lines_of(texts: pl.Series) -> Lines:
+    return Lines((Block.of(texts),), np.arange(len(texts) + 1))
+
+
 def _in_one(columns: list[pl.Series]) -> pl.Series:
     return pl.concat(columns, rechunk=True) if columns else pl.Series(dtype=pl.String)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from logscope.parsing.base.frames import spread
 from logscope.parsing.formats.protocol import Format
 from logscope.parsing.formats.splitter import Splitter
-from logscope.parsing.lines.lines import Block, Lines
+from logscope.parsing.lines.lines import Block, Lines, lines_of
 from logscope.parsing.lines.outline import UNFIXED
 from logscope.parsing.shapes.description import DESCRIPTION, describe
 from logscope.parsing.shapes.hash_index import MISSING, HashIndex
@@ -136,16 +136,19 @@ class Shapes:
         return self._messages.template_ids(messages, levels)
 
     def messages(self, lines: pl.Series) -> pl.Series:
-        """What each line says after its header. Most are cut from where their shape's example had its own."""
-        block = Block.of(lines)
+        """What each line says after its header."""
+        return self.messages_at(lines_of(lines), np.arange(len(lines)))
+
+    def messages_at(self, lines: Lines, rows: NDArray[np.int64]) -> pl.Series:
+        """For ascending rows. Most messages are cut from where their shape's example had its own."""
         with self._renumbering:
-            places = self._message_places.take(self._numbering.find(block.outline.shapes), axis=0)
+            places = self._message_places.take(self._numbering.find(lines.shapes[rows]), axis=0)
         fixed = (places != UNFIXED).all(axis=1)
         cut, rest = np.flatnonzero(fixed), np.flatnonzero(~fixed)
-        pieces = [(cut, block.between(cut, places[cut]).to_frame("message"))]
+        pieces = [(cut, lines.between(rows[cut], places[cut]).to_frame("message"))]
         if len(rest):
-            pieces.append((rest, self.splitter.split(lines.gather(rest)).select("message")))
-        return spread(pieces, len(lines))["message"]
+            pieces.append((rest, self.splitter.split(lines.take(rows[rest])).select("message")))
+        return spread(pieces, len(rows))["message"]
 
     def _learn(self, shapes: NDArray[np.uint64], examples: pl.Series) -> None:
         parts = self.splitter.split(examples, new=True)
