@@ -101,7 +101,7 @@ class Assembler:
         self.moves = Moves()
         self.has_loose_lines = False
         """Whether a record seems to be spread over lines that each have an envelope's stamp."""
-        self._is_in_order, self._awaits_trace = is_in_order, False
+        self._is_in_order, self._awaits_more = is_in_order, False
         self._layouts, self._layout = layouts, layouts.of(None)
         self._headers = HeaderFinder()
         self._origin_numbers: dict[tuple[str | None, int], int] = {}
@@ -126,6 +126,7 @@ class Assembler:
         yield from self._assemble(lines.cut(0, len(lines) - 1), final=False)
         last = lines.cut(len(lines) - 1, len(lines))
         self.held = last if self.held is None else Lines.joined((self.held, last))
+        self._awaits_more = True
 
     def flush(self) -> Iterator[LogicalLines]:
         """Gives up waiting for the end of a logical line."""
@@ -134,8 +135,8 @@ class Assembler:
             yield from self._assemble(lines, final=True)
 
     def pause(self) -> Iterator[LogicalLines]:
-        """Gives up waiting for more of a trace."""
-        if self.held is not None and self._awaits_trace:
+        """Gives up waiting for more of a trace or of a table's header."""
+        if self.held is not None and self._awaits_more:
             lines, self.held = self.held, None
             yield from self._assemble(lines, final=False, patient=False)
 
@@ -161,16 +162,16 @@ class Assembler:
             return
         if (count := found.settled()) < len(lines):
             found.absorbed[count:] = True
-        above, self._awaits_trace = self._above.copy(), False
+        above, self._awaits_more = self._above.copy(), False
         logical = self._described(found)
         if count and self._is_in_order and logical.channel.any():
             order, settled = logical.gathered_order(count)
             if patient and not final and settled < count:
-                count, self._awaits_trace = settled, True
+                count, self._awaits_more = settled, True
             if (order[:count] != np.arange(count)).any():
                 self._above = above
                 logical = self._rearranged(lines.cut(0, count), order[:count], self._trust)
-            elif self._awaits_trace:
+            elif self._awaits_more:
                 self._above, logical.shapes["role"][count:] = above, Role.BLANK
                 self._compare_with_lines_above(logical)
         if count < len(lines):
