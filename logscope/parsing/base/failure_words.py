@@ -23,10 +23,18 @@ _HARMLESS = "(?i)" + "|".join(
         r"\S*[/_.-](?:error|warn|fail|fatal|panic)\S*|\b(?:error|warning|fail)s?[/_.-]\w\S*",  # a path or an option
     ]
 )
+RECOVERED_PANIC = ": panic serving "
+"""Go's HTTP server writes this, through a logger that has no levels."""
+# The system's own words for a call that failed. "No such file" is left out, as programs look for optional ones.
+_SYSTEM_ERRORS = (
+    "address already in use|connection refused|permission denied|no space left on device|too many open files"
+    "|read-only file system|no route to host|network is unreachable|cannot allocate memory|no such host"
+)
 _LEVEL_KEYWORDS = {
-    Level.CRITICAL: r"(?i)^(?:fatal|panic)\b|\b(?:fatal error|kernel panic"
+    Level.CRITICAL: r"(?i)^(?:\*+ )?(?:fatal|panic)\b|^<--- Last few GCs|\b(?:fatal error|kernel panic"
     r"|segfault|segmentation fault|out of memory)\b",
-    Level.ERROR: r"(?i:\b(?:error|failed|failure|exception|traceback)\b|\berr!)|\w(?:Exception|Error)(?::|$)|\bFAIL\b",
+    Level.ERROR: r"(?i:\b(?:error|failed|failure|exception|traceback)\b|\berr!)|\w(?:Exception|Error)(?::|$)|\bFAIL\b"
+    rf"|{RECOVERED_PANIC}|(?i:: (?:{_SYSTEM_ERRORS})\b)",
     Level.WARNING: r"(?i)\b(?:warn|warning|deprecated)\b",
 }
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from logscope.lazy_regex import lazy_regex
 from logscope.parsing.base.arrays import ragged_range
 from logscope.parsing.exceptions.records import Failure, read_failures
+from logscope.parsing.formats.trace_lines import Trace
 from logscope.parsing.lines.lines import Block, Lines
 from logscope.parsing.shapes.cache import Shapes
 from logscope.parsing.shapes.hash_index import HashIndex
@@ -48,6 +49,13 @@ class RecordLines:
     def escaped_lines(self, records: NDArray[np.intp]) -> list[list[str]]:
         texts = [None] * len(records) if self.escaped is None else self.escaped.gather(self.firsts[records])
         return [[text] if text else [] for text in texts]
+
+    def with_error_note(self) -> NDArray[np.int64]:
+        if len(self.firsts) == len(self.filled):
+            return self.firsts[:0]
+        rows = np.flatnonzero(self.described["trace"] == Trace.ERROR_NOTE)
+        holders: NDArray[np.int64] = np.searchsorted(self.firsts, rows[rows > self.firsts[0]]) - 1
+        return holders
 
     def below(self, records: NDArray[np.intp]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The rows below these records' first lines, and how many each record has."""
@@ -96,7 +104,8 @@ class ErrorGroups:
         causes, firsts = np.zeros(len(records.firsts), np.int32), records.firsts[:count]
         has_field, says_nothing = (records.described[name][firsts] for name in ("has_error_field", "says_nothing"))
         wanted = has_field | says_nothing
-        wanted[traced[traced < count]] = True
+        for holders in (traced, records.with_error_note()):
+            wanted[holders[holders < count]] = True
         if not len(chosen := np.flatnonzero(wanted)):
             return causes
         if max(len(self._keys), len(self._by_failure)) > _MOST_REMEMBERED:

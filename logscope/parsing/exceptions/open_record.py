@@ -8,6 +8,7 @@ import polars as pl
 
 from logscope.parsing.base.batch import Batch, Flag, Growth
 from logscope.parsing.exceptions.groups import NO_CAUSE, ErrorGroups, RecordLines
+from logscope.parsing.exceptions.records import noted_error
 
 _KEPT_READ_BYTES = 128 << 10  # each followed file may keep its last read in memory, up to this size
 
@@ -38,8 +39,10 @@ class OpenRecord:
 
     @property
     def _may_have_cause(self) -> bool:
-        has_trace = bool(self._record.flags[0] & Flag.TRACE.value)
-        return has_trace or self._has_field or (self._says_nothing and len(self._lines()) > 1)
+        if self._record.flags[0] & Flag.TRACE.value or self._has_field:
+            return True
+        below = self._lines()[1:] if self._says_nothing or self._record.lines[0] > 1 else []
+        return bool(below) and (self._says_nothing or any(map(noted_error, below)))
 
     def grow(self, growth: Growth, lines: pl.Series) -> Iterator[Batch]:
         self._lines().extend(lines)

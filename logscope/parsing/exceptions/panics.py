@@ -1,4 +1,4 @@
-"""The panics of Go and Rust, and their errors that come with a stack."""
+"""The panics of Go and Rust, their errors that come with a stack, and the fatal errors of Node's engine."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,13 @@ _RUST_FRAME = lazy_regex(r"^ *\d+: +(?:0x\w+ - )?(.+?)(?:::h[0-9a-f]{16})?\n +at
 _RUST_CAUSES = lazy_regex(r"\bError: (.*)\n+Caused by:((?:\n +.+)+)", re.I)  # as anyhow and Cargo print them
 _RUST_CAUSE = lazy_regex(r"\n +(?:\d+: )?(.+)")
 
+_V8_FATAL = lazy_regex(r"^(FATAL ERROR): (.*)", re.M)
+
+
+def read_v8(text: str) -> Chain | None:
+    found = _V8_FATAL.search(text) if "<--- JS stacktrace --->" in text else None
+    return chain_of([Thrown(found[1], found[2], found.start())], ()) if found else None
+
 
 def read_go(text: str) -> Chain | None:
     if ".go:" in text and (first := _GIN_FRAME.search(text)):
@@ -38,6 +45,9 @@ def read_go(text: str) -> Chain | None:
     ]
     if not links and (error := _GO_ERROR.match(text, 0, top)):
         links = [Thrown(error[1], error[2])]
+    # After a fatal error, the runtime's own stack comes before that of the goroutine that it was serving.
+    if "\nruntime stack:\n" in text and (served := _GOROUTINE.search(text, top)):
+        top = served.end()
     next_goroutine = _GOROUTINE.search(text, top)
     frames = list(_go_frames(text, top, next_goroutine.start() if next_goroutine else len(text)))
     # The frames above the first panic are those of the code that recovered it.

@@ -16,6 +16,7 @@ from logscope.parsing.exceptions.chain import Chain, Thrown, chain_of
 from logscope.parsing.exceptions.traces import bare_lines, read_trace
 from logscope.parsing.formats.error_fields import ERROR_FIELDS, HAS_ERROR_FIELD, SAYS_NOTHING
 from logscope.parsing.formats.splitter import Splitter
+from logscope.parsing.formats.trace_lines import ERROR_NOTE
 from logscope.parsing.lines.lines import first_lines
 from logscope.parsing.shapes.cache import Shapes
 
@@ -30,6 +31,8 @@ _FLATTENED_BREAK = lazy_regex(r" (?=   at [\w.<]+.*?\(|   --- End of | ---> )") 
 _MAY_BE_TRACE = r'\n|\\n|\[object\] |^\[ *"|    at '
 _WORD = lazy_regex(r"[^\W\d_]{2,}")
 _SAYS_NOTHING = lazy_regex(SAYS_NOTHING)
+_ERROR_NOTE = lazy_regex(rf"^{ERROR_NOTE}(.*)", re.M)
+_PLACE_OR_QUOTE = lazy_regex(r"^>|\bline \d+$")
 _SENTENCE_WORDS = 3
 _BANNER_LINES = 30
 
@@ -71,6 +74,12 @@ def failure_columns(heads: pl.Series, below: pl.Series, shapes: Shapes) -> pl.Da
     return pl.DataFrame([rows[id(failure)] for failure in failures], schema=schema, orient="row")
 
 
+def noted_error(text: str) -> str:
+    """The first error that is listed below an access line, or nothing."""
+    found = _ERROR_NOTE.search(text)
+    return found[1] if found else ""
+
+
 def _exception_values(chain: Chain | None) -> tuple[str | None, ...]:
     if not chain:
         return (None,) * len(EXCEPTION_FIELDS)
@@ -84,15 +93,16 @@ def _in_text(head: str, below: str, message: str) -> Failure:
     text = bare_lines(f"{start[0] if start else ''}{message}\n{below}")
     if chain := read_trace(text):
         return Failure(chain, str(chain.root) if chain.root.offset > text.index("\n") else "")
+    if note := noted_error(text):
+        return Failure(cause=note)
     return Failure(cause=_telling_line(text)) if _SAYS_NOTHING.search(message) else _NONE
 
 
 def _telling_line(text: str) -> str:
-    """The first sentence under a banner. Failing that, a heading."""
+    """The first sentence under a banner that neither names a place nor quotes it. Failing that, a heading."""
     lines = [line.strip(" \t*#=|") for line in text.split("\n", _BANNER_LINES)[1:_BANNER_LINES] if _WORD.search(line)]
-    sentences = (
-        line for line in lines if len(_WORD.findall(line)) >= _SENTENCE_WORDS and not line.isupper() and line[-1] != ":"
-    )
+    wordy = (line for line in lines if len(_WORD.findall(line)) >= _SENTENCE_WORDS and not line.isupper())
+    sentences = (line for line in wordy if line[-1] != ":" and not _PLACE_OR_QUOTE.search(line))
     return next(sentences, lines[0] if lines else "")
 
 

@@ -7,7 +7,7 @@ from logscope.parsing.exceptions import at_frames, panics, php, python, ruby
 from logscope.parsing.exceptions.chain import Chain
 from logscope.parsing.formats.trace_lines import OSLO_PREFIX
 
-_READERS = (python.read, panics.read_rust, panics.read_go, php.read, ruby.read, at_frames.read)
+_READERS = (python.read, panics.read_rust, panics.read_go, panics.read_v8, php.read, ruby.read, at_frames.read)
 _LONGEST_LINE = 2000  # characters; this bounds the time that a regex can spend on one line
 _LONG_LINE = lazy_regex(rf"^(.{{{_LONGEST_LINE}}}).+", re.M)
 _REPEATED_HEADER = lazy_regex(

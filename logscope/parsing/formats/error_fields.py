@@ -2,6 +2,8 @@
 
 import re
 
+from logscope.parsing.formats.trace_lines import FATAL_BANNER
+
 ERROR_OBJECTS = (
     *("err", "error", "exception", "Exception", "thrown", "throwable"),
     *("context.exception", "attributes.error", "attributes.exception"),
@@ -10,6 +12,7 @@ TYPE_KEYS = ("type", "class", "name", "kind", "className", "exceptionType", "exc
 MESSAGE_KEYS = ("message", "exc_value", "Message")
 _STACK_KEYS = ("stack", "stack_trace", "stacktrace", "extendedStackTrace")
 _TEXTS = ("error", "err", "Error", "exception", "Exception", "@x", "exc_info", "context.exception", "throwable")
+_MONGODB = ("attr.error.errmsg", "attr.error")
 
 
 def _within_objects(keys: tuple[str, ...]) -> list[str]:
@@ -24,12 +27,12 @@ ERROR_FIELDS = {
         *("full_message", "message", "msg"),
     ),
     "type": (*_within_objects(TYPE_KEYS), "errorType"),
-    "error": (*_within_objects(MESSAGE_KEYS), *_TEXTS, "error_message", "errorMessage"),
+    "error": (*_within_objects(MESSAGE_KEYS), *_TEXTS, "error_message", "errorMessage", *_MONGODB),
 }
 """For each role, the likeliest name first."""
 
 _KEYS = {
-    re.sub(r"^(?:context|attributes)\.", "", name).partition(".")[0]
+    re.sub(r"^(?:context|attributes|attr)\.", "", name).partition(".")[0]
     for names in ERROR_FIELDS.values()
     for name in names
 }
@@ -42,5 +45,5 @@ HAS_ERROR_FIELD = (
 MAY_HOLD_ERROR = rf"{HAS_ERROR_FIELD}|PHP Fatal error: |\\\"(?:{_KEY})[.a-z_]*\\+\""
 """The same for a line whose envelope may have escaped it."""
 
-SAYS_NOTHING = r"^(?:[ \t*=#~_+|:-]*|[*=#~-]{3,}[ A-Z_-]*[*=#~-]{3,})$|[ \t]:$"
+SAYS_NOTHING = r"^(?:[ \t*=#~_+|:-]*|[*=#~-]{3,}[ A-Z_-]*[*=#~-]{3,})$|[ \t]:$|^" + FATAL_BANNER
 """A regex for a message that is empty, a rule, a banner, or only the rest of a header up to its ` :`."""

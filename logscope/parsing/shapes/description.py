@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.base.failure_words import COUNT_IN_DIGITS
+from logscope.parsing.base.failure_words import COUNT_IN_DIGITS, RECOVERED_PANIC
 from logscope.parsing.base.frames import before
 from logscope.parsing.base.http import STATUS_IN_DIGITS
-from logscope.parsing.base.levels import is_detail, stated_level
+from logscope.parsing.base.levels import Level, is_detail, stated_level
 from logscope.parsing.base.regex import ascii_only, keeping_regexes
 from logscope.parsing.formats.error_fields import HAS_ERROR_FIELD, SAYS_NOTHING
 from logscope.parsing.formats.folding import Role
@@ -82,6 +82,8 @@ def _columns() -> dict[str, pl.Expr]:
         .when(~parsed & trimmed.str.ends_with(message)).then(trimmed.str.len_bytes() - message.str.len_bytes())
         .when(is_sole).then(before(line, message).str.len_bytes())
     )  # fmt: skip
+    # A logger that takes in the output of Go's standard one calls it all `info`.
+    is_bridged = (stated_level(level) == Level.INFO) & message.str.contains(RECOVERED_PANIC, literal=True)
 
     def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
         first = pl.when(among).then(pl.when(parsed).then(line).otherwise(time)).str.extract(pattern, 0)
@@ -99,7 +101,7 @@ def _columns() -> dict[str, pl.Expr]:
         has_error_field=pl.when(keyed).then(line).str.contains(HAS_ERROR_FIELD).fill_null(False),
         says_nothing=message.str.contains(SAYS_NOTHING).fill_null(False),
         indented=body.str.contains("^(?:[ \t]|#011)"),
-        level=stated_level(level),
+        level=pl.when(is_bridged).then(Level.NONE).otherwise(stated_level(level)),
         time=pl.when(time.is_null()).then(Extraction.NONE)
         .when(is_first(FIRST_CALENDAR, ~counted)).then(Extraction.FIRST_CALENDAR)
         .when(is_first(FIRST_COUNTED, counted)).then(Extraction.FIRST_COUNTED)
