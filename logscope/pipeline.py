@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -200,7 +201,7 @@ def open_baseline(log: Log, settings: Settings) -> Baseline | None:
         return baseline
 
 
-def investigate(log: Log, settings: Settings) -> Investigation:
+def investigate(log: Log, settings: Settings, wall_clock: Callable[[], float] = time.time) -> Investigation:
     """With `baseline_until`, call this once the log's history is loaded."""
     from logscope.analysis.expected import Expected
     from logscope.analysis.investigation import Investigation
@@ -217,6 +218,7 @@ def investigate(log: Log, settings: Settings) -> Investigation:
         third_party=third_party,
         max_backlog_bytes=unanalysed_bytes(settings),
         is_wanted=partial(passing, _filters(settings)) if settings.filter else None,
+        wall_clock=wall_clock,
     )
 
 
