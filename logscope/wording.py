@@ -37,10 +37,15 @@ def _quoted(text: str) -> str:
     """The cause of an error group says more than its header, so the header is the first to be cut."""
     header, cause = split_cause(text)
     cause = _fitted(cause, _QUOTE_WIDTH)
-    if cause and _EMPTY_HEADER.fullmatch(header):
+    if cause and is_empty_header(header):
         return f'"{cause}"'
     line = _fitted(header, max(_QUOTE_WIDTH - len(cause), _LEAST_HEADER_WIDTH)) + (cause and CAUSE_SEPARATOR + cause)
     return line if line.startswith('"') else f'"{line}"'
+
+
+def is_empty_header(header: str) -> bool:
+    """Whether an error group's header adds nothing to its cause."""
+    return bool(_EMPTY_HEADER.fullmatch(header))
 
 
 def _fitted(text: str, width: int) -> str:

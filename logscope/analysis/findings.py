@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from logscope.analysis.account import Account, Routine
 from logscope.errors import Notice, standing
 
 Severity = Literal["low", "medium", "high"]
+_LIKELY = 0.6  # clearly more probable than all the other suspects together
 
 
 @dataclass(frozen=True)
@@ -60,21 +62,10 @@ class Suspect:
     probability: float | None = None
     """That the failure started in it. None where no model has judged that."""
 
-
-@dataclass(frozen=True)
-class Routine:
-    """A kind of error or warning that is no part of a failure."""
-
-    service: str
-    count: int
-
-
-@dataclass(frozen=True)
-class Account:
-    """An incident as a person would tell it."""
-
-    headline: str
-    ignored: tuple[Routine, ...] = ()
+    @property
+    def is_likely(self) -> bool:
+        """Otherwise it is only a candidate."""
+        return self.probability is None or self.probability >= _LIKELY
 
 
 @dataclass(frozen=True)
@@ -120,11 +111,8 @@ class Incident:
     """Only the first incidents of a report have one, and those of a build log have none."""
 
     @property
-    def suspect_rows(self) -> list[tuple[str, str]]:
-        """A label and a text for each suspect, as reports and the viewer show them."""
-        return [
-            ("or" if place else "suspect", f"{each.name}: {each.reason}") for place, each in enumerate(self.suspects)
-        ]
+    def headline(self) -> str:
+        return self.account.headline if self.account else self.title
 
 
 @dataclass(frozen=True)
@@ -132,7 +120,8 @@ class Report:
     records: int
     incidents: tuple[Incident, ...]
     notices: tuple[Notice, ...] = ()
-    routine: tuple[Routine, ...] = ()
+    routine: Routine | None = None
+    """The errors and warnings that were ignored. Of a long log, only those near its end."""
 
     @property
     def complete(self) -> bool:

@@ -77,7 +77,7 @@ class Investigation:
             Weighing(),
         )
         self._waiting: set[LocatedFinding] = set()  # errors that came after the latest diagnosis
-        self._teller = Teller(log)
+        self._teller = Teller(log, self._statistical.difference(third_party))
         self._kept: dict[Hashable, LocatedFinding] = {}
         self._serials, self._incident_ids = count(), count(1)
         self._scored: dict[tuple[LocatedFinding, ...], ScoredGroup] = {}

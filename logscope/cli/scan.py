@@ -19,6 +19,7 @@ SEVERITIES = ("low", "medium", "high")
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 
 mask_option = click.option("--no-mask", is_flag=True, help="Leave passwords, tokens and keys as they are.")
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="In text, also list every detector's reasons.")
 
 
 @click.command(
@@ -42,6 +43,7 @@ mask_option = click.option("--no-mask", is_flag=True, help="Leave passwords, tok
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with status 1 on an incident this severe.")
 @output_option
 @mask_option
+@verbose_option
 @click.option("--timings", is_flag=True, help="Show what reading and each detector cost, on stderr.")
 @with_settings("filter", *ANALYSIS, *READING)
 def command(
@@ -52,10 +54,11 @@ def command(
     fail_on: str | None,
     output: str | None,
     no_mask: bool,
+    verbose: bool,
     timings: bool,
 ) -> None:
-    """Print what went wrong, worst first, with the line to read and the reasons."""
-    scan(paths, settings, format, top, fail_on, output, not no_mask, timings)
+    """Print what went wrong, worst first: suspect, cause, effect and impact."""
+    scan(paths, settings, format, top, fail_on, output, not no_mask, timings, verbose)
 
 
 def scan(
@@ -67,6 +70,7 @@ def scan(
     output: str | None = None,
     mask: bool = True,
     timings: bool = False,
+    verbose: bool = False,
 ) -> None:
     from logscope.pipeline import filter_incidents, investigate
     from logscope.reports.render import find_reporter, render_report
@@ -83,7 +87,9 @@ def scan(
     investigation = investigate(log, settings)
     report = filter_incidents(log, investigation.update(), settings)
     width, colour = text_width(output), wants_colour(output)
-    text = render_report(reporter, log, report, notes=marks, mask=mask, top=top, width=width, colour=colour)
+    text = render_report(
+        reporter, log, report, notes=marks, mask=mask, top=top, width=width, colour=colour, verbose=verbose
+    )
     write_text(text, output)
     if timings:
         _show_timings(costs | investigation.runner.timings, time.perf_counter() - started)

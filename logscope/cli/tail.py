@@ -24,7 +24,7 @@ from logscope.cli.options import (
     with_settings,
 )
 from logscope.cli.output import text_width, wants_colour, write_text
-from logscope.cli.scan import mask_option
+from logscope.cli.scan import mask_option, verbose_option
 from logscope.config import Settings
 from logscope.errors import FilterError, Notice, standing
 from logscope.sources.base.names import is_pipe
@@ -50,13 +50,16 @@ _BUSY_SECONDS = 0.25  # between analyses while lines arrive
 @paths_argument
 @click.option("--format", type=click.Choice(["text", "jsonl"]), help="Print incidents, even in a terminal.")
 @mask_option
+@verbose_option
 @with_settings("filter", *ANALYSIS, *READING)
-def command(paths: tuple[str, ...], settings: Settings, format: str | None, no_mask: bool) -> None:
+def command(paths: tuple[str, ...], settings: Settings, format: str | None, no_mask: bool, verbose: bool) -> None:
     """Follow logs. Without a terminal, print each incident as it opens, changes and closes."""
-    tail(paths, settings, format, not no_mask)
+    tail(paths, settings, format, not no_mask, verbose)
 
 
-def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, mask: bool = True) -> None:
+def tail(
+    paths: tuple[str, ...], settings: Settings, format: str | None = None, mask: bool = True, verbose: bool = False
+) -> None:
     names = paths_or_stdin(paths)
     if not format and sys.stdout.isatty():
         from logscope.tui.launch import run
@@ -76,7 +79,7 @@ def tail(paths: tuple[str, ...], settings: Settings, format: str | None = None, 
         for notice in fresh.elements():
             warn(notice.text)
         for event in tracker.changes(report, time.monotonic(), final=loader.finished):
-            write_text(_render(event, loader.log, format, mask, backlog))
+            write_text(_render(event, loader.log, format, mask, backlog, verbose))
     raise click.exceptions.Exit(2 if any(notice.unreadable for notice in standing(list(told))) else 0)
 
 
@@ -127,10 +130,10 @@ def _stop_if_unread() -> None:
             raise BrokenPipeError(errno.EPIPE, "Broken pipe")
 
 
-def _render(event: Event, log: Log, format: str | None, mask: bool, backlog: bool) -> str:
+def _render(event: Event, log: Log, format: str | None, mask: bool, backlog: bool, verbose: bool) -> str:
     from logscope.reports.incidents.tail_events import event_data, event_text
 
     if format == "jsonl":
-        return json.dumps(event_data(event, mask, backlog)) + "\n"
-    text = event_text(event, log, mask, text_width(None))
+        return json.dumps(event_data(event, mask, backlog, log)) + "\n"
+    text = event_text(event, log, mask, text_width(None), verbose)
     return text if wants_colour(None) else click.unstyle(text)

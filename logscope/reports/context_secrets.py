@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.analysis.account import Statement
 from logscope.analysis.findings import Incident
 from logscope.redaction import MASK, mask_secrets, secret_spans
 from logscope.reports.printable import printable
@@ -13,6 +14,7 @@ from logscope.store.log import Log
 NEARBY_RECORDS = 2000
 """How far to look, among other sources' records, for a line's neighbours."""
 _LINES_ABOVE = 3
+_QUOTED_LINES = 4  # at each end of a trace, where its root cause is
 _FINDINGS = 200  # the strongest, from which evidence is chosen
 _LINE_CHARACTERS = 2000
 _SHORTEST = 4  # a shorter text would be found in other words
@@ -30,6 +32,31 @@ def secrets_by_context(log: Log, incident: Incident) -> list[str]:
             for stop in (len(lines) - len(own) + number + 1 for number in shown):
                 found += _in_last_line(lines[max(0, stop - 1 - _LINES_ABOVE) : stop])
             found += _left_in_message(log, record, own[0])
+    return found + secrets_in_quotes(log, incident.account.quoted if incident.account else ())
+
+
+def secrets_in_quotes(log: Log, statements: Sequence[Statement]) -> list[str]:
+    """A statement leaves out its record's header, most of its trace and the lines above, which may name a secret."""
+    found = []
+    for said in (each for each in statements if each.record in log.ids):
+        *above, own = log.texts(np.append(_above(log, said.record), said.record))
+        lines = "\n".join(above).split("\n")[-_LINES_ABOVE:] + own.split("\n")
+        # Each line is taken with those above it, but most lines of a trace lend the statement no word.
+        words = {word for word in said.text.split() if len(word) >= _SHORTEST}
+        quoted = [
+            n for n in range(len(lines) - own.count("\n") - 1, len(lines)) if any(each in lines[n] for each in words)
+        ]
+        near = sorted(
+            {
+                n
+                for last in (*quoted[:_QUOTED_LINES], *quoted[-_QUOTED_LINES:])
+                for n in range(max(0, last - _LINES_ABOVE), last + 1)
+            }
+        )
+        text = "\n".join(printable(lines[n][:_LINE_CHARACTERS]) for n in near)
+        secrets = [piece for start, stop in secret_spans(text) for piece in text[start:stop].split("\n")]
+        masked = mask_secrets(said.text) if secrets else ""
+        found += [each for each in secrets if len(each) >= _SHORTEST and without([each], masked) != masked]
     return found
 
 

@@ -30,8 +30,9 @@ def render_report(
     top: int | None = None,
     width: int = 80,
     colour: bool = False,
+    verbose: bool = False,
 ) -> str:
     """`format` is a reporter, or the name of an installed one. `top` limits the incidents listed."""
     reporter = find_reporter(format, Settings()) if isinstance(format, str) else format
-    content = ReportContent(log, report, notes, mask, top, width, colour)
+    content = ReportContent(log, report, notes, mask, top, width, colour, verbose)
     return reporter.render(log, content.report, content)

@@ -19,9 +19,16 @@ def test_text_names_the_place_shows_the_line_and_gives_the_reason(run, app_log, 
 
     assert result.status == 0
     assert "app.log:201" in result.out
-    assert "│ 2025-03-04T10:03:20.000+00:00 ERROR boom in checkout" in result.out
+    assert "cause  boom in checkout" in result.out
     assert "it says boom" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_verbose_adds_the_line_as_written_and_names_the_detector(run, app_log, flag):
+    out = run("scan", app_log, *flag, "--verbose").out
+
+    assert "│ 2025-03-04T10:03:20.000+00:00 ERROR boom in checkout" in out
+    assert "flag  it says boom" in out
 
 
 def test_a_healthy_log_is_said_to_be_so(run, write):

@@ -22,8 +22,8 @@ def run(*arguments, **environment):
 def test_without_a_terminal_it_prints_the_cause_and_leaves_nothing_behind(tmp_path):
     result = run("demo", TMPDIR=str(tmp_path), LOGSCOPE_SINCE="1m", LOGSCOPE_BASELINE="my-own.log")
     assert (result.returncode, result.stderr) == (0, "")
-    assert re.search(r"1\.  HIGH .*migration", result.stdout)
-    assert re.search("shop-(cnn|spclassifier)", result.stdout)
+    assert re.search(r"1\.  HIGH .*\n(    .*\n)*    cause +migration", result.stdout)
+    assert "seen in a normal window" in " ".join(result.stdout.split())  # a model's reason
     assert not list(tmp_path.iterdir())
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from logscope.analysis.account import Account, Impact
 from logscope.api import Finding, Report
 from logscope.reports.incidents.tail_events import Event, EventTracker, event_data
 from logscope.testing import Clock, make_log
@@ -47,6 +48,14 @@ def test_a_strong_finding_of_a_new_kind_is_told_at_once(events, incident):
 
     assert events(1, incident(findings=(first, again))) == []
     assert events(2, incident(findings=(first, again, other))) == ["update"]
+
+
+def test_the_first_impact_is_told_at_once_and_only_once(events, incident):
+    failed = Impact("all failed", 0, "web.log", 1, None, kind="failed", route="GET /", requests=9)
+    harmless, harmful = (incident(account=Account("db went down", impact=impact)) for impact in ((), (failed,)))
+    events(0, harmless)
+
+    assert [events(now, each) for now, each in enumerate([harmful, harmless, harmful], 1)] == [["update"], [], []]
 
 
 def test_an_incident_that_is_merged_away_or_cut_off_is_closed(events, incident):

@@ -1,6 +1,7 @@
 import threading
 
 from logscope import follow
+from logscope.testing import Clock
 
 
 async def test_opens_on_the_top_incident_and_steps_by_rank(view, shop):
@@ -118,3 +119,15 @@ async def test_the_line_to_read_first_shows_its_end_in_a_narrow_terminal(view, w
         assert "for good" in user.screen and "not the point" not in user.screen
         await user.enter("alook here")
         assert "✎ look here" in user.screen
+
+
+async def test_the_panel_wraps_a_long_cause_and_names_no_detector(view, write):
+    cause = f"cannot start worker 7: {'while loading the next part of the index: ' * 4}No space left on device"
+    clock = Clock()
+    lines = [*clock.lines("INFO served {n}", times=400), *clock.lines(f"FATAL {cause}")]
+    async with view(write("a.log", *lines), size=(80, 24), detector=("severity",)) as user:
+        panel = " ".join(user.screen.partition("─ Incident")[2].split())
+        assert f"cause {cause}" in panel
+        assert "severity" not in panel
+        await user.press("i")
+        assert "severity" in user.screen

@@ -65,10 +65,10 @@ async def test_filters_stack_count_undo_and_switch_off(view, shop):
 async def test_a_trace_is_filtered_as_one_record(view, shop):
     async with view(*shop) as user:
         await user.enter("&Pool.java")
-        assert user.screen.count("checkout failed") == 5
+        assert user.screen.count("ERROR checkout failed") == 5
         await user.press("backspace")
         await user.enter("&!Pool.java")
-        assert "595 shown" in user.screen and "checkout" not in user.screen
+        assert "595 shown" in user.screen and "ERROR checkout" not in user.screen
 
 
 async def test_one_key_filters(view, shop):

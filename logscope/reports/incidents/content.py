@@ -12,6 +12,7 @@ from logscope.analysis.findings import Incident, Report
 from logscope.parsing.time.zones import to_datetime, zone_named
 from logscope.redaction import mask_secrets
 from logscope.reports.context_secrets import NEARBY_RECORDS
+from logscope.reports.incidents.rows import Row, account_rows, detail_rows, routine_rows
 from logscope.reports.sanitize import CONTEXT_LINES, shareable, shareable_incident, shareable_lines, shareable_report
 from logscope.store.log import Log, Record
 from logscope.store.query.histogram import Timeline
@@ -34,6 +35,22 @@ class Line:
 
 
 @dataclass(frozen=True)
+class PlacedRow:
+    """A `Row` with its line's place, time and note as text."""
+
+    label: str
+    text: str
+    is_quote: bool
+    place: str = ""
+    when: str = ""
+    note: str = ""
+
+    @property
+    def facts(self) -> list[str]:
+        return [fact for fact in (self.when, self.note) if fact]
+
+
+@dataclass(frozen=True)
 class Entry:
     """An incident with the lines around the one to read first."""
 
@@ -42,6 +59,7 @@ class Entry:
     excerpt: list[Line]
     landing: str
     """The line to read first, in its most readable form."""
+    rows: list[PlacedRow]
 
     @property
     def place(self) -> str:
@@ -51,6 +69,10 @@ class Entry:
     def facts(self) -> list[str]:
         outcome = {True: "recovered", False: "not recovered", None: ""}[self.incident.recovered]
         return [fact for fact in (self.when, "still going" if self.incident.open else outcome) if fact]
+
+    @property
+    def details(self) -> list[PlacedRow]:
+        return [PlacedRow(row.label, row.text, row.is_quote) for row in detail_rows(self.incident)]
 
     @property
     def further_evidence(self) -> list[str]:
@@ -79,8 +101,9 @@ class ReportContent:
         top: int | None = None,
         width: int = 80,
         colour: bool = False,
+        verbose: bool = False,
     ) -> None:
-        self.width, self.colour = width, colour
+        self.width, self.colour, self.verbose = width, colour, verbose
         self.log = log
         self.mask = mask
         self.report = shareable_report(replace(report, incidents=report.incidents[:top]), mask, log)
@@ -92,6 +115,15 @@ class ReportContent:
     @cached_property
     def entries(self) -> list[Entry]:
         return [_entry(self.log, shared, self.mask) for shared in self.report.incidents]
+
+    @property
+    def is_calm(self) -> bool:
+        return set(self.severities) <= {"low"}
+
+    @cached_property
+    def routine(self) -> list[PlacedRow]:
+        """Only for a log without a failure. Otherwise each incident says what it ignored."""
+        return _placed(self.log, routine_rows(self.report.routine if self.is_calm else None))
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -121,9 +153,9 @@ class ReportContent:
         if not self.report.records:
             return "There are no records to look at."
         if not self.severities:
-            return "No incidents: nothing in this log stands out."
-        if set(self.severities) == {"low"}:
-            return f"No sign of a failure. {counted(len(self.severities), 'minor incident')} may be worth a look."
+            return "No incidents: nothing went wrong, as far as this log shows."
+        if self.is_calm:
+            return f"No sign of a failure. {counted(len(self.severities), 'minor event')} may be worth a look."
         tally = [f"{self.severities.count(name):,} {name}" for name in dict.fromkeys(self.severities)]
         return f"{counted(len(self.severities), 'incident')}: {', '.join(tally)}."
 
@@ -184,14 +216,23 @@ def _entry(log: Log, incident: Incident, mask: bool) -> Entry:
     when = period(log, incident.start, incident.end)
     if not when and incident.last_line > incident.first_line:
         when = f"lines {incident.first_line}–{incident.last_line}"
+    rows = _placed(log, account_rows(incident))
     if incident.record not in log.ids:
         kept = "".join(incident.evidence[:1]).partition("\n")[0]
-        return Entry(incident, when, [Line(incident.line, kept, True)], kept)
+        return Entry(incident, when, [Line(incident.line, kept, True)], kept, rows)
     excerpt = _excerpt(log, incident, mask)
     landing = next((line.text for line in excerpt if line.landing), "")
     if landing.startswith('{"') and (flattened := _flattened(log.record(incident.record), mask)):
         landing = shareable(flattened, mask)
-    return Entry(incident, when, excerpt, landing)
+    return Entry(incident, when, excerpt, landing, rows)
+
+
+def _placed(log: Log, rows: Sequence[Row]) -> list[PlacedRow]:
+    def placed(row: Row) -> PlacedRow:
+        at = (f"{row.at.source}:{row.at.line}", period(log, row.at.time, None), row.at.note) if row.at else ()
+        return PlacedRow(row.label, row.text, row.is_quote, *at)
+
+    return [placed(row) for row in rows]
 
 
 def _flattened(record: Record, mask: bool) -> str | None:

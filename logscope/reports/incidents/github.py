@@ -9,10 +9,9 @@ def render(content: ReportContent) -> str:
     lines = []
     for entry in content.entries:
         incident = entry.incident
-        reasons = [f"{label}: {text}" for label, text in incident.suspect_rows]
-        reasons += [f"{reason.detector}: {reason.text}" for reason in incident.reasons]
+        reasons = [f"{row.label}: {' · '.join(filter(None, [row.text, row.place, *row.facts]))}" for row in entry.rows]
         message = _data("\n".join([f"{entry.place}: {entry.landing}", *reasons]))
-        properties = f"file={_property(incident.source)},line={incident.line},title={_property(incident.title)}"
+        properties = f"file={_property(incident.source)},line={incident.line},title={_property(incident.headline)}"
         lines.append(f"::{_COMMANDS[incident.severity]} {properties}::{message}\n")
     return "".join(lines)
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from logscope.analysis.account import Account, Routine, Statement
 from logscope.analysis.findings import Incident
 from logscope.reports.incidents.content import ReportContent
 
@@ -18,6 +19,7 @@ def render(content: ReportContent) -> str:
         "complete": content.report.complete,
         "sources": content.sources,
         "incidents": [incident_data(incident) for incident in content.report.incidents],
+        "ignored": _routine_data(content.report.routine),
         "omitted": content.omitted,
         "notes": [{"place": note.place, "text": note.text, "lines": note.lines} for note in content.notes],
         "notices": [notice.text for notice in content.report.notices],
@@ -43,7 +45,29 @@ def incident_data(incident: Incident) -> dict[str, Any]:
         "evidence": list(incident.evidence),
         "context": incident.context,
         "recovered": incident.recovered,
+        "account": incident.account and _account_data(incident.account),
     }
+
+
+def _account_data(account: Account) -> dict[str, Any]:
+    return {
+        "headline": account.headline,
+        "cause": account.cause and _statement_data(account.cause),
+        "sign": account.sign and _statement_data(account.sign),
+        "effects": [_statement_data(each) for each in account.effects],
+        "impact": [_statement_data(each) for each in account.impact],
+        "ignored": _routine_data(account.ignored),
+    }
+
+
+def _routine_data(routine: Routine | None) -> dict[str, Any] | None:
+    return asdict(routine) | {"examples": [_statement_data(each) for each in routine.examples]} if routine else None
+
+
+def _statement_data(statement: Statement) -> dict[str, Any]:
+    data = asdict(statement) | {"time": _stamp(statement.time)}
+    del data["record"]  # an id means nothing outside this run
+    return data
 
 
 def _stamp(moment: datetime | None) -> str | None:

@@ -7,10 +7,11 @@ from typing import Any, Literal
 from click import style
 
 from logscope.analysis.findings import Finding, Incident, Report
+from logscope.analysis.telling.real_words import account_of_finding
 from logscope.reports.incidents.content import describe
 from logscope.reports.incidents.json import JSON_VERSION, incident_data
-from logscope.reports.incidents.text import clip, incident_block, wrap
-from logscope.reports.sanitize import shareable, shareable_incident
+from logscope.reports.incidents.text import clip, draw_rows, incident_block, wrap
+from logscope.reports.sanitize import shareable_incident
 from logscope.store.log import Log
 
 GROWTH_SECONDS = 10.0  # an incident that only grows is announced no more often than this
@@ -24,6 +25,8 @@ class Event:
     """False when the incident's severity, line and first suspect are as they were."""
     joined: Finding | None = None
     """A strong finding of a kind that the incident did not have."""
+    impact: bool = False
+    """Requests have begun to suffer."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class _Announced:
     incident: Incident
     at: float
     closed: bool
+    had_impact: bool
 
 
 class EventTracker:
@@ -53,6 +57,8 @@ class EventTracker:
                 continue
             elif _headline(incident) != _headline(announced.incident):
                 yield Event("update", incident)
+            elif _has_impact(incident) and not announced.had_impact:
+                yield Event("update", incident, notable=False, impact=True)
             elif joined := _joined(announced.incident, incident):
                 yield Event("update", incident, notable=False, joined=joined)
             elif not closed:
@@ -61,7 +67,12 @@ class EventTracker:
                 yield Event("update", incident, notable=False)
             if closed:
                 yield Event("close", incident)
-            self._announced[incident.id] = _Announced(incident, now, closed)
+            had_impact = _has_impact(incident) or bool(announced and not announced.closed and announced.had_impact)
+            self._announced[incident.id] = _Announced(incident, now, closed, had_impact)
+
+
+def _has_impact(incident: Incident) -> bool:
+    return bool(incident.account and incident.account.impact)
 
 
 def _became_more_severe(before: Incident, after: Incident) -> bool:
@@ -78,7 +89,12 @@ def _joined(before: Incident, after: Incident) -> Finding | None:
 
 
 def _headline(incident: Incident) -> object:
-    return incident.severity, incident.source, incident.line, [each.name for each in incident.suspects[:1]]
+    return (
+        incident.severity,
+        incident.source,
+        incident.line,
+        [(each.name, each.is_likely) for each in incident.suspects[:1]],
+    )
 
 
 def _extent(incident: Incident) -> object:
@@ -90,14 +106,20 @@ def event_data(event: Event, mask: bool, backlog: bool, log: Log | None = None) 
     return {"version": JSON_VERSION, "event": event.kind, "backlog": backlog, **incident}
 
 
-def event_text(event: Event, log: Log, mask: bool, width: int) -> str:
+def event_text(event: Event, log: Log, mask: bool, width: int, verbose: bool = False) -> str:
     label = f"#{event.incident.id}"
     if event.joined:
-        reason = shareable(event.joined.reason, mask)
-        return "\n    ".join(wrap(f"{label:<3} also  {reason}", width - 4, 3)) + "\n\n"
-    if not event.notable:
+        alone = replace(event.incident, account=account_of_finding(log, event.joined))
+        text = shareable_incident(alone, mask, log).headline
+        return "\n    ".join(wrap(f"{label:<3} also  {text}", width - 4, 3)) + "\n\n"
+    if not (event.notable or event.impact):
         return ""
     entry = describe(log, replace(event.incident, open=False), mask)
+    impact = draw_rows([row for row in entry.rows if row.label == "impact"], width, None)
     if event.kind == "close":
-        return style(clip(" · ".join([f"{label:<3} closed", *entry.facts]), width), dim=True) + "\n\n"
-    return "\n".join(incident_block(entry, label if event.kind == "open" else f"{label} now", width)) + "\n\n"
+        lines = [style(clip(" · ".join([f"{label:<3} closed", *entry.facts]), width), dim=True), *impact]
+    elif event.impact:
+        lines = ["\n    ".join(wrap(f"{label} now  {entry.incident.headline}", width - 4, 3)), *impact]
+    else:
+        lines = incident_block(entry, label if event.kind == "open" else f"{label} now", width, verbose=verbose)
+    return "\n".join(lines) + "\n\n"

@@ -1,16 +1,18 @@
 """The report for a terminal. It is styled throughout, and unstyled afterwards where colour is unwanted."""
 
 import re
+from collections.abc import Sequence
 
 from click import style, unstyle
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from logscope.reports.incidents.content import Entry, ReportContent
+from logscope.reports.incidents.content import Entry, PlacedRow, ReportContent
+from logscope.reports.incidents.rows import KEY_LABELS
 from logscope.store.query.histogram import count_timeline, sparkline
 from logscope.wording import counted
 
 SEVERITY_COLOURS = {"high": "red", "medium": "yellow", "low": "cyan"}
-_MAX_REASONS = {"high": 5, "medium": 3, "low": 2}
+_QUOTE_ROWS, _OTHER_ROWS = 9, 3  # the first holds all that an account quotes of a line, at 80 columns
 _MIN_CHART_RECORDS = 100
 _INDENT = "    "
 _CHART_LABEL = 8
@@ -25,10 +27,11 @@ def render(content: ReportContent) -> str:
         lines = [*(style(row, bold=True) for row in wrap(subject, width)), facts]
     if rows := chart(content, width):
         lines += ["", *rows]
-    calm = set(content.severities) <= {"low"}
-    lines += ["", style(content.verdict, bold=True, fg="green" if calm and content.report.records else None)]
+    is_good = content.is_calm and content.report.records
+    lines += ["", style(content.verdict, bold=True, fg="green" if is_good else None)]
+    lines += draw_rows(content.routine, width, None)
     for entry in content.entries:
-        lines += ["", *incident_block(entry, f"{entry.incident.rank}.", width)]
+        lines += ["", *incident_block(entry, f"{entry.incident.rank}.", width, verbose=content.verbose)]
     if notes := content.notes:
         lines += ["", style("Notes", bold=True)]
         for note in notes:
@@ -66,34 +69,59 @@ def _chart_row(label: str, bars: str) -> str:
     return style(label.ljust(_CHART_LABEL), dim=True) + bars
 
 
-def incident_block(entry: Entry, label: str, width: int) -> list[str]:
+def incident_block(entry: Entry, label: str, width: int, *, verbose: bool = False) -> list[str]:
     incident = entry.incident
-    colour = SEVERITY_COLOURS[incident.severity]
+    colour, is_minor = SEVERITY_COLOURS[incident.severity], incident.severity == "low"
     lead = f"{label:<3} {incident.severity.upper()}  "
-    first, *rest = wrap(incident.title, width - len(lead), 3)
-    lines = [style(lead, fg=colour, bold=True) + style(first, bold=True)]
-    lines += [" " * len(lead) + style(row, bold=True) for row in rest]
-
-    # The place is never broken, so that terminals and editors can open it.
-    place, facts = _INDENT + entry.place, " · ".join(entry.facts)
-    if facts and cell_len(f"{place} · {facts}") > width:
-        lines += [place, _INDENT + style(facts, dim=True)]
-    else:
-        lines.append(place + (style(f" · {facts}", dim=True) if facts else ""))
-    gutter = _INDENT + style("│ ", fg=colour)
-    lines += [gutter + row for row in wrap(entry.landing.strip(), width - len(_INDENT) - 2, 4)]
-
-    reasons = [(reason.detector, reason.text) for reason in incident.reasons[: _MAX_REASONS[incident.severity]]]
-    if more := len(incident.reasons) - len(reasons):
-        reasons.append(("", f"and {counted(more, 'more reason')}"))
-    if incident.context:
-        reasons.append(("context", incident.context))
-    reasons = [*incident.suspect_rows, *reasons]
-    name_width = max((cell_len(name) for name, _ in reasons), default=0) + 2
-    for name, text in reasons:
-        first, *rest = _hanging(" " * (len(_INDENT) + name_width), text, width, 3)
-        lines += [_INDENT + style(set_cell_size(name, name_width), fg="cyan") + first.lstrip(), *rest]
+    first, *rest = wrap(incident.headline, width - len(lead), 3)
+    lines = [style(lead, fg=colour, bold=True) + style(first, bold=not is_minor)]
+    lines += [" " * len(lead) + style(row, bold=not is_minor) for row in rest]
+    opening, room = incident.account and incident.account.opening, width - len(_INDENT)
+    if not opening or verbose:
+        lines += [_INDENT + row for row in _joined([entry.place, *entry.facts], room)]
+        gutter = _INDENT + style("│ ", fg=colour)
+        lines += [gutter + row for row in wrap(entry.landing.strip(), room - 2, _QUOTE_ROWS)]
+    elif is_minor and opening.text in incident.headline and len(entry.rows) == 1:
+        reference = _joined([entry.place, *entry.facts, opening.note], room)
+        return lines + [_INDENT + style(row, dim=True) for row in reference]
+    elif entry.facts:
+        lines.append(_INDENT + style(" · ".join(entry.facts), dim=True))
+    lines += draw_rows(entry.rows, width, colour)
+    if verbose:
+        lines += [
+            "",
+            *draw_rows(entry.details, width, colour),
+        ]
     return lines
+
+
+def draw_rows(rows: Sequence[PlacedRow], width: int, colour: str | None) -> list[str]:
+    label_width = max((cell_len(row.label) for row in rows), default=0) + 2
+    indent, lines = " " * (len(_INDENT) + label_width), []
+    room = width - len(indent)
+    for row in rows:
+        is_key = row.label in KEY_LABELS
+        texts = wrap(row.text, room, _QUOTE_ROWS if row.is_quote else _OTHER_ROWS)
+        styled = [style(text, fg=colour) if is_key else text for text in texts]
+        reference = [row.place, *(row.facts if row.is_quote else ())] if row.place else []
+        if reference and cell_len(f"{texts[-1]}  {' · '.join(reference)}") <= room:
+            styled[-1] += "  " + style(" · ".join(reference), dim=True)
+        elif reference:
+            styled += [style(text, dim=True) for text in _joined([row.place, *row.facts], room)]
+        lines.append(_INDENT + style(set_cell_size(row.label, label_width), fg="cyan") + styled[0])
+        lines += [indent + text for text in styled[1:]]
+    return lines
+
+
+def _joined(reference: Sequence[str], width: int) -> list[str]:
+    """A place and its facts. The place is never broken, so that terminals and editors can open it."""
+    rows = [reference[0]]
+    for fact in filter(None, reference[1:]):
+        if cell_len(joined := f"{rows[-1]} · {fact}") <= width:
+            rows[-1] = joined
+        else:
+            rows += wrap(fact, width, _OTHER_ROWS)
+    return rows
 
 
 def _hanging(indent: str, text: str, width: int, max_rows: int) -> list[str]:
@@ -107,7 +135,7 @@ def wrap(text: str, width: int, max_rows: int = 10) -> list[str]:
     for word in re.findall(r" *[^ ]+", text):
         if cell_len(rows[-1] + word) <= width:
             rows[-1] += word
-        elif cell_len(word) <= width // 2:
+        elif cell_len(word) <= width and rows[-1].strip():
             rows.append(word.lstrip())
         else:
             rows[-1:] = chop_cells(rows[-1] + word, width)

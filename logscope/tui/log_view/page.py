@@ -58,7 +58,7 @@ class LogPage(Page):
         header = draw_header(state, width, palette)
         chart = self.groups.timeline.draw_volume(width, height)
         bars = draw_filter_and_selection_bars(state, width, palette, filtering=self.viewer.jobs.is_running("filter"))
-        panel = self._draw_panel(width, min(height // 3, 12)) if self.groups.display.panel and height >= 12 else []
+        panel = self._draw_panel(width, min(height * 2 // 5, 14)) if self.groups.display.panel and height >= 12 else []
         self._timeline_ys = range(1, 1 + len(chart) + 2 * bool(chart))
         top = self._timeline_ys.stop + len(bars)
         log = self.pane.draw(width, max(height - top - len(panel), 0))

@@ -1,14 +1,15 @@
-"""The page that lists every incident, with all the reasons and evidence of the chosen one."""
+"""The page that lists every incident, with the account, reasons and evidence of the chosen one."""
 
 from rich.text import Text
 
+from logscope.reports.incidents.rows import account_rows
 from logscope.reports.printable import printable
 from logscope.tui.pages.base import LogCommands
 from logscope.tui.state.record_cache import clipped
 from logscope.tui.widgets.drawing import (
     paragraph,
 )
-from logscope.tui.widgets.incident_text import draw_headline, draw_no_incidents, draw_reasons, with_legend
+from logscope.tui.widgets.incident_text import draw_headline, draw_no_incidents, draw_reasons, draw_rows, with_legend
 from logscope.tui.widgets.list_page import ListPage
 from logscope.tui.widgets.page import Viewer
 from logscope.wording import counted
@@ -45,11 +46,10 @@ class IncidentsPage(ListPage):
     def draw_details(self, width: int, height: int) -> list[Text]:
         incident, palette = self.state.incidents[self.index], self.palette
         place = self.section(printable(f"{incident.source}:{incident.line}"), width)
-        lines = [with_legend(place, incident, width, palette)]
-        lines += [
-            *paragraph(incident.title, width, palette.strong),
-            *draw_reasons(incident, self.state, width, palette, wrap=True),
-        ]
+        told = draw_rows(account_rows(incident), self.state, width, palette) if incident.account else []
+        lines = [place, *paragraph(incident.headline, width, palette.strong), *(line for row in told for line in row)]
+        lines += [Text(), with_legend(self.section("Reasons, by detector", width), incident, width, palette)]
+        lines += draw_reasons(incident, width, palette)
         if incident.evidence:
             lines += [Text(), self.section("Evidence", width)]
             lines += [Text(" " + clipped(text.partition("\n")[0]), palette.soft) for text in incident.evidence]

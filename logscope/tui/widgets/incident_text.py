@@ -1,11 +1,15 @@
-"""An incident's headline and reasons, as drawn in both the panel and the incidents page."""
+"""An incident's headline, account and reasons, as drawn in both the panel and the incidents page."""
 
 import re
+from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
 from logscope.analysis.findings import Incident, Reason
+from logscope.parsing.templates.causes import split_cause
+from logscope.reports.incidents.rows import KEY_LABELS, Row, detail_rows, gist
 from logscope.reports.printable import printable
 from logscope.store.query.histogram import BLOCKS
 from logscope.tui.state.snapshot import Phase
@@ -16,6 +20,8 @@ from logscope.wording import lasting
 
 _NAME_WIDTH = 12
 _INDENT = 5
+_URGENT = (KEY_LABELS, ("suspect", "perhaps", "or"), ("impact",), ("why", "also"), ("effect", "then"), ("ignored",))
+_ROWS_BESIDE_CAUSE = 2  # for the suspect and the impact
 
 
 def draw_no_incidents(state: ViewState, palette: Palette) -> Text:
@@ -34,7 +40,8 @@ def draw_headline(incident: Incident, state: ViewState, width: int, palette: Pal
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if state.log.has_time else f"line {incident.line:,}  ", palette.muted),
     )
-    left.append(_shortened(incident.title, state, width - left.cell_len), palette.strong if chosen else palette.soft)
+    title = incident.headline if chosen else gist(incident)
+    left.append(_shortened(title, state, width - left.cell_len), palette.strong if chosen else palette.soft)
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
     facts = ", ".join(filter(None, [lasting(seconds) if seconds >= 1 else "", outcome]))
@@ -42,25 +49,97 @@ def draw_headline(incident: Incident, state: ViewState, width: int, palette: Pal
     return left_and_right(left, Text(f"  {facts} " if has_room else "", palette.muted), width)
 
 
-def draw_reasons(incident: Incident, state: ViewState, width: int, palette: Palette, *, wrap: bool) -> list[Text]:
-    context = [Reason("just before", incident.context)] if incident.context else []
-    suspects = [Reason(label, text) for label, text in incident.suspect_rows]
-    # The panel has room for few rows, so there the other candidates come last.
-    first, others = (suspects, []) if wrap else (suspects[:1], suspects[1:])
-    reasons = [*first, *incident.reasons[:2], *context, *incident.reasons[2:], *others]
-    name_width = min(max((len(reason.detector) for reason in reasons), default=0), _NAME_WIDTH) + 1
+def draw_rows(rows: Sequence[Row], state: ViewState, width: int, palette: Palette) -> list[list[Text]]:
+    """The lines of each row, in full."""
+    label_width, drawn = _label_width(rows), []
+    for row in rows:
+        label, reference = _label(row.label, label_width, palette), _reference(row, state)
+        room = _room(label, width)
+        parts = paragraph(row.text, room, _style(row, palette), 0)
+        if reference and parts[-1].cell_len + cell_len(reference) + 2 <= room:
+            parts[-1].append(f"  {printable(reference)}", palette.muted)
+        elif reference:
+            parts += paragraph(reference, room, palette.muted, 0)
+        drawn.append(_labelled(label, parts))
+    return drawn
+
+
+def draw_rows_within(rows: Sequence[Row], state: ViewState, width: int, height: int, palette: Palette) -> list[Text]:
+    """The cause is wrapped. The other rows get one line each, the most urgent first, and then what room is left."""
+    order = sorted(range(len(rows)), key=lambda place: _urgency(rows, place))
+    label_width, drawn = _label_width(rows), dict[int, list[Text]]()
+    for place in order:
+        row, left = rows[place], height - sum(map(len, drawn.values()))
+        if left <= 0:
+            break
+        label = _label(row.label, label_width, palette)
+        most = max(left - _ROWS_BESIDE_CAUSE, min(left, 2)) if row.label in KEY_LABELS and not drawn else 1
+        drawn[place] = _labelled(label, _cut(row, state, _room(label, width), most, palette))
+    for place, full in sorted(enumerate(draw_rows(rows, state, width, palette)), key=lambda each: order.index(each[0])):
+        if place in drawn and sum(map(len, drawn.values())) - len(drawn[place]) + len(full) <= height:
+            drawn[place] = full
+    return [line for place in sorted(drawn) for line in drawn[place]]
+
+
+def _cut(row: Row, state: ViewState, width: int, most: int, palette: Palette) -> list[Text]:
+    """At most so many lines. A quoted line loses its middle, since its root cause comes last."""
+    style = _style(row, palette)
+    parts = paragraph(row.text, width, style, 0)
+    if len(parts) <= most:
+        place = f"  {row.at.source}:{row.at.line}" if row.at else ""
+        if parts[-1].cell_len + cell_len(place) <= width:
+            parts[-1].append(printable(place), palette.muted)
+        return parts
+    if most > 1:
+        return [*parts[: most - 1], fit(Text(truncate_start(printable(row.text), width), style), width)]
+    text = (split_cause(row.text)[1] or row.text) if row.is_quote else row.text
+    return [fit(Text(_shortened(text, state, width), style), width)]
+
+
+def draw_reasons(incident: Incident, width: int, palette: Palette) -> list[Text]:
+    """Each reason under its detector's name, with bars for the usual and the observed value."""
+    rows = detail_rows(incident)
+    charts = [Text()] * len(incident.suspects) + [_chart(each, palette, wide=width >= 110) for each in incident.reasons]
     lines = []
-    for reason in reasons:
-        chart = _chart(reason, palette, wide=width >= 110)
-        lead = Text.assemble(" " * _INDENT, fit(Text(printable(reason.detector), palette.muted), name_width), " ")
-        room = width - lead.cell_len - chart.cell_len
-        if wrap:
-            parts = paragraph(reason.text, room, palette.soft, 0)
-        else:
-            parts = [Text(_shortened(reason.text, state, room), palette.soft)]
-        lines.append(left_and_right(lead + parts[0], chart, width))
-        lines += [Text.assemble(" " * lead.cell_len, part) for part in parts[1:]]
+    for row, chart in zip(rows, charts, strict=True):
+        label = _label(row.label, _label_width(rows), palette)
+        parts = paragraph(row.text, width - label.cell_len - chart.cell_len, palette.soft, 0)
+        first, *rest = _labelled(label, parts)
+        lines += [left_and_right(first, chart, width), *rest]
     return lines
+
+
+def _urgency(rows: Sequence[Row], place: int) -> tuple[int, int]:
+    """The first row of each kind comes before the second of any."""
+    kinds = [next((n for n, labels in enumerate(_URGENT) if row.label in labels), len(_URGENT)) for row in rows]
+    return kinds[:place].count(kinds[place]) + (kinds[place] == len(_URGENT)), kinds[place]
+
+
+def _room(label: Text, width: int) -> int:
+    return max(width - label.cell_len - 1, 8)
+
+
+def _labelled(label: Text, parts: Sequence[Text]) -> list[Text]:
+    return [label + parts[0], *(Text.assemble(" " * label.cell_len, part) for part in parts[1:])]
+
+
+def _label_width(rows: Sequence[Row]) -> int:
+    return min(max((len(row.label) for row in rows), default=0), _NAME_WIDTH) + 1
+
+
+def _label(label: str, width: int, palette: Palette) -> Text:
+    return Text.assemble(" " * _INDENT, fit(Text(printable(label), palette.muted), width), " ")
+
+
+def _style(row: Row, palette: Palette) -> Style:
+    return palette.plain if row.label in (*KEY_LABELS, "impact") else palette.soft
+
+
+def _reference(row: Row, state: ViewState) -> str:
+    if row.at is None:
+        return ""
+    when = state.time_label(row.at.record) if row.at.time and row.at.record in state.log.ids else ""
+    return " · ".join(filter(None, [f"{row.at.source}:{row.at.line}", when, row.at.note]))
 
 
 def _shortened(sentence: str, state: ViewState, width: int) -> str:

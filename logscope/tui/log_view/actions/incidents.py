@@ -8,6 +8,7 @@ from rich.style import Style
 
 from logscope.analysis.findings import Incident, Report
 from logscope.errors import LogscopeError
+from logscope.reports.incidents.rows import gist
 from logscope.tui.log_view.actions.base import Actions
 from logscope.tui.log_view.actions.display import DisplayActions
 from logscope.tui.log_view.actions.navigation import NavigationActions
@@ -56,12 +57,12 @@ class IncidentActions(Actions):
                 state.following = False
                 self.pane.viewport.to_start()
             elif fresh:
-                self._announce(f"Press ] for the top incident: {fresh[0].title}", self.viewer.palette.plain)
+                self._announce(f"Press ] for the top incident: {gist(fresh[0])}", self.viewer.palette.plain)
         elif fresh and not first and snapshot.phase is Phase.FOLLOWING:
             if state.following:
                 state.incident_id, self._visited = fresh[0].id, None
             style = self.viewer.palette.severity[fresh[0].severity]
-            self._announce(f"New {fresh[0].severity} incident: {fresh[0].title}", style)
+            self._announce(f"New {fresh[0].severity} incident: {gist(fresh[0])}", style)
 
     def visit(self, incident: Incident) -> None:
         self.state.incident_id = self._visited = incident.id
