@@ -25,12 +25,13 @@ def clipped(text: str, width: int) -> str:
 def quote(text: str) -> str:
     """One line in quotation marks, clipped to fit a title.
 
-    A secret is left in only if reports will still mask it. `--no-mask` and the viewer can then show it.
+    A secret is left in only if reports will still mask it within a sentence.
+    `--no-mask` and the viewer can then show it.
     """
     header, cause = split_cause(text)
     text = clean_text(header[:8192]) + (cause and CAUSE_SEPARATOR + clean_text(cause[:8192]))
     plain, safe = _quoted(text), _quoted(shareable_template(text))
-    return plain if plain == safe or mask_secrets(plain) == safe else safe
+    return plain if plain == safe or mask_secrets(f"in {plain}, say") == f"in {safe}, say" else safe
 
 
 def _quoted(text: str) -> str:

@@ -84,7 +84,10 @@ class Diagnosis:
         return round(max(float(self.troubles[index]), least), _DIGITS)
 
     def has_long_history(self, row: int) -> bool:
-        return bool(self.window.ids.start or self.window.time[row] - self._beginning >= _LONG_HISTORY_US)
+        """In its own process's log, since logs that were fetched together may reach back very differently."""
+        window = self.window
+        earlier = window.rows_of_writer[int(window.writer[row])][0]
+        return bool(window.ids.start or window.time[row] - window.time[earlier] >= _LONG_HISTORY_US)
 
     def can_dismiss(self, index: int) -> bool:
         """Whether the log gives any ground to call a group harmless. If not, its detector's score stands."""
@@ -106,10 +109,6 @@ class Diagnosis:
         is_background = _is_spread(group, LEAST_REPEATS) and seen.share_of_lines < _MOST_CHRONIC_SHARE
         is_grave = seen.unreachable or seen.never_routine or seen.last_words
         return is_background and not is_grave and last - first >= _LONG_HISTORY_US
-
-    @cached_property
-    def _beginning(self) -> int:
-        return int(self.window.time.min())
 
     @cached_property
     def _routine(self) -> set[int]:
