@@ -114,7 +114,7 @@ class Author:
 
     def _remarks(self, incident: Incident, words: RealWords) -> tuple[str, ...]:
         remarks = [each.text for each in incident.reasons[1:] if each.detector not in self._signals]
-        return tuple(dict.fromkeys(map(words.of, remarks[:_MAX_REMARKS])))
+        return tuple(dict.fromkeys(words.whole(remarks)))[:_MAX_REMARKS]
 
     def _source(self, record: int) -> int:
         return int(self._log.columns(np.array([record])).stream[0])

@@ -67,7 +67,9 @@ def harm_of(log: Log, access: AccessLogs, incident: Incident, span: tuple[int, i
         return Harm()
     time = columns.time if log.has_time else columns.ids * UNTIMED_STEP_US
     start, end = (span[0] // SECOND_US * SECOND_US, span[1] + SECOND_US) if log.has_time else span
-    is_during, failed = (time >= start) & (time <= end), columns.flags & Flag.SERVER_ERROR.value > 0
+    # A stamp in whole seconds may lie just before the start of an incident that its request was part of.
+    is_during = (time >= np.where(time % SECOND_US == 0, start, span[0])) & (time <= end)
+    failed = columns.flags & Flag.SERVER_ERROR.value > 0
     streams = {stream: rows[time[rows] <= end] for stream, rows in access.rows(columns, time).items()}
     during = {stream: own for stream, rows in streams.items() if len(own := rows[is_during[rows]]) >= _LEAST_SUFFERING}
     found: dict[int, Harm] = {}

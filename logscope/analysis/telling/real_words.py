@@ -36,7 +36,14 @@ class RealWords:
         return sentence
 
     def of(self, sentence: str, shown: Collection[str] = ()) -> str:
-        """A clause that ends by quoting one of the `shown` templates is left out."""
+        """A clause that ends by quoting one of the `shown` templates is left out. An unknown slot becomes `…`."""
+        return self._filled(sentence, shown).replace(_UNKNOWN, "…")
+
+    def whole(self, sentences: Iterable[str]) -> list[str]:
+        """Only those that can be put entirely in real words."""
+        return [text for each in sentences if _UNKNOWN not in (text := self._filled(each, ()))]
+
+    def _filled(self, sentence: str, shown: Collection[str]) -> str:
         if not (_SLOT.search(sentence) or (shown and '"' in sentence)):
             return sentence
         known = {
@@ -62,10 +69,10 @@ class RealWords:
 
 
 def _without_unknown(sentence: str) -> str:
-    """Ends a sentence before the clause that has a slot left. In its first clause, a slot becomes an ellipsis."""
+    """Ends a sentence before the clause that has a slot left. The first clause always stays."""
     breaks = [each.start() for each in re.finditer("[,;] ", sentence[: max(sentence.find(_UNKNOWN), 0)])]
     stop = max((at for at in breaks if sentence.count('"', 0, at) % 2 == 0), default=len(sentence))
-    return sentence[:stop].replace(_UNKNOWN, "…")
+    return sentence[:stop]
 
 
 def account_of_finding(log: Log, finding: Finding) -> Account:
