@@ -37,6 +37,13 @@ ifdef CASES
 	$(BIN)/logscope train $(CASES) --method failure-line -o exported_models/failure-line
 	cp build/card.md exported_models/failure-line/card.md
 endif
+ifdef TRACES
+	rm -rf build/lab
+	$(BIN)/python -m benchmarks.lab unpack build/lab --starts
+	cp exported_models/ranking/card.md build/card.md
+	$(BIN)/logscope train build/lab $(TRACES) --method ranking --set fresh=true -o exported_models/ranking
+	cp build/card.md exported_models/ranking/card.md
+endif
 ifdef MESSAGES
 	cp exported_models/message-words/card.md build/card.md
 	$(BIN)/logscope train $(MESSAGES)/*.xz --method message-words -o exported_models/message-words

@@ -167,8 +167,8 @@ def awaits_baseline(log: Log, settings: Settings) -> bool:
 
 def open_baseline(log: Log, settings: Settings) -> Baseline | None:
     """A saved profile, other logs, or the start of `log`."""
+    from logscope.analysis.attribution.diagnoser import WINDOW_RECORDS
     from logscope.analysis.baseline.profile import Baseline, is_profile
-    from logscope.analysis.diagnosis.diagnoser import WINDOW_RECORDS
     from logscope.analysis.diagnosis.reading import read_trail
     from logscope.store.query.column_filters import column_test
     from logscope.store.query.filters import Filter, select

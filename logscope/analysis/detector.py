@@ -11,8 +11,8 @@ from logscope.store.columns import Columns
 from logscope.store.log import Log, Record
 
 if TYPE_CHECKING:
+    from logscope.analysis.attribution.diagnoser import Diagnoser
     from logscope.analysis.baseline.profile import Baseline
-    from logscope.analysis.diagnosis.diagnoser import Diagnoser
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from itertools import count
 
 import numpy as np
 
+from logscope.analysis.attribution.diagnoser import Diagnoser
+from logscope.analysis.attribution.suspects import suspects_of
+from logscope.analysis.attribution.weighing import Weighing
 from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.detector import Detector, LogView
-from logscope.analysis.diagnosis.diagnoser import Diagnoser
 from logscope.analysis.diagnosis.ranker import shipped_ranker
-from logscope.analysis.diagnosis.suspects import suspects_of
-from logscope.analysis.diagnosis.weighing import Weighing
 from logscope.analysis.expected import Expected
 from logscope.analysis.findings import Finding, Incident, Report
 from logscope.analysis.ranking.changes import Change, ChangeTracker

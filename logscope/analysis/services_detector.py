@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from logscope.analysis.attribution.bounds import group_score
 from logscope.analysis.detector import LogView
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.likelihood import certainty
@@ -13,6 +14,7 @@ from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_co
 from logscope.analysis.findings import Finding
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE
 from logscope.model_files.folder import Model
+from logscope.parsing.base.levels import Level
 from logscope.store.log import Log
 from logscope.wording import quote
 
@@ -71,7 +73,7 @@ def _groups(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
     chosen = [
         (index, group)
         for index, group in enumerate(diagnosis.groups)
-        if diagnosis.credence(index) >= CREDIBLE_SCORE
+        if group_score(diagnosis, index) >= CREDIBLE_SCORE
         and (
             len(group.rows) > group.elsewhere
             or diagnosis.evidence[index].last_words
@@ -91,10 +93,12 @@ def _groups(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
             reason = f"{' or '.join(link.callees[:2])}: {say_blamed([(group, len(group.rows))])}"
         else:
             reason = say_course(group, seen, window)
-        is_enough = len(group.rows) >= LEAST_REPEATS or seen.last_words
+        # At info, a program tells of its work, which may well be to kill or to reject something.
+        is_worrying = group.level != Level.INFO or group.call or seen.never_routine
+        is_enough = (is_worrying and len(group.rows) >= LEAST_REPEATS) or seen.last_words
         yield Finding(
             record,
-            min(diagnosis.credence(index), 1 if is_enough else LONE_SCORE),
+            min(group_score(diagnosis, index), 1 if is_enough else LONE_SCORE),
             reason,
             last=window.ids[group.rows[-1]],
             title=quote(summaries[record] or subject),

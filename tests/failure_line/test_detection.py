@@ -181,8 +181,8 @@ def test_a_service_is_left_to_the_signals_even_if_a_build_started_it(banner, bat
     assert run_detector(FailureLineDetector(), [*banner, *service], batch=batch) == []
 
 
-def test_a_service_log_does_not_load_onnxruntime(tmp_path):
-    (tmp_path / "app.log").write_text("\n".join(Clock().lines("INFO packed {n}", "ERROR refused", times=50)))
+def test_a_log_with_nothing_to_judge_does_not_load_onnxruntime(tmp_path):
+    (tmp_path / "app.log").write_text("\n".join(Clock().lines("INFO packed {n}", "INFO sent {n}", times=50)))
     code = "import logscope, sys; logscope.scan('app.log'); print('onnxruntime' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
 

@@ -57,7 +57,8 @@ def group_evidence(
         known = None if window.in_baseline is None else bool(window.in_baseline[first])
         pause, going = window.end - int(times[-1]), still_going(times, window.end)
         is_heard = link is not None and any(last_heard.get(name, 0) > times[-1] + SECOND_US for name in link.callees)
-        came_back, after = last_ready.get(writer, -1) > last, len(ordinary[writer]) - until
+        is_replaced = window.writers[writer].is_previous and not lives.of[group.service].is_down
+        came_back, after = is_replaced or last_ready.get(writer, -1) > last, len(ordinary[writer]) - until
         is_last = (
             not (window.following or came_back)
             and pause <= _FAREWELL_US
@@ -97,7 +98,7 @@ def group_evidence(
                 callee_came_back=is_heard * (1 - going),
                 never_ready=bool(lives.before_ready[last]) and not came_back,
                 ends_the_file=is_last * (1 - scaled(after, 100)),
-                last_words=bool(deaths),
+                last_words=bool(deaths) and not is_replaced,
                 deaths=scaled(len(deaths) - 1, 4),
                 is_down=bool(deaths) and dying[deaths[-1]].is_down,
                 says_stop=says_stop,

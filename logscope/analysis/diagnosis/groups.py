@@ -11,9 +11,12 @@ from logscope.analysis.diagnosis.phrases import FailedCall
 from logscope.analysis.diagnosis.window import Floats, Ints, Window, rows_by
 from logscope.analysis.ranking.parameters import SECOND_US
 
+LONG_HISTORY_US = 600 * SECOND_US
+"""The model learnt from shorter histories. After this long, what is new and what is chronic are plain to see."""
+_MOST_MISSED = 4  # lines that an even spread would have put before the first one
 _MAX_KINDS = 400  # the gravest and most frequent
 _LEAST_CLOCK_RECORDS = 20  # with fewer ordinary lines, a service's traffic is taken from the whole log
-CLEAR_GAIN = 10.0  # of log likelihood: a stretch that is this much denser than the rest is hardly ever chance
+_CLEAR_GAIN = 10.0  # of log likelihood: a stretch that is this much denser than the rest is hardly ever chance
 _LEAST_TIMER_US = 300 * SECOND_US  # a shorter log may be mostly outage, which time alone would take for routine
 _MOST_TOGETHER = 4  # more lines than this in each second are a flood, and not one request
 _MAX_BURSTS = 3  # of one kind; with more, bursts are how it usually comes
@@ -32,6 +35,11 @@ class ErrorGroup:
     """The share of the traffic that came before it."""
     elsewhere: int
     """The records of its kind in the rest of the log."""
+
+    def is_spread(self, least: int) -> bool:
+        """Whether it came at least so often, and neither in a burst nor only late in the log."""
+        is_even = self.began < _CLEAR_GAIN and len(self.rows) * self.first_seen < _MOST_MISSED
+        return is_even and len(self.rows) + self.elsewhere >= least
 
 
 def error_groups(window: Window, lives: Lives) -> list[ErrorGroup]:
@@ -86,7 +94,7 @@ def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterat
             each_second = np.unique(times // SECOND_US, return_counts=True)[1]
             together = float(np.sort(each_second)[len(each_second) // 2]) if len(each_second) > 2 else 1
             gain /= min(together, _MOST_TOGETHER)
-        if gain < CLEAR_GAIN or bursts == _MAX_BURSTS:
+        if gain < _CLEAR_GAIN or bursts == _MAX_BURSTS:
             break
         burst = _widened(places, burst)
         if len(rows[burst]) == len(rows):
@@ -100,7 +108,7 @@ def _widened(places: Floats, burst: slice) -> slice:
     """Takes in each side that is no more than a thinner start or end of the burst, with calm beyond it."""
     start, stop = burst.start, burst.stop
     pace = (places[stop - 1] - places[start]) / (stop - start)
-    if start and (places[start] - places[0]) / start < max(places[0] / CLEAR_GAIN, 3 * pace):
+    if start and (places[start] - places[0]) / start < max(places[0] / _CLEAR_GAIN, 3 * pace):
         start = 0
     rest = len(places) - stop
     if rest and (places[-1] - places[stop - 1]) / rest < max(places[start] / (start + 1) / 3, 3 * pace):

@@ -54,7 +54,7 @@ _CALL_FAILURES = {
     r"|(?:can ?not|can.?t|could ?n.t|n.t able to|not able to|unable to|failed to) (?:re)?(?:connect|reach|establish)"
     r"|connection (?:\w+ )?(?:reset|closed|lost|error|failure|failed|terminated)|closed (?:the )?connection"
     r"|link failure|gone away|lost connection|socket hang up|code = unavailable|connect(?:ion)?(?:error|exception)"
-    r"|error connecting|not connected|failed to make (?:a )?connection",
+    r"|error connecting|not connected|failed to make (?:a )?connection|forcibly closed|retrying (?:to )?connect",
     CallFailure.BAD_REPLY: _TELLING_REPLY.pattern
     + r"|bad gateway|service unavailable|(?:5\d\d|<n>) (?:internal )?server error|server(?:error|exception)"
     r"|(?:returned|responded|answered|status code) (?:with )?(?:5\d\d|<n>)",

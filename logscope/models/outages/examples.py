@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.analysis.diagnosis.causes import candidates_of
+from logscope.analysis.attribution.causes import candidates_of
+from logscope.analysis.attribution.suspects import charges_during
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.ranker import Ranker
-from logscope.analysis.diagnosis.suspects import charges_during
 from logscope.analysis.diagnosis.window import Flags
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE
 from logscope.models.outages.cases import OutageCase

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from logscope.analysis.diagnosis.charges import ChargesByService
+from logscope.analysis.attribution.charges import ChargesByService
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.evidence import scaled
 from logscope.analysis.diagnosis.phrases import Says

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from logscope.analysis.diagnosis.evidence import ServiceEvidence
 
+_LEAST_SAID = 0.1  # weaker evidence counts, but is no ground to name a service
+
 
 @dataclass
 class Charges:
@@ -15,7 +17,7 @@ class Charges:
         """The strongest of a kind counts, since one fault sets off many messages."""
         if value > self.values[kind]:
             self.values[kind] = float(value)
-            if sentence:
+            if sentence and value >= _LEAST_SAID:
                 self.sentences[kind] = sentence
 
     @property

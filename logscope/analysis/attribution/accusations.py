@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logscope.analysis.attribution.charges import ChargesByService
 from logscope.analysis.diagnosis.blame import Link
-from logscope.analysis.diagnosis.charges import ChargesByService
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.evidence import GroupEvidence
 from logscope.analysis.diagnosis.groups import ErrorGroup
@@ -37,14 +37,14 @@ def add_own_errors(charges: ChargesByService, active: Sequence[Active], diagnosi
     lines = sum(each.lines * each.trouble for each in active if not each.seen.failed_request) + 1
     for group, link, seen, trouble, count in active:
         own, told = charges[group.service], diagnosis.window.exits.get(int(group.rows[0]))
-        said = say_errors(group, count) if trouble >= CREDIBLE_SCORE / 2 or len(active) == 1 else ""
+        said = say_errors(group, count)
         if told:  # a supervisor only brings the news
             own.add("is_supervisor", 1)
         elif link and link.wrong_address:
             own.add("wrong_address", trouble, link.wrong_address)
             own.add("own_errors", trouble)
         elif link:
-            own.add("failed_calls", trouble, f"its calls to {' or '.join(link.callees[:2])} fail" * bool(said))
+            own.add("failed_calls", trouble, f"its calls to {' or '.join(link.callees[:2])} fail")
             own.add("calls_unknown", trouble * bool(IP_ADDRESS.fullmatch(link.callees[0])))
             own.add("died_on_a_call", seen.last_words)
         elif seen.credential:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logscope.analysis.attribution.suspects import charges_during
 from logscope.analysis.diagnosis.diagnosis import Cause, Diagnosis
 from logscope.analysis.diagnosis.evidence import CauseEvidence, scaled
 from logscope.analysis.diagnosis.likelihood import softmax
-from logscope.analysis.diagnosis.suspects import charges_during
 from logscope.analysis.diagnosis.window import Floats, Ints
 from logscope.analysis.ranking.lead import is_clearest
 from logscope.analysis.ranking.parameters import CAUSE_WITHIN_US, CREDIBLE_SCORE, MEDIUM_SCORE, NEAR_US, SECOND_US

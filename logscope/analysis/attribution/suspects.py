@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logscope.analysis.diagnosis.accusations import Active, add_blame, add_mentions, add_own_errors
-from logscope.analysis.diagnosis.charges import Charges, ChargesByService
-from logscope.analysis.diagnosis.conduct import add_changes, add_deaths, add_silences
+from logscope.analysis.attribution.accusations import Active, add_blame, add_mentions, add_own_errors
+from logscope.analysis.attribution.bounds import has_long_history
+from logscope.analysis.attribution.charges import Charges, ChargesByService
+from logscope.analysis.attribution.conduct import add_changes, add_deaths, add_silences
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.group_evidence import still_going
 from logscope.analysis.diagnosis.likelihood import certainty, softmax
@@ -18,7 +19,7 @@ from logscope.analysis.findings import Finding, Incident, Suspect
 from logscope.analysis.ranking.parameters import MEDIUM_SCORE, NEAR_US
 
 MAX_SUSPECTS = 3
-_LEAST_PROBABILITY = 0.02  # for any but the first to be listed
+_LEAST_PROBABILITY = 0.01  # for any but the first to be listed
 _NAMED_LOGIT = 8.0  # times the finding's score: a detector that names a service knows more than the model can
 _FORERUNNER_LOGIT = 5.0  # about as much as the model gives to a death
 _STOPPED = 0.3  # what is left of an error that stopped while the incident went on
@@ -42,14 +43,18 @@ def suspects_of(incident: Incident, span: tuple[int, int], diagnosis: Diagnosis 
         if first := _forerunner(incident, diagnosis):
             logits[names.index(first)] += _FORERUNNER_LOGIT
             charges[first].sentences = {"first_in_trouble": "the trouble began in its log"} | charges[first].sentences
+    # Those against which nothing speaks count as one candidate, however many they are: that the logs cannot tell.
+    accused = sorted(range(len(names)), key=lambda place: -logits[place])
+    others = [place for place in accused if names[place] not in named and not charges[names[place]].sentences]
+    accused = [place for place in accused if place not in others]
+    probabilities = softmax(logits[accused + others[:1]]).tolist()
     suspects: list[Suspect] = []
-    for probability, name in sorted(zip(softmax(logits).tolist(), names, strict=True), key=lambda each: -each[0]):
-        if len(suspects) == MAX_SUSPECTS or (suspects and probability < _LEAST_PROBABILITY):
+    for name, probability in zip([names[place] for place in accused[:MAX_SUSPECTS]], probabilities, strict=False):
+        if suspects and probability < _LEAST_PROBABILITY:
             break
-        if name in named:
-            suspects.append(Suspect(name, named[name].title or named[name].reason, probability))
-        elif diagnosis and charges[name].sentences:
-            suspects.append(Suspect(name, _reason(charges[name], diagnosis.ranker), probability))
+        finding = named.get(name)
+        reason = finding.title or finding.reason if finding else diagnosis and _reason(charges[name], diagnosis.ranker)
+        suspects.append(Suspect(name, reason or "", probability))
     is_only_service = diagnosis and not named and [each.name for each in suspects] == diagnosis.window.services[:2]
     return () if is_only_service and len(suspects) == 1 else tuple(suspects)
 
@@ -63,7 +68,7 @@ def _forerunner(incident: Incident, diagnosis: Diagnosis) -> str | None:
     is_chosen = index in diagnosis.causes and diagnosis.causes[index].is_likeliest
     is_symptom = index >= 0 and (diagnosis.groups[index].call or diagnosis.window.is_request[row])
     return (
-        diagnosis.window.service_at(row) if diagnosis.has_long_history(row) and not (is_chosen or is_symptom) else None
+        diagnosis.window.service_at(row) if has_long_history(diagnosis, row) and not (is_chosen or is_symptom) else None
     )
 
 
@@ -105,9 +110,16 @@ def charges_during(diagnosis: Diagnosis, span: tuple[int, int], findings: Sequen
 
 
 def _lasting(diagnosis: Diagnosis, index: int, end: int) -> float:
-    window, seen = diagnosis.window, diagnosis.evidence[index]
-    lasts = still_going(window.time[diagnosis.groups[index].rows], min(end, window.end))
-    return 1 if seen.last_words else _STOPPED + (1 - _STOPPED) * lasts
+    """An error has stopped only if both time and its service's work have gone on without it."""
+    window, seen, link = diagnosis.window, diagnosis.evidence[index], diagnosis.links[index]
+    rows = diagnosis.groups[index].rows
+    if seen.last_words or (link and set(link.callees).isdisjoint(window.services)):
+        return 1
+    own = window.time[window.rows_of_writer[int(window.writer[rows[0]])]]
+    first, last = window.time[rows[[0, -1]]]
+    during, after = np.count_nonzero((own >= first) & (own <= last)), np.count_nonzero((own > last) & (own <= end))
+    lasts = max(still_going(window.time[rows], min(end, window.end)), during / (during + 2 * after))
+    return float(_STOPPED + (1 - _STOPPED) * lasts)
 
 
 def _add_findings(charges: ChargesByService, findings: Sequence[Finding], diagnosis: Diagnosis) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from logscope.analysis.attribution.bounds import can_dismiss, group_score, has_long_history
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.phrases import Says
 from logscope.analysis.ranking.located import LocatedFinding
@@ -43,21 +44,21 @@ def _weighed(located: LocatedFinding, diagnosis: Diagnosis) -> LocatedFinding:
     if index < 0 or finding.whole_source or not (located.is_line or finding.detector == "severity"):
         if located.is_line and is_chatter and finding.detector == "new":  # every start says things for the first time
             return replace(located, finding=replace(finding, score=_NOISE_FACTOR * finding.score, supporting=True))
-        if diagnosis.has_long_history(row):
+        if has_long_history(diagnosis, row):
             return replace(located, may_precede=True)
         if _is_jitter(located):
             return replace(located, finding=replace(finding, score=min(finding.score, LONE_SCORE)), cause=0)
         return located
-    if diagnosis.can_dismiss(index):
-        credence = diagnosis.credence(index)
-        score = min(finding.score, max(credence, _NOISE_FACTOR * finding.score))
-        finding = replace(finding, score=score, supporting=finding.supporting or credence < CREDIBLE_SCORE)
+    if can_dismiss(diagnosis, index):
+        most = group_score(diagnosis, index)
+        score = min(finding.score, max(most, _NOISE_FACTOR * finding.score))
+        finding = replace(finding, score=score, supporting=finding.supporting or most < CREDIBLE_SCORE)
     cause, is_symptom = diagnosis.causes.get(index), diagnosis.groups[index].call or window.is_request[row]
     weighed = replace(
         located,
         finding=finding,
         cause=round(cause.probability + cause.is_likeliest, 2) if cause else 0,
-        may_precede=diagnosis.has_long_history(row) and not (is_symptom or is_chatter),
+        may_precede=has_long_history(diagnosis, row) and not (is_symptom or is_chatter),
     )
     if window.undated[row]:
         start, end = window.time[[row, min(located.last - window.ids.start, len(window.ids) - 1)]].tolist()

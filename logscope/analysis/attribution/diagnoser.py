@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from logscope.analysis.attribution.causes import find_causes
 from logscope.analysis.baseline.profile import Baseline
-from logscope.analysis.diagnosis.causes import find_causes
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.phrases import Says
 from logscope.analysis.diagnosis.ranker import Ranker

@@ -1,0 +1,49 @@
+"""Where the ranking model's word is not final. It learnt from minutes of history, of systems with routine errors."""
+
+import numpy as np
+
+from logscope.analysis.diagnosis.diagnosis import Diagnosis
+from logscope.analysis.diagnosis.groups import LONG_HISTORY_US
+from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE, MEDIUM_SCORE
+
+_DOWN_SCORE = 0.95  # a process that died and stayed down needs no second sign
+_SYMPTOM_SCORE = 0.85  # failed requests are a failure, but an incident that says why should come first
+_FLOOD_GAIN = 60.0  # of log likelihood; the model cannot tell a clearer burst from this one
+_SEVERAL_SERVICES = 3  # among so many, routine errors are to be expected before any has been seen
+_DIGITS = 3  # a tail regroups only when a score changes by this much
+
+
+def group_score(diagnosis: Diagnosis, index: int) -> float:
+    """The cause of a failure may look harmless alone, so it is always credible."""
+    seen, cause = diagnosis.evidence[index], diagnosis.causes.get(index)
+    least = _DOWN_SCORE if seen.is_down else LONE_SCORE if cause and cause.is_likeliest else 0
+    most = _SYMPTOM_SCORE if seen.failed_request and not (seen.has_trace or diagnosis.groups[index].call) else 1
+    return round(max(min(float(diagnosis.troubles[index]), most), least), _DIGITS)
+
+
+def has_long_history(diagnosis: Diagnosis, row: int) -> bool:
+    """In its own process's log, since logs that were fetched together may reach back very differently."""
+    window = diagnosis.window
+    first = window.rows_of_writer[int(window.writer[row])][0]
+    return bool(window.ids.start or window.time[row] - window.time[first] >= LONG_HISTORY_US)
+
+
+def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
+    """Whether the log gives any ground to call a group harmless. If not, its detector's score stands."""
+    group, seen, window = diagnosis.groups[index], diagnosis.evidence[index], diagnosis.window
+    is_restart = max(seen.while_starting, seen.during_a_restart, seen.ended_with_a_start) > MEDIUM_SCORE
+    if is_restart and not seen.last_words:
+        return len(window.ids) > len(group.rows)
+    is_flood = seen.error and not seen.refused_request and group.began >= _FLOOD_GAIN
+    is_news = not group.elsewhere and has_long_history(diagnosis, int(group.rows[0]))
+    if is_flood or is_news or (seen.warning and seen.grave_words):
+        return False
+    if len(window.services) >= _SEVERAL_SERVICES or group.is_spread(LEAST_REPEATS):
+        return True
+    harmless = np.flatnonzero(diagnosis.troubles < CREDIBLE_SCORE).tolist()
+    return not seen.critical and any(_is_routine_error(diagnosis, other) for other in harmless if other != index)
+
+
+def _is_routine_error(diagnosis: Diagnosis, index: int) -> bool:
+    seen = diagnosis.evidence[index]
+    return bool(seen.error and not seen.refused_request) and diagnosis.groups[index].is_spread(2)

@@ -1,0 +1,177 @@
+"""What the ranking model makes of several services' logs, and training one's own."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+import logscope
+from logscope.analysis.diagnosis.ranker import EVIDENCE, evidence_signs, shipped_ranker
+
+START = datetime(2025, 3, 4, 10, tzinfo=UTC)
+TRACE = '\nTraceback (most recent call last):\n  File "shop.py", line 35, in show\n    x\n'
+
+
+def stamp(second):
+    return (START + timedelta(seconds=second)).isoformat(timespec="milliseconds")
+
+
+def write(folder, **logs):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, lines in logs.items():
+        (folder / f"{name}.log").write_text("".join(f"{stamp(at)} {text}\n" for at, text in sorted(lines)))
+    return folder
+
+
+def work(what, start=0, stop=240, every=1):
+    return [(second, f"INFO {what} {int(second)}") for second in np.arange(start, stop, every).tolist()]
+
+
+def each_second(text, start=180, stop=240, every=1):
+    return [(second + 0.5, text) for second in range(start, stop, every)]
+
+
+def healthy():
+    """Three services, each with errors that come now and then."""
+    return {
+        "web": [*work("served page"), (31.2, "ERROR unknown voucher"), (170.4, "ERROR unknown voucher")],
+        "stock": [*work("counted shelf"), (88.3, f"ERROR bad quantity{TRACE}ValueError: not a number")],
+        "mail": [*work("sent letter", every=3), *((at, "ERROR address was rejected") for at in (12.1, 101.7, 203.9))],
+    }
+
+
+def raised(path, **options):
+    return [each for each in logscope.scan(path, **options).incidents if each.severity != "low"]
+
+
+def test_rare_routine_errors_are_no_incident(tmp_path):
+    assert raised(write(tmp_path, **healthy())) == []
+
+
+def test_an_orderly_restart_is_no_incident(tmp_path):
+    logs = healthy()
+    restart = [
+        (120, "INFO shutting down"),
+        (121, "INFO Starting stock v2"),
+        (123, "INFO listening on port 7311"),
+    ]
+    logs["stock"] = [each for each in logs["stock"] if not 120 <= each[0] <= 123] + restart
+    logs["web"].append((121.5, "WARN stock:7311: connection refused, will retry"))
+    assert raised(write(tmp_path, **logs)) == []
+
+
+def test_an_outage_that_recovered_is_still_high(tmp_path):
+    logs = healthy()
+    logs["stock"] += each_second("ERROR cannot write the ledger: No space left on device", 90, 130)
+    [incident] = raised(write(tmp_path, **logs))
+    assert (incident.severity, incident.recovered, incident.suspects[0].name) == ("high", True, "stock")
+
+
+def test_the_line_that_says_why_leads_its_earlier_effects(tmp_path):
+    logs = healthy()
+    logs["web"] += each_second("ERROR POST http://stock:7311/holds responded with 500")
+    logs["stock"] += each_second(f"ERROR hold failed{TRACE}KeyError: 'depot'", start=182)
+    [incident] = raised(write(tmp_path, **logs))
+    assert ("depot" in incident.title, incident.suspects[0].name) == (True, "stock")
+    assert incident.start == START + timedelta(seconds=180.5)
+    assert incident.suspects[0].probability > 0.6
+
+
+def test_a_bare_address_is_tied_to_the_service_that_fails_with_each_call(tmp_path):
+    logs = healthy()
+    logs["web"] += each_second("ERROR POST http://192.0.2.8:7311/holds responded with 500", every=5)
+    logs["stock"] += each_second("ERROR hold failed: unknown depot", every=5)
+    suspects = raised(write(tmp_path, **logs))[0].suspects
+    assert suspects[0].name == "stock" and "192.0.2.8" not in [each.name for each in suspects]
+
+
+def test_a_server_whose_log_is_empty_is_named_as_its_file_is(tmp_path):
+    logs = healthy() | {"mariadb": []}
+    logs["stock"] += each_second("ERROR Can't connect to MySQL server on '192.0.2.9'")
+    assert raised(write(tmp_path, **logs))[0].suspects[0].name == "mariadb"
+
+
+def test_a_log_without_stamps_takes_part_in_the_outage(tmp_path):
+    logs = healthy()
+    logs["web"] += each_second("ERROR POST http://stock:7311/holds responded with 500")
+    del logs["stock"]
+    lines = [f"INFO counted shelf {n}" for n in range(180)] + [f"ERROR hold failed{TRACE}KeyError: 'depot'"] * 60
+    (write(tmp_path, **logs) / "stock.log").write_text("\n".join(lines))
+    [incident] = raised(tmp_path)
+    assert ("depot" in incident.title, incident.suspects[0].name) == (True, "stock")
+
+
+def test_a_death_early_in_a_long_log_is_found(tmp_path):
+    killed = [(3000.5, "INFO exited: stock (terminated by SIGKILL; not expected)")]
+    write(
+        tmp_path, web=work("served page", stop=15_000, every=0.1), stock=work("counted shelf", stop=3000), keeper=killed
+    )
+    top = raised(tmp_path)[0]
+    assert top.suspects[0].name == "stock" and "died" in top.suspects[0].reason
+
+
+def test_requests_that_slow_down_early_in_a_long_log_are_found(tmp_path):
+    logs = {"web": [], "stock": []}
+    for number in range(40_000):
+        tag, delay = f"request_id=r{number:07}", 0.8 * (9000 <= number < 12_000)
+        logs["web"] += [(number, f"INFO asking {tag}"), (number + 0.03 + delay, f"INFO answered {tag}")]
+        logs["stock"] += [(number + 0.01, f"INFO looking {tag}"), (number + 0.02 + delay, f"INFO found {tag}")]
+    top = raised(write(tmp_path, **logs))[0]
+    assert top.suspects[0].name == "stock"
+    assert abs((top.start - START).total_seconds() - 9000) < 30
+
+
+@pytest.mark.parametrize("network", EVIDENCE)
+def test_evidence_counts_only_the_way_that_it_is_declared_to(network):
+    signs = np.array(list(evidence_signs(network).values()))
+    evidence = np.random.default_rng(0).random((len(signs), len(signs)))
+    more = np.minimum(evidence + 0.3 * np.eye(len(signs)), 1)
+    change = shipped_ranker().logits(network, more.tolist()) - shipped_ranker().logits(network, evidence.tolist())
+    assert (change * signs >= -1e-4).all()
+
+
+def own_case(folder, seed, *, fault):
+    """In this system the mail service floods its log with errors now and then, and that is no failure."""
+    rng, logs = random.Random(seed), healthy()
+    start = rng.randrange(120, 200)
+    if fault:
+        logs["stock"] += each_second(f"ERROR hold failed{TRACE}KeyError: 'depot'", start)
+    else:
+        logs["mail"] += each_second("ERROR template was reloaded twice", start, start + 36)
+    write(folder / "logs", **logs)
+    truth = {"fault": "bad deploy", "service": "stock", "injected_at": stamp(start)} if fault else {"fault": None}
+    (folder / "truth.json").write_text(json.dumps(truth))
+    return folder / "logs"
+
+
+def test_a_model_trained_on_ones_own_cases_replaces_the_shipped_one(run, tmp_path):
+    for seed in range(8):
+        own_case(tmp_path / "cases" / str(seed), seed, fault=seed % 2)
+    harmless, outage = own_case(tmp_path / "a", 50, fault=False), own_case(tmp_path / "b", 51, fault=True)
+    assert raised(harmless)
+
+    assert run("train", "cases", "--method", "ranking", "-o", "ours.model").status == 0
+
+    assert raised(harmless, model="ours.model") == []
+    assert raised(outage, model="ours.model")[0].suspects[0].name == "stock"
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        (None, "Found no cases"),
+        ("{", "is not the truth of a case"),
+        ('{"fault": "x"}', "it has no 'service'"),
+        ('{"fault": "x", "service": "a", "injected_at": "soon"}', "soon"),
+        ('{"fault": null}', "logs"),
+    ],
+)
+def test_a_bad_case_is_refused_by_name(run, tmp_path, truth, message):
+    (tmp_path / "cases/one").mkdir(parents=True)
+    if truth:
+        (tmp_path / "cases/one/truth.json").write_text(truth)
+    result = run("train", "cases", "--method", "ranking", "-o", "ours.model")
+    assert result.status == 2 and message in result.err
+    assert not (tmp_path / "ours.model").exists()
