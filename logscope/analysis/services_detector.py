@@ -77,7 +77,7 @@ def _groups(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
         and (
             len(group.rows) > group.elsewhere
             or diagnosis.evidence[index].last_words
-            or diagnosis.causes.get(index, (0, 0))[1]
+            or diagnosis.is_likeliest_cause(index)
         )
         and window.ids[group.rows[0]] in log.ids
     ]

@@ -8,15 +8,14 @@ from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, 
 
 _DOWN_SCORE = 0.95  # a process that died and stayed down needs no second sign
 _SYMPTOM_SCORE = 0.85  # failed requests are a failure, but an incident that says why should come first
-_FLOOD_GAIN = 60.0  # of log likelihood; the model cannot tell a clearer burst from this one
 _SEVERAL_SERVICES = 3  # among so many, routine errors are to be expected before any has been seen
 _DIGITS = 3  # a tail regroups only when a score changes by this much
 
 
 def group_score(diagnosis: Diagnosis, index: int) -> float:
     """The cause of a failure may look harmless alone, so it is always credible."""
-    seen, cause = diagnosis.evidence[index], diagnosis.causes.get(index)
-    least = _DOWN_SCORE if seen.is_down else LONE_SCORE if cause and cause.is_likeliest else 0
+    seen = diagnosis.evidence[index]
+    least = _DOWN_SCORE if seen.is_down else LONE_SCORE if diagnosis.is_likeliest_cause(index) else 0
     most = _SYMPTOM_SCORE if seen.failed_request and not (seen.has_trace or diagnosis.groups[index].call) else 1
     return round(max(min(float(diagnosis.troubles[index]), most), least), _DIGITS)
 
@@ -34,7 +33,7 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
     is_restart = max(seen.while_starting, seen.during_a_restart, seen.ended_with_a_start) > MEDIUM_SCORE
     if is_restart and not seen.last_words:
         return len(window.ids) > len(group.rows)
-    is_flood = seen.error and not seen.refused_request and group.began >= _FLOOD_GAIN
+    is_flood = seen.errors == seen.began == 1 and not seen.refused_request  # past the ends of the model's scales
     is_news = not group.elsewhere and has_long_history(diagnosis, int(group.rows[0]))
     if is_flood or is_news or (seen.warning and seen.grave_words):
         return False

@@ -65,7 +65,7 @@ def _forerunner(incident: Incident, diagnosis: Diagnosis) -> str | None:
     if incident.record not in diagnosis.window.ids or row in diagnosis.window.exits:
         return None
     index = int(diagnosis.group_of[row])
-    is_chosen = index in diagnosis.causes and diagnosis.causes[index].is_likeliest
+    is_chosen = diagnosis.is_likeliest_cause(index)
     is_symptom = index >= 0 and (diagnosis.groups[index].call or diagnosis.window.is_request[row])
     return (
         diagnosis.window.service_at(row) if has_long_history(diagnosis, row) and not (is_chosen or is_symptom) else None

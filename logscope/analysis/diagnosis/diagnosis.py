@@ -71,6 +71,9 @@ class Diagnosis:
             indexes[group.rows] = index
         return indexes
 
+    def is_likeliest_cause(self, index: int) -> bool:
+        return index in self.causes and self.causes[index].is_likeliest
+
     def _is_chronic(self, index: int) -> bool:
         group, seen = self.groups[index], self.evidence[index]
         first, last = self.window.time[group.rows[[0, -1]]].tolist()
