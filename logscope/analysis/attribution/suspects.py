@@ -52,8 +52,8 @@ def suspects_of(incident: Incident, span: tuple[int, int], diagnosis: Diagnosis 
     for name, probability in zip([names[place] for place in accused[:MAX_SUSPECTS]], probabilities, strict=False):
         if suspects and probability < _LEAST_PROBABILITY:
             break
-        finding = named.get(name)
-        reason = finding.title or finding.reason if finding else diagnosis and _reason(charges[name], diagnosis.ranker)
+        naming = named.get(name)
+        reason = naming.title or naming.reason if naming else diagnosis and _reason(charges[name], diagnosis.ranker)
         suspects.append(Suspect(name, reason or "", probability))
     is_only_service = diagnosis and not named and [each.name for each in suspects] == diagnosis.window.services[:2]
     return () if is_only_service and len(suspects) == 1 else tuple(suspects)

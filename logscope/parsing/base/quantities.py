@@ -170,6 +170,8 @@ def _meaning(wording: str) -> _Meaning:
     if _SETTING.search(snake_case) or _CLOCK_READING.search(snake_case):
         return _Meaning(most=0)
     stated = re.search(rf"(?:{_MEASURED}|[Tt]aken|[Ww]aited|[Rr]equest_?[Tt]ime|^[Tt]ime|^rt|^dur)$", name)
+    if not unit and name == "responseTime" and parts["point"]:  # as the loggers of Node.js write it
+        unit = "ms"
     if not unit:
         if re.search(f"(?:{_MEASURED})$", name) and not parts["point"]:
             return _Meaning(name, 1.0, False, Certainty.STATED)
