@@ -208,6 +208,38 @@ def test_a_programs_own_nanosecond_stamp_is_no_envelope():
     assert [(r.lines, r.level, r.message) for r in log.records()] == [(2, "error", "pool empty"), (1, "info", "ready")]
 
 
+JOURNAL_STAMPS = {
+    "short": lambda t: f"{t:%b %d %T}",
+    "short-precise": lambda t: f"{t:%b %d %T.%f}",
+    "short-iso": lambda t: f"{t:%FT%T}+0000",
+    "short-iso-since-255": lambda t: f"{t:%FT%T}+00:00",
+    "short-iso-precise": lambda t: f"{t:%FT%T.%f}+0000",
+    "short-full": lambda t: f"{t:%a %F %T} UTC",
+    "short-monotonic": lambda t: f"[{t.second:12.6f}]",
+    "short-unix": lambda t: f"{t.timestamp():.6f}",
+}
+
+
+@pytest.mark.parametrize("first", ["", "systemd[1]: Started cart.", "kernel: eth0 is up"])
+@pytest.mark.parametrize("form", JOURNAL_STAMPS)
+def test_journal_lines_without_a_pid_read_as_the_bare_log(form, first):
+    entries, stamp = shuffled(form), JOURNAL_STAMPS[form]
+    lines = [f"{stamp(t)} box cart: {line}\n" for t, text in entries for line in text.split("\n")]
+    log = load("".join([f"{stamp(START)} box {first}\n"] * bool(first) + lines))
+    assert story(log)[bool(first) :] == story(load(wrapped(entries)))
+
+
+def test_a_host_name_shows_that_plain_lines_without_a_pid_are_a_journals():
+    log = load("2025-03-04T10:00:00+0000 node-1 cart: ready\n2025-03-04T10:00:01+0000 box billing: paid\n")
+    assert [r.message for r in log.records()] == ["ready", "paid"]
+    assert log.fields(names=["host", "program"]).rows() == [("node-1", "cart"), ("box", "billing")]
+
+
+@pytest.mark.parametrize("message", ["connection refused: no route", "worker-1 failed: no route"])
+def test_two_words_and_a_colon_are_no_host_and_program(message):
+    assert load(f"2025-03-04T10:00:00+0000 {message}\n").record(0).message == message
+
+
 def test_a_number_in_a_kernel_message_is_no_stamp():
     message = "audit(1741082401.510:7): initialized"
     assert load(f"Mar  4 10:00:01 box kernel: {message}\n").record(0).message == message

@@ -1,5 +1,6 @@
 """The envelopes, in the order that they are tried."""
 
+from logscope.parsing.base.levels import LEVEL_WORDS
 from logscope.parsing.base.regex import keep_groups
 from logscope.parsing.envelopes import line_starts as starts
 from logscope.parsing.envelopes.carriers import JsonCarrier, MessageField
@@ -15,6 +16,8 @@ _PID = r"\[(?P<pid>\d+)\]"
 _DAEMONS = "kernel|systemd|sudo|su|sshd|rsyslogd|CRON|cron|dhclient|dockerd"
 _SERVICE = r"[a-z][\w.-]*"
 _DNS_NAME = "[a-z0-9][a-z0-9.-]*"
+_HOST = r"[a-zA-Z0-9][\w.-]*[a-z0-9]"
+_SURE_HOST = r"(?:localhost|[a-z]+[0-9.-][\w.-]*)"  # no word of a sentence
 # Kubernetes ends a pod's name with a number, or with random letters among which there is no vowel.
 _GENERATED = "[b-df-hj-np-tv-z0-9]"
 _DEPLOYED_POD = rf"{_DNS_NAME}-(?:{_GENERATED}{{6,10}}|[0-9a-f]{{8,10}})-[a-z0-9]{{5}}"
@@ -24,7 +27,13 @@ _POD_AND_CONTAINER = (
 )
 _LEVEL_KEYS = ("level", "severity", "log_level", "loglevel")
 _LABEL = r'(?:(?:detected_)?level="(?P<level>\w+)"|\w+="(?:[^"\\]|\\.)*")'
-_JOURNAL_TIME = r"(?:[A-Z][a-z][a-z] )?(?P<time>\d+-\d+-\d+ \d+:\d+:\d+ (?:[A-Z]{3,5}|[+-]\d+)|\[ *\d+\.\d+\]|\d+\.\d+)"
+_UPTIME = r"\[ *\d+\.\d+\]"
+_SHORT_ISO = r"\d+-\d+-\d+T[0-9:.]+[+-][0-9:]+"
+# journalctl's short-iso, short-full, short-monotonic and short-unix
+_JOURNAL_TIME = (
+    rf"(?:[A-Z][a-z][a-z] )?(?P<time>{_SHORT_ISO}|\d+-\d+-\d+ \d+:\d+:\d+ (?:[A-Z]{{3,5}}|[+-]\d+)|{_UPTIME}|\d+\.\d+)"
+)
+_JOURNAL_START = rf"{keep_groups(_JOURNAL_TIME)} "
 _LEVEL = "(?:info|warn|warning|error|debug|trace)"
 _STREAM_KEY = '"(?:stream|source)": ?"std(?:out|err)"'
 _LINE = f"(?:{starts.STAMPED}|{starts.OBJECT}|{starts.LOGFMT})"
@@ -55,6 +64,15 @@ _STERN = Prefix(
     _POD_AND_CONTAINER,
     certain=rf"{keep_groups(_POD_AND_CONTAINER)}(?:{starts.OBJECT})|(?:\S+ )?{_DEPLOYED_POD} \S+ {_LINE}",
     likely=rf"{keep_groups(_POD_AND_CONTAINER)}{_LINE}|(?:\S+ )?{_DEPLOYED_POD} ",
+)
+# Without a pid, `connection failed: ...` and dmesg's `e1000 eth0: ...` look like a host and a program.
+_JOURNAL_WITHOUT_PID = Prefix(
+    rf"{_JOURNAL_TIME} (?P<writer>(?P<host>{_HOST}) (?P<program>[\w(][^ \[:]*)):{_END}",
+    certain=rf"{_JOURNAL_START}\S+ (?:(?:{_DAEMONS}):|\S+ (?:{starts.FRAME}))",
+    likely=rf"{_JOURNAL_START}\S+ \S+ (?:{_LINE}|{starts.LOGGER})|(?:{_SHORT_ISO}|\w+ \S+ \S+ \S+) {_SURE_HOST} \S+:",
+    unless=rf"\S+\.\d{{9}}|[0-9-]+ |{_JOURNAL_START}(?:\S+ )?(?i:{'|'.join(LEVEL_WORDS)}|fail\w*|exception|panic)[ :]",
+    spills=True,
+    octal_escapes=True,
 )
 MESSAGE_FIELD = MessageField()
 
@@ -104,7 +122,7 @@ ENVELOPES: tuple[Envelope, ...] = (
     ),
     # After an ISO stamp, `connection failed: ...` looks the same, so there must be a pid, a known daemon or a priority.
     *(
-        _syslog(rf"{priority}(?P<time>{_ISO}) (?P<writer>(?P<host>[a-zA-Z0-9][\w.-]*[a-z0-9]) {program}): ?")
+        _syslog(rf"{priority}(?P<time>{_ISO}) (?P<writer>(?P<host>{_HOST}) {program}): ?")
         for priority, program in (
             (f"{_PRIORITY}?", rf"(?P<program>[^ \[:]+){_PID}"),
             ("", f"(?P<program>{_DAEMONS})"),
@@ -116,6 +134,7 @@ ENVELOPES: tuple[Envelope, ...] = (
         rf"{_JOURNAL_TIME} (?P<writer>(?P<host>{_DNS_NAME}) (?P<program>[^ \[:]+){_PID}): ?",
         unless=rf"\d+-|[\[\]0-9. ]+{_LEVEL} ",
     ),
+    _JOURNAL_WITHOUT_PID,
     # Docker's json-file driver
     JsonCarrier(
         r'^\{"log": ?".*"stream": ?"std(?:out|err)"(?:, ?"attrs": ?\{[^{}]*\})?, ?"time": ?"[^"]*"\}$',
@@ -194,6 +213,7 @@ ENVELOPES: tuple[Envelope, ...] = (
 SHOWN_BY_FIRST_LINE: dict[Envelope, str] = {
     MESSAGE_FIELD: "(?!)",  # no line announces it
     _COMPOSE: "Attaching to ",
+    _JOURNAL_WITHOUT_PID: rf"-- (?:Logs|Journal|Boot) |{_JOURNAL_START}{_HOST} (?:kernel|[^ \[:]+\[\d+\]):",
     _STERN: r"\+ (?:\S+ )?\S+ \u203a ",
 }
 """Envelopes that count throughout a source only if its first line is in one, or begins like this."""
