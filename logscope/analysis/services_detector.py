@@ -41,21 +41,22 @@ class Services:
         if diagnoser is None or diagnoser.latest is None or diagnoser.latest is self._diagnosis:
             return
         for earlier, own in diagnoser.sweep(self._diagnosis.window.ids.stop if self._diagnosis else 0):
-            yield from (each for each in _findings(view.log, earlier) if each.record in own)
+            yield from _findings(view.log, earlier, own)
         self._diagnosis, reported = diagnoser.latest, self._reported
         own = range(diagnoser.latest_from, view.log.ids.stop)
-        self._reported = {each.key: each for each in _findings(view.log, self._diagnosis) if each.record in own}
+        self._reported = {each.key: each for each in _findings(view.log, self._diagnosis, own)}
         yield from (each for key, each in self._reported.items() if reported.get(key) != each)
         # One that has left the window stands as it was last seen.
         gone = (each for key, each in reported.items() if key not in self._reported and each.record in own)
         yield from (replace(each, score=0) for each in gone)
 
 
-def _findings(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
-    yield from _groups(log, diagnosis)
+def _findings(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
+    """Those that begin among the records `own`."""
+    yield from _groups(log, diagnosis, own)
     ids = diagnosis.window.ids
     for change in diagnosis.changes:
-        if change.gain >= _LEAST_GAIN and change.kind != "first_error":
+        if change.gain >= _LEAST_GAIN and change.kind != "first_error" and ids[change.rows[0]] in own:
             yield Finding(
                 ids[change.rows[0]],
                 min(certainty(change.gain), _MAX_CHANGE_SCORE),
@@ -67,13 +68,14 @@ def _findings(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
             )
 
 
-def _groups(log: Log, diagnosis: Diagnosis) -> Iterator[Finding]:
+def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
     window = diagnosis.window
     # Where most of a kind lies elsewhere, `severity` knows its history better.
     chosen = [
         (index, group)
         for index, group in enumerate(diagnosis.groups)
-        if group_score(diagnosis, index) >= CREDIBLE_SCORE
+        if window.ids[group.rows[0]] in own
+        and group_score(diagnosis, index) >= CREDIBLE_SCORE
         and (
             len(group.rows) > group.elsewhere
             or diagnosis.evidence[index].last_words

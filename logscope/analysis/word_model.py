@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.analysis.remembering import remembering
 from logscope.analysis.word_features import WordFeatures
 from logscope.errors import LogscopeError
 from logscope.model_files.folder import open_model, reporting_damage, shipped_models
@@ -18,9 +19,6 @@ TROUBLE, SYSTEM_FAILURE, _GRAVE, _NEVER_ROUTINE = range(4)
 """The model's columns. `word_scores` gives the first two."""
 # Chosen so that few routine errors of the lab's stacks shop, tickets and rides pass, and few calm lines of builds.
 _LIKELY, _VERY_LIKELY = 0.6, 0.8
-_REMEMBERED = 1 << 14
-
-_remembered: dict[str, list[float]] = {}
 
 
 class WordModel:
@@ -73,12 +71,6 @@ def is_never_routine(template: str) -> bool:
     return scores[_NEVER_ROUTINE] > _VERY_LIKELY or failure_words.is_never_routine(template)
 
 
-def _scores(templates: Sequence[str]) -> list[list[float]]:
-    """Detectors call this from several threads, so it never reads back what it has just remembered."""
-    found = {template: scores for template in templates if (scores := _remembered.get(template))}
-    if new := [template for template in dict.fromkeys(templates) if template not in found]:
-        found.update(zip(new, _shipped().scores(new).tolist(), strict=True))
-        _remembered.update(found)
-        if len(_remembered) > _REMEMBERED:
-            _remembered.clear()
-    return [found[template] for template in templates]
+@remembering
+def _scores(templates: list[str]) -> list[list[float]]:
+    return list(_shipped().scores(templates).tolist())

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def add_own_errors(charges: ChargesByService, active: Sequence[Active], diagnosi
     lines = sum(each.lines * each.trouble for each in active if not each.seen.failed_request) + 1
     for group, link, seen, trouble, count in active:
         own, told = charges[group.service], diagnosis.window.exits.get(int(group.rows[0]))
-        said = say_errors(group, count)
+        said = partial(say_errors, group, count)  # quoting is slow, and few of these are kept
         if told:  # a supervisor only brings the news
             own.add("is_supervisor", 1)
         elif link and link.wrong_address:

@@ -35,7 +35,6 @@ class Diagnoser:
         self._following = False
         self._ended = self._took = 0.0
         self._totals, self._counted = np.zeros(0, np.int64), 0
-        self._says: dict[int, int] = {}
         self._usual = np.zeros(0, np.int64)
 
     def update(self, baseline: Baseline | None, *, following: bool, urgent: bool = False) -> bool:
@@ -94,10 +93,7 @@ class Diagnoser:
         counts = np.bincount(self._log.columns(ids).template, minlength=len(self._usual))
         usual, self._usual = np.pad(self._usual, (0, len(counts) - len(self._usual))), counts
         risen = np.flatnonzero(counts > 3 * usual).tolist()
-        unread = [each for each in risen if each not in self._says]
-        says = what_they_say([self._log.templates.text(each) for each in unread])
-        self._says.update(zip(unread, says.tolist(), strict=True))
-        return any(self._says[each] & _TELLING for each in risen)
+        return bool((what_they_say([self._log.templates.text(each) for each in risen]) & int(_TELLING)).any())
 
     def _diagnose(self, ids: range) -> Diagnosis:
         log = self._log

@@ -115,9 +115,8 @@ def _lasting(diagnosis: Diagnosis, index: int, end: int) -> float:
     rows = diagnosis.groups[index].rows
     if seen.last_words or (link and set(link.callees).isdisjoint(window.services)):
         return 1
-    own = window.time[window.rows_of_writer[int(window.writer[rows[0]])]]
-    first, last = window.time[rows[[0, -1]]]
-    during, after = np.count_nonzero((own >= first) & (own <= last)), np.count_nonzero((own > last) & (own <= end))
+    own, first, last = window.times_of_writer[int(window.writer[rows[0]])], *window.time[rows[[0, -1]]]
+    during, after = np.diff(own.searchsorted([first - 1, last, max(last, end)], side="right")).tolist()
     lasts = max(still_going(window.time[rows], min(end, window.end)), during / (during + 2 * after))
     return float(_STOPPED + (1 - _STOPPED) * lasts)
 

@@ -104,8 +104,9 @@ _ADDRESSES = [
 ]
 # The caller's own end, the visitor, the name server, and a place in the source code.
 _NOT_THE_CALLEE = re.compile(
-    r"\b(?:client|remote\w*|peer|from|referr?er|host(?=: \"))\W{1,5}[\w.:/\[\]-]*[\d/][\w.:/\[\]-]*|[\d.:]+->"
-    r"|[\d.]+:53\b|[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+|\bhost: \"[^\"]*\""
+    r"\b(?:client|remote\w*|peer|from|referr?er|host(?=: \"))\W{1,5}[\w.:/\[\]-]*[\d/][\w.:/\[\]-]*"
+    r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
+    r"|(?<![\w/.-])[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+"
 )
 _LISTENING = re.compile(
     rf"(?:(?P<host>{_IP})\W{{0,3}}(?:port )?|:|\bports?(?:\(s\))?\W{{1,3}}|\bon )(?P<port>\d{{2,5}})\b(?![.:]\d)"

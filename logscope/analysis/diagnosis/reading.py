@@ -12,6 +12,7 @@ from logscope.analysis.diagnosis.names import Writer, bare_name, without_replica
 from logscope.analysis.diagnosis.phrases import FailedCall, Says
 from logscope.analysis.diagnosis.window import Flags, Ints, Window, rows_by, spread_over
 from logscope.analysis.ranking.parameters import UNTIMED_STEP_US
+from logscope.analysis.remembering import remembering
 from logscope.parsing.base.batch import Flag
 from logscope.parsing.base.http import is_request
 from logscope.parsing.base.levels import Level
@@ -25,9 +26,8 @@ _SERVICE_FIELDS = (
     "service.name resource.service.name kubernetes.container_name container_name pod service container"
     " _systemd_unit unit syslog_identifier program app_name appname app"
 )
-_REQUEST_ID = ascii_only(
-    r"(?i:trace|request|req|correlation)[_. -]?(?i:id)\W{1,6}([0-9A-Za-z][\w-]{5,})|\b00-([0-9a-f]{32})-[0-9a-f]{16}"
-)
+_ID_KEY = ascii_only(r"(?i:trace|request|req|correlation)[_. -]?(?i:id)\W{1,6}")
+_REQUEST_ID = _ID_KEY + ascii_only(r"[0-9A-Za-z][\w-]{5,}|\b00-[0-9a-f]{32}-[0-9a-f]{16}")  # or a W3C traceparent
 _PROBED_RECORDS = 200  # enough to tell whether a field or an id is in common use
 _LEAST_SHARE_NAMED = 0.5
 _LEAST_SHARE_WITH_ID = 0.1
@@ -133,7 +133,9 @@ def has_trail(log: Log, ids: range, session: str | None) -> bool:
     probed = spread_over(np.arange(ids.start, ids.stop), _PROBED_RECORDS)
     if not (log.has_time and _has_request_ids(log, probed, session)):
         return False
-    return len({each.service for each in _writers(log, log.columns(probed))[0]}) > 1
+    columns = log.columns(probed)
+    by_name = {writer_of(log.streams[stream]).service for stream in np.unique(columns.stream).tolist()}
+    return len(by_name) > 1 or len({each.service for each in _writers(log, columns)[0]}) > 1
 
 
 def _trail(log: Log, ids: range, writers: list[Writer], writer: Ints, session: str | None) -> Trail | None:
@@ -157,11 +159,16 @@ def _usual_trail(log: Log, baseline: Baseline) -> Trail | None:
 
 
 def what_they_say(templates: list[str]) -> Ints:
+    return np.array(_says(templates), np.int64)
+
+
+@remembering
+def _says(templates: list[str]) -> list[int]:
     texts = pl.Series(templates, dtype=pl.String).str.slice(0, _TEMPLATE_CHARACTERS).str.to_lowercase()
     says = np.zeros(len(templates), np.int64)
     for what, pattern in phrases.PATTERNS.items():
         says |= texts.str.contains(ascii_only(pattern)).to_numpy() * int(what)
-    return says
+    return list(says)
 
 
 def _sample(kind: Ints, rows: Ints, of_each: int) -> Ints:
@@ -227,7 +234,9 @@ def _named_writer(value: str) -> Writer:
 def _requests(log: Log, ids: range, session: str | None) -> Ints | None:
     if not _has_request_ids(log, spread_over(np.arange(ids.start, ids.stop), _PROBED_RECORDS), session):
         return None
-    return _request_ids(log, ids, session).rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+    found = _request_ids(log, ids, session)
+    _, firsts, numbers = np.unique(found.hash().to_numpy(), return_index=True, return_inverse=True)
+    return np.where(found.is_null().to_numpy(), -1, firsts[numbers])  # numbers that rise with time sort quickly
 
 
 def _has_request_ids(log: Log, probed: Ints, session: str | None) -> bool:
@@ -239,5 +248,6 @@ def _request_ids(log: Log, records: range | Ints, session: str | None) -> pl.Ser
         found_keys = session_keys(log, session, records).unique("id", keep="first")
         wanted = pl.DataFrame({"id": log.columns(records).ids})
         return wanted.join(found_keys, on="id", how="left", maintain_order="left")["key"]
-    found = (texts.str.extract_groups(_REQUEST_ID).struct.unnest() for _, texts in log.text_batches(records))
-    return pl.concat(found).select(pl.coalesce(pl.all())).to_series()
+    # Cutting the id out of a match is several times as quick as capturing it in a group.
+    found = pl.concat(texts.str.extract_all(_REQUEST_ID).list.first() for _, texts in log.text_batches(records))
+    return found.str.slice(3, 32).zip_with(found.str.starts_with("00-"), found.str.replace(f"^{_ID_KEY}", ""))

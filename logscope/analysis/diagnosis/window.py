@@ -72,6 +72,11 @@ class Window:
         return rows_by(self.writer)
 
     @cached_property
+    def times_of_writer(self) -> dict[int, Ints]:
+        """In ascending order."""
+        return {number: np.sort(self.time[rows]) for number, rows in self.rows_of_writer.items()}
+
+    @cached_property
     def end(self) -> int:
         """A previous container's log has no say, since it often lacks the zone that the others state."""
         present = ~np.array([writer.is_previous for writer in self.writers])[self.writer]

@@ -22,11 +22,12 @@ _STEPS = (
 """Each step is a regex that tells whether a text needs it, and the replacements to make."""
 MARKS = ["\x1b", "\x00", "\ufeff", "\u00a0", "\u202f"]
 """A text needs cleaning only if it holds one of these, or a CR."""
+_ANY_MARK = "[" + "".join(MARKS) + "\r]"
 
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
-    if texts.str.contains("[" + "".join(MARKS) + "\r]").any():
+    if texts.str.contains(_ANY_MARK).any():
         for sign, replacements in _STEPS:
             if len(rows := texts.str.contains(sign).arg_true()):
                 changed = texts.gather(rows)
@@ -37,6 +38,8 @@ def clean(texts: pl.Series) -> pl.Series:
 
 
 def clean_text(text: str) -> str:
+    if not re.search(_ANY_MARK, text):
+        return text
     for _, replacements in _STEPS:
         for pattern, kept in replacements:
             text = re.sub(pattern, kept.replace("$", "\\g").replace("{", "<").replace("}", ">"), text)
