@@ -29,6 +29,7 @@ def answered(clock, count, status, share):
         ("duration: 2433.277 ms  statement: SELECT 1", 2.433277),
         ('{"msg":"ok","duration_ms":12}', 0.012),
         ('{"latencyMs": 40}', 0.04),
+        ('{"responseTime":12.5}', 0.0125),
         ("elapsed=900µs", 0.0009),
         ("request_time=0.123 size=9", 0.123),
         ('"GET / HTTP/1.1" 200 5 "-" "curl" 0.042', 0.042),
