@@ -16,7 +16,8 @@ from logscope.analysis.ranking.parameters import CAUSE_WITHIN_US, CREDIBLE_SCORE
 from logscope.parsing.templates.causes import split_cause
 
 _MAX_FAILURES = 6  # in one window, the clearest
-_LEAST_TROUBLE = 0.02  # a line that says why may look harmless alone, but a routine one looks more so
+# A line that says why may look harmless alone, above all an orderly stop. But a routine one looks more so.
+_LEAST_TROUBLE, _LEAST_ERROR_TROUBLE = 0.02, 0.15
 _WORD = re.compile(r"(?<![\w</])[a-z]{2,}\b")
 _PHRASE_WORDS = 3  # so many words in a row are seldom shared by chance
 
@@ -53,11 +54,29 @@ def candidates_of(diagnosis: Diagnosis) -> Iterator[Candidates]:
                 index for index in dated or clear if is_clearest(troubles[index], troubles[dated or clear].max())
             ]
             onset, end = int(starts[clearest].min()), int(ends[members].max())
-            is_near = (starts >= onset - NEAR_US) & (starts <= onset + CAUSE_WITHIN_US) & (troubles >= _LEAST_TROUBLE)
-            indexes = np.union1d(np.flatnonzero(is_near), np.setdiff1d(clear, dated)).astype(np.int64)
+            is_near = (starts >= onset - NEAR_US) & (starts <= onset + CAUSE_WITHIN_US)
+            near = np.union1d(np.flatnonzero(is_near), np.setdiff1d(clear, dated)).astype(np.int64).tolist()
+            indexes = np.array(_may_say_why(diagnosis, near))
             yield Candidates(
                 indexes, list(_evidence(diagnosis, indexes, (starts[indexes] - onset) / SECOND_US, (onset, end)))
             )
+
+
+def _may_say_why(diagnosis: Diagnosis, near: list[int]) -> list[int]:
+    """Leaves out routine lines, and a supervisor's news of a process that gave its own reason."""
+    groups, troubles, evidence = diagnosis.groups, diagnosis.troubles, diagnosis.evidence
+    told = {index: diagnosis.window.exits.get(int(groups[index].rows[0])) for index in near}
+    explained = {
+        groups[index].service
+        for index in near
+        if troubles[index] >= MEDIUM_SCORE and evidence[index].last_words and not told[index]
+    }
+    return [
+        index
+        for index, exit_ in told.items()
+        if troubles[index] >= (_LEAST_TROUBLE if evidence[index].says_stop else _LEAST_ERROR_TROUBLE)
+        and not (exit_ and exit_.service in explained)
+    ]
 
 
 def _evidence(

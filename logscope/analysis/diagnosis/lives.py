@@ -137,12 +137,21 @@ def _deaths(window: Window, rows: Ints, starts: Ints, readies: Ints, before_read
     edges = np.union1d(np.union1d(openers, starts), [0, len(rows)]).astype(np.int64).tolist()
     deaths, complaints = list[Death](), list[Death]()
     for first, stop in pairwise(edges):
-        last = np.arange(max(first, stop - _FAREWELL_RECORDS, readies[readies < stop].max(initial=-1) + 1), stop)
+        # A start that gives up may take many lines to shut down.
+        farewell = (
+            _LONGEST_START_RECORDS
+            if before_ready[stop - 1] and window.says[rows[stop - 1]] & int(Says.STOP)
+            else _FAREWELL_RECORDS
+        )
+        last = np.arange(max(first, stop - farewell, readies[readies < stop].max(initial=-1) + 1), stop)
         last = last[time[stop - 1] - time[last] <= _FAREWELL_US]
         is_short = first in announced and time[stop - 1] - time[first] <= _SHORT_LIFE_US
         says_stop = bool((window.says[rows[last]] & int(Says.STOP)).any())
         is_over = stop == len(rows) or stop in openers or not len(readies[readies >= stop])
-        telling = last[is_fatal[last] | (is_grave[last] & (before_ready[last] | (is_short and says_stop)) & is_over)]
+        gave_up = (level[last] >= Level.ERROR) & before_ready[last] & (is_short and says_stop and is_over)
+        telling = last[
+            is_fatal[last] | gave_up | (is_grave[last] & (before_ready[last] | (is_short and says_stop)) & is_over)
+        ]
         if len(telling):
             deaths.append(Death(_most_telling(window, rows[telling]), is_short or bool(before_ready[telling[0]])))
         elif is_short and len(last) and level[stop - 1] >= Level.WARNING and (stop in openers or complaints):
