@@ -20,6 +20,7 @@ from logscope.analysis.ranking.parameters import CREDIBLE_SCORE
 
 _MAX_HOPS = 4
 _PASSED_ON = 0.8  # the rest stays, since a caller's errors may also be its own doing
+_STORE = re.compile(r"(?:db|database|cache)$")
 _STEM_LETTERS = 5  # enough to find `invoicer` in "invoice", and `receipts` in "receipt"
 
 
@@ -95,18 +96,23 @@ def add_blame(charges: ChargesByService, active: Sequence[Active], diagnosis: Di
 def add_mentions(charges: ChargesByService, active: Sequence[Active], diagnosis: Diagnosis) -> None:
     """An error may point to a service without a failed call: by its client library, or by a word of its name."""
     lives = diagnosis.lives.of
-    stems = {name: {word[:_STEM_LETTERS] for word in re.findall("[a-z]{4,}", name)} for name in lives}
+    # A store is named for its data, which errors mention whatever is wrong.
+    stems = {name: _stems(name) for name, life in lives.items() if not (life.server or _STORE.search(name))}
     owners = Counter(stem for own in stems.values() for stem in own)
     for group, link, _, trouble, _ in (each for each in active if each.trouble >= CREDIBLE_SCORE):
         text = group.template.lower()
-        words, library = {word[:_STEM_LETTERS] for word in re.findall("[a-z]{4,}", text)}, server_kind(text)
+        words, library = {stem for stem in _stems(text) if owners[stem] == 1}, server_kind(text)
         for name in (name for name in lives if name != group.service):
+            own = charges[name]
             if library and library == lives[name].server != lives[group.service].server:
-                charges[name].add("library_named", trouble, f"errors in {group.service} come from its client library")
-            if not (link or charges[name].values["blamed"] or charges[name].values["answers_badly"]) and any(
-                owners[stem] == 1 for stem in stems[name] & words
-            ):
-                charges[name].add("named_in_errors", trouble, f"errors in {group.service} mention its name or work")
+                own.add("library_named", trouble, f"errors in {group.service} come from its client library")
+            is_told = link or own.values["blamed"] or own.values["answers_badly"]
+            if not is_told and words & stems.get(name, set()):
+                own.add("named_in_errors", trouble, f"errors in {group.service} mention its name or work")
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM_LETTERS] for word in re.findall("[a-z]{4,}", text)}
 
 
 def _add_gone(charges: ChargesByService, caller: str, trouble: float) -> None:

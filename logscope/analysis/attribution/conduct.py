@@ -50,7 +50,7 @@ def add_changes(charges: ChargesByService, window: Window, onset: int) -> None:
         ]
         new = window.service[firsts[np.abs(window.time[firsts] - onset) <= NEAR_US]]
         for number, count in enumerate(np.bincount(new).tolist()):
-            charges[window.services[number]].add("new_messages", scaled(count, 10))
+            charges[window.services[number]].add("new_messages", scaled(count, 10) * count / len(new))
 
 
 def add_silences(charges: ChargesByService, diagnosis: Diagnosis, onset: int, end: int) -> None:

@@ -103,6 +103,8 @@ def charges_during(diagnosis: Diagnosis, span: tuple[int, int], findings: Sequen
     _add_findings(charges, findings, diagnosis)
     shares = dict(zip(window.services, (np.bincount(window.service) / len(window.ids)).tolist(), strict=True))
     for name, own in charges.items():
+        is_unheard = name not in shares or own.values["went_silent"] or own.values["died"] == 1
+        own.add("blamed_and_unheard", own.values["blamed"] * bool(is_unheard and not IP_ADDRESS.fullmatch(name)))
         own.add("share_of_lines", shares.get(name, 0))
         own.add("is_address" if IP_ADDRESS.fullmatch(name) else "has_no_log", name not in shares)
         own.add("is_server", name in diagnosis.lives.of and diagnosis.lives.of[name].server is not None)

@@ -146,6 +146,8 @@ class ServiceEvidence(NamedTuple):
     answers_badly: Either = 0
     most_blamed: For = 0
     """Its share of all the failed calls."""
+    blamed_and_unheard: For = 0
+    """Calls to it fail, and it has written nothing since."""
     library_named: For = 0
     named_in_errors: For = 0
     gone_as_calls_fail: For = 0

@@ -108,6 +108,10 @@ _NOT_THE_CALLEE = re.compile(
     r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
     r"|(?<![\w/.-])[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+"
 )
+# The server comes after the status, the referrer and the user agent.
+_PROXIED = re.compile(
+    rf'http/[\d.]+\\?" (?P<status>50[24]) \S+ (?:\\?"[^"]*" ){{2}}.*?(?<![\w.-])(?P<host>{_IP}|{_NAME}):(?P<port>\d{{2,5}})\b'
+)
 _LISTENING = re.compile(
     rf"(?:(?P<host>{_IP})\W{{0,3}}(?:port )?|:|\bports?(?:\(s\))?\W{{1,3}}|\bon )(?P<port>\d{{2,5}})\b(?![.:]\d)"
 )
@@ -201,6 +205,15 @@ def failed_call(text: str, trace: str = "") -> FailedCall | None:
     text = _NOT_THE_CALLEE.sub(" ", text)
     found = (_address(match) for pattern in _ADDRESSES for match in pattern.finditer(text))
     return FailedCall(failure, tuple(dict.fromkeys(found)), server_kind(text) or server_kind(trace), text)
+
+
+def failed_proxying(text: str) -> FailedCall | None:
+    """A proxy's access line that names the server which it could not reach, or waited for in vain."""
+    if not (match := _PROXIED.search(text)):
+        return None
+    return FailedCall(
+        CallFailure.TIMEOUT if match["status"] == "504" else CallFailure.UNREACHABLE, (_address(match),), None, ""
+    )
 
 
 def operation(template: str) -> str:

@@ -186,13 +186,14 @@ def _calls(log: Log, ids: range, rows: Ints) -> dict[int, FailedCall | None]:
     if not calls:
         return calls
     written = log.texts(rows + ids.start)
-    failed = written.str.to_lowercase().str.contains(ascii_only(phrases.PATTERNS[Says.FAILED_CALL]))
+    failed = written.str.to_lowercase().str.contains(ascii_only(rf'{phrases.PATTERNS[Says.FAILED_CALL]}|" 50[24] '))
     rows, texts = rows[failed.to_numpy()], written.filter(failed)
     is_secret: dict[str, bool] = {}
     for row, whole, text in zip(rows.tolist(), texts, texts.str.replace_all(ascii_only(_FRAME), ""), strict=True):
         # A long trace has its root cause at one end or the other.
         ends = text if len(text) <= 2 * _TEXT_CHARACTERS else f"{text[:_TEXT_CHARACTERS]}\n{text[-_TEXT_CHARACTERS:]}"
-        if call := phrases.failed_call(ends.lower(), whole[-_TEXT_CHARACTERS:].lower()):
+        lower = ends.lower()
+        if call := phrases.failed_call(lower, whole[-_TEXT_CHARACTERS:].lower()) or phrases.failed_proxying(lower):
             # A host becomes a suspect's name, where no report could tell that it was part of a secret.
             if new := {each.host for each in call.addresses} - is_secret.keys():
                 masked = mask_secrets(ends).lower()

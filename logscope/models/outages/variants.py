@@ -112,6 +112,7 @@ class _Cutter:
         yield self._since(sign, 0, 15), _FILE
         yield self._since(sign, 0, 15) & without_culprit & self._calm(), _FILE
         yield without_culprit, _FILE
+        yield without_culprit & self._milder(), _FILE
         yield self._milder(), _FILE
         yield self._milder() & self._since(sign, 0, 10) & self._calm(), _FILE
         yield self._since(sign, -90, -10), _BASELINE

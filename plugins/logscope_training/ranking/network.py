@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from logscope.api.models import RankingExample
 from logscope_training.onnx_export import graph_from_text
 
-_MEMBERS, _WIDTH = 4, 8
-_STEPS, _BATCH, _RATE = 500, 96, 0.05
+_MEMBERS, _WIDTH = 6, 8
+_STEPS, _BATCH, _RATE = 1000, 128, 0.04
 _DROPOUT = 0.15  # as when a program's wording is unknown to a pattern
 _PRIOR_VERDICT, _PRIOR_CHOICE = 0.5, 1.5  # the weight of evidence that the cases say nothing about
 _FALSE_ALARM_COST = 2.0  # logs are healthy far more often than a set of outages is
-_DECAY = 1.0  # of the squared weights, against the summed loss, so that it yields to more data
+_DECAY_VERDICT, _DECAY_CHOICE = 1.0, 2.0  # of the squared weights, against the summed loss, so more data outweighs it
 
 Weights = NDArray[np.float32]
 
@@ -86,7 +86,11 @@ def fit(
         inner = torch.tanh(evidence @ hidden + hidden_bias).view(-1, _MEMBERS, _WIDTH)
         logits = (inner * output).sum(-1) + evidence @ linear + bias + offset[:, None]
         loss = (_choice_loss if choose_one else _verdict_loss)(logits, right, log).sum() / _BATCH
-        loss += _DECAY * sum(each.square().sum() for each in (hidden, output, linear - prior)) / len(examples)
+        loss += (
+            (_DECAY_CHOICE if choose_one else _DECAY_VERDICT)
+            * sum(each.square().sum() for each in (hidden, output, linear - prior))
+            / len(examples)
+        )
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
