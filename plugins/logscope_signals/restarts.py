@@ -23,7 +23,7 @@ _NEAREST = 3  # records before a start in which to look for the error that cause
 _SEARCHED = 2000  # records of all streams, in which to look for one stream's neighbours
 # Among a source's first few records, any short line that matches `_BEGINNING` counts as a start.
 _OPENING_RECORDS = 5
-_BEGINNING = re.compile(r"start(ing|ed|up)|boot|initiali[sz]|launch|version|load(ing|ed) config", re.IGNORECASE)
+_BEGINNING = re.compile(r"start(ing|ed|up)|boot|initiali[sz]|launch|\bversion|load(ing|ed) config", re.IGNORECASE)
 
 
 @dataclass

@@ -4,7 +4,7 @@ import numpy as np
 
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.groups import LONG_HISTORY_US
-from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE, MEDIUM_SCORE
+from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, HIGH_SCORE, LEAST_REPEATS, LONE_SCORE, MEDIUM_SCORE
 
 _DOWN_SCORE = 0.95  # a process that died and stayed down needs no second sign
 _SYMPTOM_SCORE = 0.85  # failed requests are a failure, but an incident that says why should come first
@@ -16,8 +16,10 @@ def group_score(diagnosis: Diagnosis, index: int) -> float:
     """The cause of a failure may look harmless alone, so it is always credible."""
     seen = diagnosis.evidence[index]
     least = _DOWN_SCORE if seen.is_down else LONE_SCORE if diagnosis.is_likeliest_cause(index) else 0
-    most = _SYMPTOM_SCORE if seen.failed_request and not (seen.has_trace or diagnosis.groups[index].call) else 1
-    return round(max(min(float(diagnosis.troubles[index]), most), least), _DIGITS)
+    trouble, group, most = float(diagnosis.troubles[index]), diagnosis.groups[index], 1.0
+    if seen.failed_request and not (seen.has_trace or group.call):  # every site fails a request now and then
+        most = LONE_SCORE if trouble < HIGH_SCORE and group.is_spread(1) else _SYMPTOM_SCORE
+    return round(max(min(trouble, most), least), _DIGITS)
 
 
 def has_long_history(diagnosis: Diagnosis, row: int) -> bool:

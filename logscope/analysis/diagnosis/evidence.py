@@ -43,9 +43,7 @@ class GroupEvidence(NamedTuple):
     seconds: For
     """In how many different seconds it was logged."""
     began: For
-    """The log likelihood ratio of "it came in one stretch" to "it is spread over the traffic"."""
     late: For
-    """The same for "it began": each repeat that misses the earlier traffic adds to it."""
     share_of_lines: For
     """Of its process's lines, while it lasted."""
     elsewhere: Against

@@ -85,7 +85,7 @@ def group_evidence(
                 failed_calls=scaled(len(rows) - 1, 100) * (link is not None and group.level >= Level.WARNING),
                 seconds=scaled(int(np.count_nonzero(np.diff(times // SECOND_US))), 40),
                 began=scaled(group.began, _SURE_GAIN),
-                late=scaled(-len(rows) * math.log(1 - min(group.first_seen, 0.9)), _SURE_GAIN),
+                late=scaled(group.late, _SURE_GAIN),
                 share_of_lines=(len(rows) - 1) / (len(rows) + abs(until - before) + 1),
                 elsewhere=scaled(group.elsewhere / len(rows) * 10, 100),
                 still_going=going,

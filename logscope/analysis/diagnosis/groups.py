@@ -1,5 +1,6 @@
 """Sorts a window's complaints into error groups: one process's lines of one template, in one stretch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from logscope.analysis.ranking.parameters import SECOND_US
 
 LONG_HISTORY_US = 600 * SECOND_US
 """The model learnt from shorter histories. After this long, what is new and what is chronic are plain to see."""
-_MOST_MISSED = 4  # lines that an even spread would have put before the first one
+_LATE_GAIN = 4.0  # of log likelihood: one routine error in fifty misses the earlier traffic by chance so clearly
 _MAX_KINDS = 400  # the gravest and most frequent
 _LEAST_CLOCK_RECORDS = 20  # with fewer ordinary lines, a service's traffic is taken from the whole log
 _CLEAR_GAIN = 10.0  # of log likelihood: a stretch that is this much denser than the rest is hardly ever chance
@@ -36,9 +37,14 @@ class ErrorGroup:
     elsewhere: int
     """The records of its kind in the rest of the log."""
 
+    @property
+    def late(self) -> float:
+        """The log likelihood ratio for "it began": each repeat that misses the earlier traffic adds to it."""
+        return -len(self.rows) * math.log(1 - min(self.first_seen, 0.9))
+
     def is_spread(self, least: int) -> bool:
         """Whether it came at least so often, and neither in a burst nor only late in the log."""
-        is_even = self.began < _CLEAR_GAIN and len(self.rows) * self.first_seen < _MOST_MISSED
+        is_even = self.began < _CLEAR_GAIN and self.late < _LATE_GAIN
         return is_even and len(self.rows) + self.elsewhere >= least
 
 
