@@ -37,7 +37,8 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
         return len(window.ids) > len(group.rows)
     is_flood = seen.errors == seen.began == 1 and not seen.refused_request  # past the ends of the model's scales
     is_news = not group.elsewhere and has_long_history(diagnosis, int(group.rows[0]))
-    if is_flood or is_news or (seen.warning and seen.grave_words):
+    is_grave = seen.grave_words or (seen.never_routine and diagnosis.is_chronic(index))
+    if is_flood or is_news or (seen.warning and is_grave):
         return False
     if len(window.services) >= _SEVERAL_SERVICES or group.is_spread(LEAST_REPEATS):
         return True

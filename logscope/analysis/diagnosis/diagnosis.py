@@ -18,7 +18,7 @@ from logscope.analysis.ranking.parameters import LEAST_REPEATS
 
 # For two kinds of noise that the model has never seen: a mesh's proxy, which complains whenever anything is slow to
 # start, and an error that a log has lived with for long.
-_UNTAUGHT_LOGIT = -3.0
+_UNTAUGHT_LOGIT = -4.0
 _MOST_CHRONIC_SHARE = 0.3  # of a process's lines; an error that makes up more is no background
 
 
@@ -52,9 +52,9 @@ class Diagnosis:
         """The probability that it is part of a failure."""
         window = self.window
         from_sidecar = np.array([window.writers[window.writer[group.rows[0]]].is_sidecar for group in self.groups])
-        is_chronic = np.array([self._is_chronic(index) for index in range(len(self.groups))])
+        chronic = np.array([self.is_chronic(index) for index in range(len(self.groups))])
         logits = self.ranker.logits("trouble", self.evidence)
-        logits += _UNTAUGHT_LOGIT * np.logical_or(from_sidecar, is_chronic)
+        logits += _UNTAUGHT_LOGIT * np.logical_or(from_sidecar, chronic)
         return np.asarray(1 / (1 + np.exp(-logits)))
 
     @cached_property
@@ -74,9 +74,8 @@ class Diagnosis:
     def is_likeliest_cause(self, index: int) -> bool:
         return index in self.causes and self.causes[index].is_likeliest
 
-    def _is_chronic(self, index: int) -> bool:
+    def is_chronic(self, index: int) -> bool:
         group, seen = self.groups[index], self.evidence[index]
         first, last = self.window.time[group.rows[[0, -1]]].tolist()
         is_background = group.is_spread(LEAST_REPEATS) and seen.share_of_lines < _MOST_CHRONIC_SHARE
-        is_grave = seen.unreachable or seen.never_routine or seen.last_words
-        return is_background and not is_grave and last - first >= LONG_HISTORY_US
+        return is_background and not seen.last_words and last - first >= LONG_HISTORY_US

@@ -110,8 +110,10 @@ _NOT_THE_CALLEE = re.compile(
 )
 # The server comes after the status, the referrer and the user agent.
 _PROXIED = re.compile(
-    rf'http/[\d.]+\\?" (?P<status>50[24]) \S+ (?:\\?"[^"]*" ){{2}}.*?(?<![\w.-])(?P<host>{_IP}|{_NAME}):(?P<port>\d{{2,5}})\b'
+    r'http/[\d.]+\\?" (?P<status>50[24]) \S+ (?:\\?"[^"]*" ){2}'
+    rf".*?(?<![\w.-])(?P<host>{_IP}|{_NAME}):(?P<port>\d{{2,5}})\b"
 )
+_CLIENT_LEFT = re.compile(r"\bclient (?:\S+ )?(?:prematurely )?(?:closed|disconnected|aborted|timed out)")
 _LISTENING = re.compile(
     rf"(?:(?P<host>{_IP})\W{{0,3}}(?:port )?|:|\bports?(?:\(s\))?\W{{1,3}}|\bon )(?P<port>\d{{2,5}})\b(?![.:]\d)"
 )
@@ -200,7 +202,7 @@ class Exit:
 def failed_call(text: str, trace: str = "") -> FailedCall | None:
     """`trace` is searched only for a client library."""
     failure = next((each for each, pattern in _FAILURE_PATTERNS.items() if pattern.search(text)), None)
-    if failure is None or (failure is CallFailure.TIMEOUT and _OWN_POOL.search(text)):
+    if failure is None or _CLIENT_LEFT.search(text) or (failure is CallFailure.TIMEOUT and _OWN_POOL.search(text)):
         return None
     text = _NOT_THE_CALLEE.sub(" ", text)
     found = (_address(match) for pattern in _ADDRESSES for match in pattern.finditer(text))
