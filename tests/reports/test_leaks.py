@@ -1,5 +1,6 @@
 """A secret planted in a log reaches nothing that is meant for sharing or storing."""
 
+import gc
 import json
 import random
 import string
@@ -19,6 +20,7 @@ from logscope.api import Report, quote
 from logscope.reports.incidents import FORMATS
 from logscope.reports.render import render_report
 from logscope.store.marks import Mark
+from logscope.testing import log_from_lines
 
 TABLE = tomllib.loads((Path(__file__).parents[1] / "fixtures/secret_forms.toml").read_text(encoding="utf-8"))
 FAMILIES = ("pairs", "addresses", "commands", "sentences", "places", "generated")
@@ -193,6 +195,25 @@ def test_a_secret_named_by_another_line_is_masked_in_a_shuffled_export(run, line
     assert "Swordfish" not in profile
     assert "shutting down" in profile
     assert Baseline.load("profile.json").knows(logscope.read("export.json").templates).all()
+
+
+def test_a_profile_does_not_depend_on_which_other_logs_are_open():
+    other = log_from_lines(["<password>", "cache warmed"])
+    log = log_from_lines(["starting", "cache warmed"])
+
+    baseline = Baseline.from_log(log)
+    del other
+    gc.collect()
+
+    assert [each.template for each in baseline.usual] == ["starting", "cache warmed"]
+    assert baseline.knows(log.templates).all()
+
+
+def test_templates_that_outlive_their_log_are_still_masked():
+    templates = log_from_lines(["ran /usr/bin/mysql -pa1b2-Marlinspike"]).templates
+    gc.collect()
+
+    assert "Marlinspike" not in quote(templates.text(0))
 
 
 def test_a_secret_is_masked_when_its_name_came_in_an_earlier_read(run):

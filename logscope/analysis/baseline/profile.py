@@ -75,7 +75,7 @@ class Baseline:
         values = value_spreads(log, held, counts.sum(axis=1))
         alike: dict[str, list[int]] = {}  # templates that differ only in a secret are one
         for number in np.flatnonzero(counts.any(axis=1)).tolist():
-            alike.setdefault(shareable_template(log.templates.text(number)), []).append(number)
+            alike.setdefault(shareable_template(log.templates.text(number), log.templates.originals), []).append(number)
         present = [max(numbers, key=lambda number: counts[number].sum()) for numbers in alike.values()]
         usual = [
             Usual(text, tuple(counts[numbers].sum(axis=0).tolist()), values.get(main, {}))
@@ -119,7 +119,8 @@ class Baseline:
 
     def _matcher(self, templates: Templates) -> TemplateMatcher:
         if templates not in self._matchers:
-            self._matchers[templates] = TemplateMatcher([each.template for each in self.usual], self.masking)
+            stored = [each.template for each in self.usual]
+            self._matchers[templates] = TemplateMatcher(stored, self.masking, templates.originals)
         return self._matchers[templates]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -179,7 +180,11 @@ def _restate(usual: list[Usual], links: Links, templates: Templates) -> list[Usu
         # The values of all routes together say nothing of what is usual for one.
         values[text] = before.values if heirs[link.stored] == 1 else {}
     return [
-        Usual(shareable_template(text), tuple(max(round(count), int(count > 0)) for count in by_level), values[text])
+        Usual(
+            shareable_template(text, templates.originals),
+            tuple(max(round(count), int(count > 0)) for count in by_level),
+            values[text],
+        )
         for text, by_level in counts.items()
     ]
 

@@ -71,7 +71,7 @@ def value_spreads(log: Log, among: Ids, counts: NDArray[np.int64]) -> dict[int, 
     )
     found: dict[int, dict[str, Spread]] = {}
     examples = dict(records.select("template", message=messages).unique("template", keep="first").iter_rows())
-    words = {number: _public_words(log.templates.text(number), examples[number]) for number in set(spreads["template"])}
+    words = {number: _public_words(log, number, examples[number]) for number in set(spreads["template"])}
     for template, place, *figures in spreads.iter_rows():
         if name := DURATION if place < 0 else _name(words[template], place):
             found.setdefault(template, {}).setdefault(name, Spread(*figures))
@@ -95,9 +95,10 @@ def _sample(log: Log, among: Ids, counts: NDArray[np.int64]) -> NDArray[np.int64
     return np.concatenate(sample)
 
 
-def _public_words(template: str, message: str) -> list[str]:
+def _public_words(log: Log, template_id: int, message: str) -> list[str]:
     """A template's words, masked where one of its messages has a secret, be that a number or a word beside one."""
-    words, public = template.split(), set(shareable_template(template).split())
+    template = log.templates.text(template_id)
+    words, public = template.split(), set(shareable_template(template, log.templates.originals).split())
     for start, stop in secret_spans(message):
         for place in range(len(message[: start + 1].split()) - 1, min(len(words), len(message[:stop].split()))):
             words[place] = MASK

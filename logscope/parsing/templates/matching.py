@@ -1,7 +1,7 @@
 """Finds a log's templates among those stored in a model, a profile or an expected mark."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from glob import escape
@@ -14,7 +14,7 @@ from logscope.parsing.templates.causes import split_cause
 from logscope.parsing.templates.free_text_matching import FreeTextMatcher
 from logscope.parsing.templates.requests import covers, route_and_class, without_route
 from logscope.parsing.templates.secrets import shareable_template
-from logscope.parsing.templates.table import MASKING_VERSION, WILDCARD, PhraseIndex, Templates
+from logscope.parsing.templates.table import MASKING_VERSION, WILDCARD, PhraseIndex, SafeForms, Templates
 from logscope.redaction import MASK
 
 COMPARED_MESSAGES = 3
@@ -28,8 +28,9 @@ class TemplateMatcher:
     are compared as they are, and then without their secrets.
     """
 
-    def __init__(self, stored: Sequence[str], masking: int = MASKING_VERSION) -> None:
-        self._stored, self._masking = stored, masking
+    def __init__(self, stored: Sequence[str], masking: int = MASKING_VERSION, own: Sequence[SafeForms] = ()) -> None:
+        """`own` is as for `shareable_template`."""
+        self._stored, self._masking, self._own = stored, masking, own
         self._phrase = partial(Phrase.of, masking=masking)
         self._exact = _first_places(stored)
         self._free_text = FreeTextMatcher(stored)
@@ -96,7 +97,7 @@ class TemplateMatcher:
         """The stored text that a masked message would join, or -1."""
         if (exact := self.equal(message)) >= 0:
             return exact
-        for form in dict.fromkeys((message, _blanked(message))):
+        for form in dict.fromkeys((message, self._blank(message))):
             near = self._index.near(self._phrase(form))
             if near and near[0][1].is_small:
                 return near[0][0] % len(self._stored)
@@ -110,7 +111,7 @@ class TemplateMatcher:
             if (found := self.alike(message)) >= 0:
                 return found
         first = templates.messages(template_id)[0]
-        return self._covering(_blanked(first)) if MASK in shareable_template(first) else -1
+        return self._covering(self._blank(first)) if MASK in shareable_template(first, self._own) else -1
 
     def _covering(self, message: str) -> int:
         """A stored text whose wildcards take in all that differs. One may stand for a secret and words beside it."""
@@ -121,7 +122,13 @@ class TemplateMatcher:
         return -1
 
     def equal(self, text: str) -> int:
-        return self._exact[text] if text in self._exact else self._exact_blanked.get(_blanked(text), -1)
+        return self._exact[text] if text in self._exact else self._exact_blanked.get(self._blank(text), -1)
+
+    def _blank(self, text: str) -> str:
+        return shareable_template(text, self._own).replace(MASK, WILDCARD)
+
+    def _matcher_of(self, parts: Iterable[str]) -> "TemplateMatcher":
+        return TemplateMatcher(list(parts), own=self._own)
 
     @cached_property
     def _groups(self) -> "tuple[TemplateMatcher | None, dict[int, tuple[TemplateMatcher, list[int]]]]":
@@ -130,8 +137,8 @@ class TemplateMatcher:
         for number, (header, cause) in enumerate(map(split_cause, self._stored)):
             if cause:
                 by_header[header][number] = cause
-        causes = ((TemplateMatcher(list(each.values())), list(each)) for each in by_header.values())
-        return TemplateMatcher(list(by_header)) if by_header else None, dict(enumerate(causes))
+        causes = ((self._matcher_of(each.values()), list(each)) for each in by_header.values())
+        return self._matcher_of(by_header) if by_header else None, dict(enumerate(causes))
 
     @cached_property
     def _requests(self) -> "tuple[TemplateMatcher | None, dict[int, list[tuple[str, str, int]]]]":
@@ -140,11 +147,11 @@ class TemplateMatcher:
         for number, text in enumerate(self._stored):
             if all(parts := route_and_class(text)) and not split_cause(text)[1]:
                 by_form[without_route(text)].append((*parts, number))
-        return TemplateMatcher(list(by_form)) if by_form else None, dict(enumerate(by_form.values()))
+        return self._matcher_of(by_form) if by_form else None, dict(enumerate(by_form.values()))
 
     @cached_property
     def _blanked(self) -> list[str]:
-        return [_blanked(text) for text in self._stored]
+        return [self._blank(text) for text in self._stored]
 
     @cached_property
     def _exact_blanked(self) -> dict[str, int]:
@@ -161,10 +168,6 @@ class TemplateMatcher:
             if blanked != stored:
                 index.put(len(self._stored) + number, self._phrase(blanked))
         return index
-
-
-def _blanked(text: str) -> str:
-    return shareable_template(text).replace(MASK, WILDCARD)
 
 
 def _first_places(texts: Sequence[str]) -> dict[str, int]:

@@ -5,7 +5,7 @@ their words instead of their positions, and never puts a word of outcome behind 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -117,6 +117,11 @@ class TemplateTable:
     def messages(self, template_id: int) -> list[str]:
         """The first few distinct masked messages of a template."""
         return list(self._messages[template_id])
+
+    @property
+    def all_messages(self) -> Sequence[Sequence[str]]:
+        """The `messages` of each template, in a list that grows with the table."""
+        return self._messages
 
     def is_named(self, template_id: int) -> bool:
         """Whether the template was given, by a field or a miner, and so matches only its own text."""

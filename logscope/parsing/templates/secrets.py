@@ -4,8 +4,8 @@ Templating cuts a secret up and blanks what stood around it, so masking a templa
 `/usr/bin/mysql -pab1c2-Xyz` becomes `<PATH> -<ID>-Xyz`. The messages that formed each template are therefore kept as
 they were written, if they may hold a secret. When it is first shared, those are masked whole and templated again.
 
-Detectors, the viewer and stored files all pass templates around as plain text, so the lookup is by text, among the logs
-that are open.
+Detectors and the viewer pass templates around as plain text, so the lookup is by text, among the logs that are open.
+What is stored or matched must not depend on which other logs those are, so it is looked up in its own log's alone.
 """
 
 import re
@@ -14,7 +14,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from weakref import WeakSet
+from itertools import count
+from weakref import WeakValueDictionary
 
 import polars as pl
 
@@ -23,7 +24,7 @@ from logscope.parsing.base.frames import before
 from logscope.parsing.base.regex import keeping_regexes
 from logscope.parsing.base.secret_hints import may_hold_secret
 from logscope.parsing.templates.causes import split_cause
-from logscope.parsing.templates.table import SLOT, Templates
+from logscope.parsing.templates.table import SLOT, SafeForms, Templates
 from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, masked_and_implied
 from logscope.redaction import MASK, mask_after, mask_secrets, open_name
 
@@ -44,7 +45,8 @@ _VALUE_ALONE = lazy_regex(
 _MOST_OPEN_NAMES = 200
 _SLOT_FILLERS = {"<ID>": "a1b2c3", "<N>": "7", "<URL>": "db://user:a", "<PATH>": "mysql"}
 
-_open: WeakSet["Originals"] = WeakSet()
+_open: WeakValueDictionary[int, "Originals"] = WeakValueDictionary()  # oldest first
+_opened = count()
 _lock = threading.Lock()  # the loader adds while detectors and the viewer look up
 
 
@@ -52,7 +54,7 @@ class Originals:
     """The messages of one log that may hold a secret, as they were written, by their templated form."""
 
     def __init__(self, templates: Templates) -> None:
-        self._templates = templates
+        self._examples = templates.all_messages
         self.may_run_backwards = False
         """Whether a source had to be sorted, so that the message which names a secret may have been read after it."""
         self._latest = ""
@@ -68,7 +70,8 @@ class Originals:
         self._unsearched: list[str] = []
         """Messages in which those have yet to be looked for."""
         with _lock:
-            _open.add(self)
+            _open[next(_opened)] = self
+            templates.originals.append(self)
 
     def add(self, templated: Sequence[str], messages: pl.Series, lines: pl.Series) -> None:
         """Takes messages of new shapes, in the order that they came, with the lines that hold them."""
@@ -82,7 +85,7 @@ class Originals:
 
     def drop_unused(self) -> None:
         """Bounds the memory, by keeping only the messages that templates keep."""
-        kept = {message for number in range(len(self._templates)) for message in self._templates.messages(number)}
+        kept = {message for messages in self._examples for message in messages}
         with _lock:
             self._find_open_names()
             self._unchecked = {message: original for message, original in self._unchecked.items() if message in kept}
@@ -126,9 +129,9 @@ class Originals:
 
     def _index_new_templates(self) -> None:
         """A template's words are in all of its messages, so the first tells whether any is left of a secret."""
-        new = range(self._templates_indexed, len(self._templates))
+        new = range(self._templates_indexed, len(self._examples))
         self._templates_indexed = new.stop
-        for message in (first for number in new for first in self._templates.messages(number)[:1]):
+        for message in (self._examples[number][0] for number in new):
             if message in self._unchecked or self._safe.get(message):
                 entry = message, _words(message)
                 for word in entry[1]:
@@ -151,14 +154,17 @@ class Originals:
             self._safe.update(zip(masked, (text.replace(_STAND_IN, MASK) for text in templated), strict=True))
 
 
-def shareable_template(text: str) -> str:
-    """A template, or a templated message, with `<SECRET>` for all that is left of a secret. Other text is masked."""
+def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
+    """A template, or a templated message, with `<SECRET>` for all that is left of a secret. Other text is masked.
+
+    `own` is the `originals` of the table that it comes from, if that is known.
+    """
     header, cause = split_cause(text)  # a cause was masked before it was templated
     with _lock:
         forms = (
             safe + text[len(part) :]
             for part in ((text, header) if cause else (text,))
-            for originals in list(_open)
+            for originals in own or reversed(list(_open.values()))
             if (safe := originals.safe_form(part)) is not None
         )
         shareable = next(forms, text)

@@ -56,6 +56,12 @@ class Miner(Protocol):
         """The template text of each distinct masked message."""
 
 
+class SafeForms(Protocol):
+    """Knows what the templates of one log look like without their secrets."""
+
+    def safe_form(self, template: str) -> str | None: ...
+
+
 @dataclass(slots=True)
 class _Unsettled:
     """A message in a pool or in a rare template."""
@@ -84,6 +90,8 @@ class Templates(TemplateTable):
         super().__init__(masking)
         self.verbatim = verbatim
         """Each distinct message is a template of its own."""
+        self.originals: list[SafeForms] = []
+        """Kept here, since templates may outlive their log and must still be masked."""
         self.overflow_id: int | None = None
         self.moves = 0
         """Rises when records that were read earlier change their template."""
