@@ -24,6 +24,7 @@ from logscope.pipeline import investigate, open_log
 
 IN_TIME_SECONDS = 15
 HISTORY_SECONDS = 60
+FAULT_SECONDS = 45  # every fault lasted at least so long, though it may have silenced the logs
 IDLE_SECONDS = 3  # between steps while nothing arrives
 
 
@@ -42,6 +43,7 @@ def replay(case: Path, options: dict, opens_at: float = 0, history: int = 0) -> 
     seconds, settings = lines_by_second(case), load_settings(timezone="UTC", **options)
     now = analysed = min(seconds)
     opens_at = max(opens_at, now + history)
+    ends_at = max(*seconds, int(opens_at) + FAULT_SECONDS)
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch("time.monotonic", lambda: now),
@@ -51,7 +53,7 @@ def replay(case: Path, options: dict, opens_at: float = 0, history: int = 0) -> 
             Path(folder, path.name).touch()
         with closing(open_log([folder], settings, follow=True)) as loader:
             investigation = investigate(loader.log, settings, wall_clock=lambda: now)
-            for now in range(min(seconds), max(seconds) + 2):
+            for now in range(min(seconds), ends_at + 2):
                 for name, text in seconds.get(now, {}).items():
                     with Path(folder, name).open("ab") as file:
                         file.write(text)
@@ -101,6 +103,7 @@ def main() -> None:
             else:
                 delay, top = delay_of_alert(case, truth, options)
                 alarms = {"in time": None if delay <= IN_TIME_SECONDS else f"{delay:.0f} s, {top}"}
+                alarms["at all"] = None if delay < math.inf else "never"
                 delays.append(delay)
             for figure, miss in alarms.items():
                 samples[figure].append(not miss)

@@ -122,6 +122,8 @@ class Report:
     notices: tuple[Notice, ...] = ()
     routine: Routine | None = None
     """The errors and warnings that were ignored. Of a long log, only those near its end."""
+    learning: bool = False
+    """A tail has yet to see enough of the log to know which errors are routine."""
 
     @property
     def complete(self) -> bool:

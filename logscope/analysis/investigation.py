@@ -25,6 +25,7 @@ from logscope.analysis.ranking.score import ScoredGroup, discount_repeats
 from logscope.analysis.ranking.trim import surplus
 from logscope.analysis.runner import Runner
 from logscope.analysis.services_detector import Services
+from logscope.analysis.tailing.tail import Moment, Tail
 from logscope.analysis.telling.teller import Teller
 from logscope.errors import Notice
 from logscope.parsing.base.levels import Level
@@ -78,6 +79,7 @@ class Investigation:
         )
         self._waiting: set[LocatedFinding] = set()  # errors that came after the latest diagnosis
         self._teller = Teller(log, self._statistical.difference(third_party))
+        self._tail = Tail(log, self._statistical.difference(third_party), has_baseline=baseline is not None)
         self._kept: dict[Hashable, LocatedFinding] = {}
         self._serials, self._incident_ids = count(), count(1)
         self._scored: dict[tuple[LocatedFinding, ...], ScoredGroup] = {}
@@ -117,11 +119,16 @@ class Investigation:
         if regroup := bool(found) or weighed or self._expected_revision != self.expected.revision:
             self._expected_revision = self.expected.revision
             self._regroup(following)
-        if regroup or diagnosed:
-            self._name_suspects()
+        ranked, moment = self._described.values(), self._moment(now)
+        if self._tail.update(ranked, self._diagnoser.latest, moment, following=following, changed=regroup or diagnosed):
+            self._list()
         records, routine = len(self.log) + self.log.aged_out, self._teller.routine(self._diagnoser.latest)
-        self.report = Report(records, self._ranked(now, following), self._notices(), routine)
+        self.report = Report(records, self._ranked(), self._notices(), routine, self._tail.learning)
         return self.report
+
+    def _moment(self, now: int) -> Moment:
+        log_end = self._latest if self.log.has_time else self._seen * UNTIMED_STEP_US
+        return Moment(log_end, max(now, log_end), int((self._wall_clock() - self._last_arrival) * 1e6))
 
     def _now(self, following: bool) -> int:
         """The log's own time. It advances only for a log that is being written, so an old log is not called silent."""
@@ -156,8 +163,10 @@ class Investigation:
         self._waiting = {each for each in findings if each.finding.record >= diagnosed and each.level >= Level.WARNING}
         return self._weighing.update(findings, self._diagnoser.around) or waited != self._waiting
 
-    def _name_suspects(self) -> None:
-        """An incident that no diagnosis covers any longer keeps the suspects that it had."""
+    def _list(self) -> None:
+        """Orders the incidents and names their suspects. One that no diagnosis covers keeps those that it had."""
+        listed = [(self._tail.applied(incident), start, end) for incident, start, end in self._described.values()]
+        self._listed = sorted(listed, key=lambda each: (-each[0].score, each[0].record))
         had = {each.id: each.suspects for each in self.report.incidents}
         for place, (incident, start, end) in enumerate(self._listed):
             is_job = any(each.standalone and self._plugin_of(each) is None for each in incident.findings[:1])
@@ -210,7 +219,6 @@ class Investigation:
                 key: each for key, each in self._kept.items() if self._weighing.applied(each) not in forgotten
             }
         self._describe(join(by_plugin[0], by_plugin[1:]), forgotten)
-        self._listed = sorted(self._described.values(), key=lambda each: (-each[0].score, each[0].record))
 
     def _is_worth_listing(self, scored: ScoredGroup) -> bool:
         detectors = (each.finding.detector for each in scored.findings)
@@ -241,28 +249,24 @@ class Investigation:
             self._described[groups] = incident, *span_of(joined)
 
     def _predecessor(self, groups: Sequence[ScoredGroup], replaced: Sequence[Incident]) -> Incident | None:
-        """The oldest incident that overlaps one of these groups, and began with findings of the same origin."""
+        """The oldest incident that one of these groups grew from, and that began with findings of the same origin."""
         for scored in groups if replaced else ():
-            first, last = min(each.first for each in scored.findings), max(each.last for each in scored.findings)
             same = [
                 each
                 for each in replaced
-                if each.first_record <= last
-                and first <= each.last_record
-                and self._plugin_of(each.findings[0]) == self._plugin_of(scored.lead.finding)
+                if self._plugin_of(each.findings[0]) == self._plugin_of(scored.lead.finding)
+                and self._tail.continues(scored, each)
             ]
             if same:
                 return min(same, key=lambda each: each.id)
         return None
 
-    def _ranked(self, now: int, following: bool) -> tuple[Incident, ...]:
-        latest = self._latest if self.log.has_time else self._seen * UNTIMED_STEP_US
-        present = max(now, latest)
+    def _ranked(self) -> tuple[Incident, ...]:
         for rank, (incident, start, end) in enumerate(self._listed, 1):
-            is_open = following and present - end <= NEAR_US
-            recovered = _recovered(start, end, latest) if self.log.has_time else None
-            if (rank, is_open, recovered) != (incident.rank, incident.open, incident.recovered):
-                self._listed[rank - 1] = replace(incident, rank=rank, open=is_open, recovered=recovered), start, end
+            outcome = _recovered(start, end, self._latest) if self.log.has_time else None
+            is_open, outcome = self._tail.course(incident, end, outcome)
+            if (rank, is_open, outcome) != (incident.rank, incident.open, incident.recovered):
+                self._listed[rank - 1] = replace(incident, rank=rank, open=is_open, recovered=outcome), start, end
         return tuple(incident for incident, _, _ in self._listed)
 
     def _notices(self) -> tuple[Notice, ...]:

@@ -13,6 +13,7 @@ from logscope.analysis.diagnosis.ranker import ModelRanker
 from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_course, say_death
 from logscope.analysis.findings import Finding
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE
+from logscope.analysis.tailing.standstill import Standstills
 from logscope.model_files.folder import Model
 from logscope.parsing.base.levels import Level
 from logscope.store.log import Log
@@ -35,9 +36,12 @@ class Services:
         """In place of the shipped one."""
         self._diagnosis: Diagnosis | None = None
         self._reported: dict[Hashable, Finding] = {}
+        self._standstills = Standstills()
 
     def detect(self, view: LogView) -> Iterator[Finding]:
         diagnoser = view.diagnoser
+        if view.following and diagnoser and diagnoser.latest:
+            yield from self._standstills.find(diagnoser.latest, view.now)
         if diagnoser is None or diagnoser.latest is None or diagnoser.latest is self._diagnosis:
             return
         for earlier, own in diagnoser.sweep(self._diagnosis.window.ids.stop if self._diagnosis else 0):
