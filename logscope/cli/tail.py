@@ -32,10 +32,10 @@ from logscope.sources.base.names import is_pipe
 if TYPE_CHECKING:
     from logscope.api import Log, Report
     from logscope.follow import Follower
-    from logscope.reports.incidents.tail_events import Event
     from logscope.store.loading.loader import Loader
 
 _BUSY_SECONDS = 0.25  # between analyses while lines arrive
+_BRIEF_SECONDS = 2  # a tail that ends or has learnt sooner than this need not say that it is learning
 
 
 @click.command(
@@ -67,20 +67,46 @@ def tail(
         raise click.exceptions.Exit(run(names, settings, follow=True))
 
     from logscope.pipeline import open_log
-    from logscope.reports.incidents.tail_events import EventTracker
+    from logscope.reports.incidents.tail_events import EventTracker, event_data
+    from logscope.reports.incidents.tail_text import event_text
 
     loader = open_log(names, settings, follow=True)
     click.get_current_context().call_on_close(loader.close)
-    tracker, told = EventTracker(), Counter[Notice]()
+    tracker, told, status = EventTracker(), Counter[Notice](), _LearningStatus()
     for report, backlog in _follow(loader, settings, has_backlog=not any(map(is_pipe, names))):
         # Counted, not merely remembered: a second truncation reads just like the first.
         fresh = Counter(report.notices) - told
         told += fresh
         for notice in fresh.elements():
             warn(notice.text)
+        if not loader.finished:
+            status.show(report)
         for event in tracker.changes(report, time.monotonic(), final=loader.finished):
-            write_text(_render(event, loader.log, format, mask, backlog, verbose))
+            if format == "jsonl":
+                write_text(json.dumps(event_data(event, mask, backlog, loader.log, learning=report.learning)) + "\n")
+            else:
+                text = event_text(event, loader.log, mask, text_width(None), verbose)
+                write_text(text if wants_colour(None) else click.unstyle(text))
     raise click.exceptions.Exit(2 if any(notice.unreadable for notice in standing(list(told))) else 0)
+
+
+class _LearningStatus:
+    """Says on stderr that the tail of a growing log is learning, and then that it has learnt."""
+
+    def __init__(self) -> None:
+        self._began, self._is_shown = time.monotonic(), False
+        self._first_records: int | None = None
+
+    def show(self, report: Report) -> None:
+        if self._first_records is None:
+            self._first_records = report.records
+        is_live = report.records > self._first_records and time.monotonic() - self._began >= _BRIEF_SECONDS
+        if report.learning and is_live and not self._is_shown:
+            self._is_shown = True
+            warn("Still learning what is routine in this log. A crash is reported at once.")
+        elif self._is_shown and not report.learning:
+            self._is_shown = False
+            warn("Learnt what is routine in this log.")
 
 
 def _follow(loader: Loader, settings: Settings, has_backlog: bool) -> Iterator[tuple[Report, bool]]:
@@ -128,12 +154,3 @@ def _stop_if_unread() -> None:
         poll.register(sys.stdout, select.POLLERR | select.POLLHUP)
         if any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0)):
             raise BrokenPipeError(errno.EPIPE, "Broken pipe")
-
-
-def _render(event: Event, log: Log, format: str | None, mask: bool, backlog: bool, verbose: bool) -> str:
-    from logscope.reports.incidents.tail_events import event_data, event_text
-
-    if format == "jsonl":
-        return json.dumps(event_data(event, mask, backlog, log)) + "\n"
-    text = event_text(event, log, mask, text_width(None), verbose)
-    return text if wants_colour(None) else click.unstyle(text)

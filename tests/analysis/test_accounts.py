@@ -16,7 +16,8 @@ from logscope.analysis.findings import Finding, Suspect
 from logscope.analysis.investigation import Investigation
 from logscope.analysis.telling.teller import Teller
 from logscope.reports.incidents import FORMATS
-from logscope.reports.incidents.tail_events import Event, event_text
+from logscope.reports.incidents.tail_events import Event
+from logscope.reports.incidents.tail_text import event_text
 from logscope.reports.render import render_report
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/report.schema.json").read_text())
@@ -340,7 +341,11 @@ def test_a_tail_quotes_real_lines_and_gives_the_impact_as_it_closes(shop):
 
     opened, also, closed = (
         event_text(event, log, mask=True, width=80)
-        for event in (Event("open", incident), Event("update", incident, False, joined), Event("close", incident))
+        for event in (
+            Event("open", incident),
+            Event("update", incident, "joined", joined=joined),
+            Event("close", incident, "ended"),
+        )
     )
 
     assert not SLOT.search(opened + also)

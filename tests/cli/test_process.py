@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -127,6 +128,16 @@ def test_tail_tells_old_incidents_from_new_and_ctrl_c_is_quiet(start, app_log, f
 
     assert (old["backlog"], new["backlog"]) == (True, False)
     assert (tail.wait(60), tail.stderr.read()) == (130, "")
+
+
+def test_a_young_tail_says_on_stderr_that_it_is_learning(start):
+    tail, clock = start("--format", "jsonl"), Clock()
+    while not select.select([tail.stderr], [], [], 0.5)[0]:
+        print(*clock.lines("INFO served", every=0.01), file=tail.stdin, flush=True)
+    assert "learning what is routine" in tail.stderr.readline()
+
+    print(*clock.lines("INFO served", times=300), sep="\n", file=tail.stdin, flush=True)
+    assert "Learnt what is routine" in tail.stderr.readline()
 
 
 def test_an_idle_tail_ends_when_its_reader_leaves(start, app_log, flag):

@@ -7,6 +7,7 @@ import pytest
 from logscope.analysis.account import Account, Impact
 from logscope.api import Finding, Report
 from logscope.reports.incidents.tail_events import Event, EventTracker, event_data
+from logscope.reports.incidents.tail_text import event_text
 from logscope.testing import Clock, make_log
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/report.schema.json").read_text())
@@ -69,6 +70,54 @@ def test_a_closed_incident_opens_again_if_it_resumes_or_worsens(events, incident
     assert events(0, incident(open=False)) == ["open", "close"]
     assert events(1, incident(open=False, severity="high", score=0.9)) == ["open", "close"]
     assert events(2, incident()) == ["open"]
+
+
+@pytest.fixture
+def changes():
+    tracker = EventTracker()
+    return lambda now, *incidents: [(event.change, event.alert) for event in tracker.changes(Report(9, incidents), now)]
+
+
+def test_an_incident_alerts_once_for_each_severity_that_it_reaches(changes, incident):
+    assert changes(0, incident()) == [("new", False)]
+    assert changes(1, incident(severity="medium")) == [("raised", True)]
+    assert changes(2, incident(severity="high")) == [("raised", True)]
+    assert changes(3, incident(severity="high", line=5)) == [("revised", False)]
+    assert changes(4, incident(severity="high", line=5, open=False, recovered=True)) == [("recovered", False)]
+
+
+def test_a_wavering_score_is_silent_and_a_lasting_drop_is_told(changes, incident):
+    changes(0, incident(severity="high"))
+
+    assert not any(changes(now, incident(severity=("high", "medium")[now % 2])) for now in range(1, 30))
+    assert changes(40, incident(severity="medium")) == [("lowered", False)]
+    assert changes(41, incident(severity="high")) == [("raised", False)]
+
+
+def test_a_wavering_line_is_told_ever_more_seldom(changes, incident):
+    told = [now for now in range(120) if changes(now, incident(severity="high", line=now + 1))]
+
+    assert told == [0, 1, 2, 3, 13, 33, 63, 103]
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_an_alert_that_is_taken_back_says_so_and_is_no_longer_high(incident, is_open):
+    tracker = EventTracker()
+    list(tracker.changes(Report(9, (incident(severity="high", open=is_open),)), 0))
+
+    [event] = tracker.changes(Report(9, ()), 1)
+
+    assert (event.kind, event.change, event.incident.severity) == ("close", "withdrawn", "low")
+    assert "#1  withdrawn" in event_text(event, make_log(["ERROR failed"]), mask=True, width=80)
+
+
+def test_an_incident_that_another_takes_in_is_not_withdrawn(incident):
+    tracker = EventTracker()
+    list(tracker.changes(Report(9, (incident(severity="high"),)), 0))
+
+    opened, merged = tracker.changes(Report(9, (incident(id=2, findings=(Finding(0, 0.9, "why"),)),)), 1)
+
+    assert (opened.kind, merged.change, merged.into) == ("open", "merged", 2)
 
 
 def test_an_event_follows_the_published_schema(incident):

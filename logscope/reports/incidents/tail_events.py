@@ -2,124 +2,174 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from click import style
-
-from logscope.analysis.findings import Finding, Incident, Report
-from logscope.analysis.telling.real_words import account_of_finding
-from logscope.reports.incidents.content import describe
+from logscope.analysis.findings import Finding, Incident, Report, Severity
+from logscope.analysis.ranking.parameters import MEDIUM_SCORE
 from logscope.reports.incidents.json import JSON_VERSION, incident_data
-from logscope.reports.incidents.text import clip, draw_rows, incident_block, wrap
 from logscope.reports.sanitize import shareable_incident
 from logscope.store.log import Log
 
 GROWTH_SECONDS = 10.0  # an incident that only grows is announced no more often than this
+SETTLE_SECONDS = 10.0  # a score may waver about a threshold, so a lower severity is told only once it has lasted
+_PROMPT_REVISIONS = 3  # the first lines of a failure change its story quickly; later changes wait ever longer
+_LONGEST_WAIT_SECONDS = 60.0
+_RETRACTION_SECONDS = 600.0  # an older incident that leaves the report has made room for others, and was not wrong
+
+Kind = Literal["open", "update", "close"]
+Change = Literal[
+    "new", "resumed", "raised", "lowered", "revised", "impact", "joined", "grew",
+    "recovered", "ended", "merged", "withdrawn",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Event:
-    kind: Literal["open", "update", "close"]
+    kind: Kind
     incident: Incident
-    notable: bool = True
-    """False when the incident's severity, line and first suspect are as they were."""
+    change: Change = "new"
+    alert: bool = False
+    """It is medium or high, and has not been as severe since it opened."""
     joined: Finding | None = None
     """A strong finding of a kind that the incident did not have."""
-    impact: bool = False
-    """Requests have begun to suffer."""
+    into: int | None = None
+    """The id of the incident that it was merged into."""
+    peak: Severity = "low"
+    """The worst severity that has been told of it."""
+
+    @property
+    def outcome(self) -> str:
+        """The words for a change that takes an incident back or ends it. Empty for any other."""
+        return {
+            "lowered": f"lowered to {self.incident.severity}",
+            "withdrawn": "withdrawn: not a failure after all",
+            "merged": f"is part of #{self.into}",
+            "recovered": "recovered: the errors have stopped",
+        }.get(self.change, "")
 
 
-@dataclass(frozen=True)
-class _Announced:
+@dataclass
+class _Told:
     incident: Incident
+    """As it was last announced."""
     at: float
-    closed: bool
-    had_impact: bool
+    peak: Severity = "low"
+    closed: bool = False
+    had_impact: bool = False
+    revisions: int = 0
+    lower_since: float | None = None
+
+    def event(self, kind: Kind, incident: Incident, change: Change, now: float, **details: Any) -> Event:
+        alert = _is_worse(incident.severity, self.peak)
+        self.incident, self.at, self.closed, self.lower_since = incident, now, kind == "close", None
+        self.peak = incident.severity if alert else self.peak
+        self.had_impact |= _has_impact(incident)
+        self.revisions += change in ("revised", "joined")
+        return Event(kind, incident, change, alert, peak=self.peak, **details)
 
 
 class EventTracker:
     def __init__(self) -> None:
-        self._announced: dict[int, _Announced] = {}
+        self._told: dict[int, _Told] = {}
 
     def changes(self, report: Report, now: float, final: bool = False) -> Iterator[Event]:
-        """Every `open` is followed by one `close`: when it ends, joins another incident, or the input is `final`."""
+        """Every `open` is followed by a `close`: when it ends, leaves the report, or the input is `final`."""
         current = {incident.id for incident in report.incidents}
-        for key in [key for key in self._announced if key not in current]:
-            if not (gone := self._announced.pop(key)).closed:
-                yield Event("close", gone.incident)
+        gone = [self._told.pop(key) for key in list(self._told) if key not in current]
         for incident in sorted(report.incidents, key=lambda incident: incident.record):
-            announced, closed = self._announced.get(incident.id), final or not incident.open
-            if announced is None or (
-                announced.closed and (not closed or _became_more_severe(announced.incident, incident))
-            ):
-                yield Event("open", incident)
-            elif announced.closed:
+            told, is_over = self._told.get(incident.id), final or not incident.open
+            if told is None or (told.closed and (not is_over or _is_worse(incident.severity, told.incident.severity))):
+                change: Change = "new" if told is None else "raised" if is_over else "resumed"
+                told = self._told[incident.id] = _Told(incident, now)
+                yield told.event("open", incident, change, now)
+            elif told.closed:
+                if _is_worse(told.incident.severity, incident.severity) and now - told.at < _RETRACTION_SECONDS:
+                    yield told.event("close", incident, "lowered", now)
                 continue
-            elif _headline(incident) != _headline(announced.incident):
-                yield Event("update", incident)
-            elif _has_impact(incident) and not announced.had_impact:
-                yield Event("update", incident, notable=False, impact=True)
-            elif joined := _joined(announced.incident, incident):
-                yield Event("update", incident, notable=False, joined=joined)
-            elif not closed:
-                if now - announced.at < GROWTH_SECONDS or _extent(incident) == _extent(announced.incident):
-                    continue
-                yield Event("update", incident, notable=False)
-            if closed:
-                yield Event("close", incident)
-            had_impact = _has_impact(incident) or bool(announced and not announced.closed and announced.had_impact)
-            self._announced[incident.id] = _Announced(incident, now, closed, had_impact)
+            elif event := _update(told, incident, now, is_over):
+                yield event
+            if is_over:
+                has_recovered = incident.recovered and incident.severity != "low"
+                yield told.event("close", incident, "recovered" if has_recovered else "ended", now)
+        for told in gone:
+            yield from _farewell(told, report, now)
+
+
+def _update(told: _Told, incident: Incident, now: float, is_over: bool) -> Event | None:
+    before, waited = told.incident, now - told.at
+    if _is_worse(incident.severity, before.severity):
+        return told.event("update", incident, "raised", now)
+    if _is_worse(before.severity, incident.severity):
+        told.lower_since = now if told.lower_since is None else told.lower_since
+        has_settled = is_over or now - told.lower_since >= SETTLE_SECONDS
+        return told.event("update", incident, "lowered", now) if has_settled else None
+    told.lower_since = None
+    is_revised, joined = _story(incident) != _story(before), _joined(before, incident)
+    if is_revised or joined:
+        excess = told.revisions - _PROMPT_REVISIONS
+        if not is_over and excess >= 0 and waited < min(GROWTH_SECONDS * (excess + 1), _LONGEST_WAIT_SECONDS):
+            return None
+        if is_revised:
+            return told.event("update", incident, "revised", now)
+    if _has_impact(incident) and not told.had_impact:
+        return told.event("update", incident, "impact", now)
+    if joined:
+        return told.event("update", incident, "joined", now, joined=joined)
+    if not is_over and waited >= GROWTH_SECONDS and _extent(incident) != _extent(before):
+        return told.event("update", incident, "grew", now)
+    return None
+
+
+def _farewell(told: _Told, report: Report, now: float) -> Iterator[Event]:
+    """For an incident that has left the report. If it had alerted, that is taken back even after it has closed."""
+    record = told.incident.record
+    heirs = (each for each in report.incidents if any(finding.record == record for finding in each.findings))
+    if heir := next(heirs, None):
+        if not told.closed:
+            yield told.event("close", told.incident, "merged", now, into=heir.id)
+    elif not told.closed or (told.incident.severity != "low" and now - told.at < _RETRACTION_SECONDS):
+        yield told.event("close", replace(told.incident, severity="low", score=0), "withdrawn", now)
+
+
+def _is_worse(severity: Severity, other: Severity) -> bool:
+    order = get_args(Severity)
+    return order.index(severity) > order.index(other)
 
 
 def _has_impact(incident: Incident) -> bool:
     return bool(incident.account and incident.account.impact)
 
 
-def _became_more_severe(before: Incident, after: Incident) -> bool:
-    return after.severity != before.severity and after.score > before.score
-
-
 def _joined(before: Incident, after: Incident) -> Finding | None:
     def strong(incident: Incident) -> dict[object, Finding]:
-        return {(each.detector, each.key or each.title): each for each in incident.findings if each.score >= 0.5}
+        findings = incident.findings
+        return {(each.detector, each.key or each.title): each for each in findings if each.score >= MEDIUM_SCORE}
 
     known = strong(before)
     fresh = [finding for kind, finding in strong(after).items() if kind not in known]
     return max(fresh, key=lambda finding: finding.score, default=None)
 
 
-def _headline(incident: Incident) -> object:
-    return (
-        incident.severity,
-        incident.source,
-        incident.line,
-        [(each.name, each.is_likely) for each in incident.suspects[:1]],
-    )
+def _story(incident: Incident) -> object:
+    """A low incident's suspects are only guesses, and change with each line."""
+    suspects = [(each.name, each.is_likely) for each in incident.suspects[:1] if incident.severity != "low"]
+    return incident.source, incident.line, suspects
 
 
 def _extent(incident: Incident) -> object:
     return incident.last_record, incident.title, incident.reasons
 
 
-def event_data(event: Event, mask: bool, backlog: bool, log: Log | None = None) -> dict[str, Any]:
-    incident = incident_data(shareable_incident(event.incident, mask, log))
-    return {"version": JSON_VERSION, "event": event.kind, "backlog": backlog, **incident}
-
-
-def event_text(event: Event, log: Log, mask: bool, width: int, verbose: bool = False) -> str:
-    label = f"#{event.incident.id}"
-    if event.joined:
-        alone = replace(event.incident, account=account_of_finding(log, event.joined))
-        text = shareable_incident(alone, mask, log).headline
-        return "\n    ".join(wrap(f"{label:<3} also  {text}", width - 4, 3)) + "\n\n"
-    if not (event.notable or event.impact):
-        return ""
-    entry = describe(log, replace(event.incident, open=False), mask)
-    impact = draw_rows([row for row in entry.rows if row.label == "impact"], width, None)
-    if event.kind == "close":
-        lines = [style(clip(" · ".join([f"{label:<3} closed", *entry.facts]), width), dim=True), *impact]
-    elif event.impact:
-        lines = ["\n    ".join(wrap(f"{label} now  {entry.incident.headline}", width - 4, 3)), *impact]
-    else:
-        lines = incident_block(entry, label if event.kind == "open" else f"{label} now", width, verbose=verbose)
-    return "\n".join(lines) + "\n\n"
+def event_data(
+    event: Event, mask: bool, backlog: bool, log: Log | None = None, *, learning: bool = False
+) -> dict[str, Any]:
+    return {
+        "version": JSON_VERSION,
+        "event": event.kind,
+        "change": event.change,
+        "alert": event.alert,
+        "merged_into": event.into,
+        "backlog": backlog,
+        "learning": learning,
+        **incident_data(shareable_incident(event.incident, mask, log)),
+    }
