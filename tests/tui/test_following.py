@@ -25,6 +25,21 @@ async def test_a_new_incident_is_announced_and_flagged(view, write):
         assert user.cursor.startswith("›1")
 
 
+async def test_a_young_tail_shows_that_it_is_learning(view, write):
+    async with view(write("a.log", "1 INFO fine"), tail=True) as user:
+        await user.sees("still learning what is routine")
+        write("a.log", *(f"{n} INFO fine" for n in range(2, 300)))
+        await user.until(lambda: "learning" not in user.screen)
+
+
+async def test_recovery_is_announced(view, write):
+    async with view(write("a.log", "1 INFO fine"), tail=True) as user:
+        write("a.log", "2 ERROR pool exhausted")
+        await user.sees("New high incident")
+        write("a.log", "60 INFO fine again")
+        await user.sees("Incident recovered")
+
+
 async def test_filters_and_search_keep_up(view, write):
     async with view(write("a.log", "1 ERROR first"), tail=True, filter=("level>=error",)) as user:
         await user.enter("/first|third")

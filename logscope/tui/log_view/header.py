@@ -92,6 +92,7 @@ def _draw_phase(state: ViewState, palette: Palette) -> Text:
     if not live:
         return Text("analysing…", palette.accent)
     if state.following:
-        return Text("● following", palette.good)
+        is_learning = snapshot.report and snapshot.report.learning and snapshot.ids
+        return Text.assemble(("learning  " if is_learning else "", palette.muted), ("● following", palette.good))
     new = f", {snapshot.ids.stop - state.paused_at:,} new" if snapshot.ids.stop > state.paused_at else ""
     return Text.assemble((f"‖ paused{new} ", palette.warning), ("F", palette.key), (" resumes", palette.muted))

@@ -29,6 +29,8 @@ def draw_no_incidents(state: ViewState, palette: Palette) -> Text:
         return Text("Looking for what went wrong…", palette.muted)
     if not state.snapshot.ids:
         return Text("No records to look at", palette.muted)
+    if state.snapshot.report.learning:
+        return Text("Nothing looks wrong so far; still learning what is routine", palette.muted)
     return Text("Nothing looks wrong" + (" so far" if state.snapshot.phase is Phase.FOLLOWING else ""), palette.good)
 
 

@@ -1,5 +1,6 @@
 """Stepping through incidents, announcing new ones, and marking templates as expected."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -9,6 +10,7 @@ from rich.style import Style
 from logscope.analysis.findings import Incident, Report
 from logscope.errors import LogscopeError
 from logscope.reports.incidents.rows import gist
+from logscope.reports.incidents.tail_events import Event, EventTracker
 from logscope.tui.log_view.actions.base import Actions
 from logscope.tui.log_view.actions.display import DisplayActions
 from logscope.tui.log_view.actions.navigation import NavigationActions
@@ -31,7 +33,7 @@ class IncidentActions(Actions):
         self._navigation = navigation
         self._announce = announce
         self._report: Report | None = None
-        self._announced: set[tuple[int, str]] = set()
+        self._events, self._has_marked = EventTracker(), False
         self._visited: int | None = None
         self._landed = False
         self.next, self.previous = partial(self._step, 1), partial(self._step, -1)
@@ -43,12 +45,8 @@ class IncidentActions(Actions):
             return
         first, self._report = self._report is None, snapshot.report
         self._display.refold(decide_again=False)
-        fresh = [
-            each
-            for each in state.incidents
-            if each.severity != "low" and (each.id, each.severity) not in self._announced
-        ]
-        self._announced.update((each.id, severity) for each in fresh for severity in (each.severity, "medium"))
+        events = list(self._events.changes(Report(0, state.incidents), time.monotonic()))
+        fresh = sorted((each.incident for each in events if each.alert), key=lambda each: each.rank)
         if snapshot.phase is Phase.DONE and not self.state.tail and not self._landed:
             self._landed = True
             if state.incidents and not state.user_moved and not state.filters:
@@ -63,6 +61,17 @@ class IncidentActions(Actions):
                 state.incident_id, self._visited = fresh[0].id, None
             style = self.viewer.palette.severity[fresh[0].severity]
             self._announce(f"New {fresh[0].severity} incident: {gist(fresh[0])}", style)
+        elif not first and snapshot.phase is Phase.FOLLOWING:
+            self._announce_outcomes(events)
+
+    def _announce_outcomes(self, events: list[Event]) -> None:
+        """Says what has become of an incident that was announced."""
+        for event in events:
+            if event.change == "withdrawn" and self._has_marked:  # the user did that, and has been told
+                self._has_marked = False
+            elif event.outcome and event.peak != "low" and event.change != "merged":
+                style = self.viewer.palette.good if event.change == "recovered" else self.viewer.palette.muted
+                self._announce(f"Incident {event.outcome} · {gist(event.incident)}", style)
 
     def visit(self, incident: Incident) -> None:
         self.state.incident_id = self._visited = incident.id
@@ -77,6 +86,7 @@ class IncidentActions(Actions):
 
     def toggle_expected_template(self, template: str) -> None:
         undo = template in self.state.snapshot.expected
+        self._has_marked = True
         self.viewer.set_expected(template, expected=not undo)
         outcome = "No longer expected" if undo else "Expected in this project from now on (x undoes that)"
         self.viewer.say(f"{outcome}: {template}")
