@@ -84,6 +84,12 @@ def test_a_request_in_prose_keeps_its_statement_unless_the_server_failed(message
     ]
 
 
+def test_a_path_and_a_status_need_no_method_if_the_status_is_one_of_http():
+    entries = [("handled", "/zones/7", 200), ("handled", "/zones/undefined", 503), ("ran", "/usr/bin/make", 2)]
+    lines = (json.dumps({"level": "info", "msg": msg, "path": path, "status": code}) for msg, path, code in entries)
+    assert templates_of(lines) == ["handled /zones/<N> 2xx", "handled /zones/<N> 5xx", "ran"]
+
+
 def test_an_id_after_the_request_is_not_its_status():
     lines = [
         HAPROXY.replace("PATH", "/").replace("CODE", code) + end for code, end in (("200", " 503"), ("503", " 200"))

@@ -26,6 +26,7 @@ def ids_of(*messages):
         ('is now "up"', 'is now "down"'),
         ("Job(state=started, tags=[a])", "Job(state=stopped, tags=[a])"),
         ("success=true", "success=false"),
+        ("got signal SIGTERM", "got signal SIGKILL"),
         ("NodeReady", "NodeNotReady"),
         ("copy_done", "copy_failed"),
         ("went from standby to active", "went from standby to dead"),
@@ -56,6 +57,8 @@ def test_a_wildcard_does_not_swallow_an_outcome():
         ("registered order-price-service with the directory", "registered seat-map-service with the directory"),
         ("Started OrderApplication in 5 seconds flat", "Started SeatApplication in 7 seconds flat"),
         ("booked a seat on the train from oslo to moss", "booked a seat on the train from rome to pisa"),
+        ("worker 7 exited on signal SIGTERM", "worker 8 exited on signal SIGINT"),
+        ("feature flags: [ ] stream_queue", "feature flags: [x] stream_queue"),
         ("fetching account 7", "fetching account undefined"),
         ("sent 0 bytes to the peer", "sent 2048 bytes (2.0 KB) to the peer"),
         ("lease for ee:10:11:12:ab:cd", "lease for 0a:1b:2c:3d:4e:5f"),
@@ -84,9 +87,41 @@ def test_one_shared_word_does_not_make_verbs_values():
     assert len(set(ids_of(*(f"{verb} (command 7)" for verb in verbs)))) == len(verbs)
 
 
-def test_unmarked_values_do_not_multiply_templates():
-    names = [a + b + "x" for a in "klmnpqr" for b in "aeiou"]
-    assert len(set(ids_of(*(f"hello {name}, welcome back" for name in names)))) <= 6
+NAMES = ["ann", "bo", "cy", "dee", "eli"]
+GREETINGS = [f"hello {name}, welcome back" for name in NAMES]
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_a_place_that_keeps_varying_is_a_value_in_earlier_records_too(repeats):
+    assert len(set(ids_of(*GREETINGS[:3] * repeats, *GREETINGS))) == 1
+
+
+def test_a_template_with_many_records_is_not_merged_away():
+    assert ids_of(*GREETINGS[:2] * 100, *GREETINGS)[:200] == [0, 1] * 100
+
+
+def test_a_word_that_is_a_value_elsewhere_is_one_here():
+    assert ids_of(*GREETINGS[:2]) == [0, 1]
+    assert ids_of("mail for ann is queued", "mail for bo is queued", *GREETINGS[:2]) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("word", "joins"), [("seating", True), ("memcached", True), ("stopping", False)])
+def test_a_name_may_end_like_a_verb(word, joins):
+    ids = ids_of(*(f"app [{name}:1] is now online" for name in ("cart", "mail", word)))
+    assert ids == [0, 0, 0 if joins else 1]
+
+
+def test_a_state_that_ends_like_a_verb_is_no_name():
+    assert ids_of(*(f"checked node 7 of the pool, state={word}" for word in ("blue", "pink", "flapping"))) == [0, 0, 1]
+
+
+def test_messages_with_nothing_in_common_stay_apart():
+    assert len(set(ids_of("https://a.example/docs", "----------", "10.0.0.1"))) == 3
+
+
+def test_a_short_log_matches_what_a_longer_one_merged():
+    stored = [log_from_lines(GREETINGS).record(0).template]
+    assert TemplateMatcher(stored).match(log_from_lines(GREETINGS[:2]).templates).tolist() == [0, 0]
 
 
 def test_an_id_stays_when_its_text_widens():

@@ -24,7 +24,6 @@ from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, masked_and_i
 StatusClasses = Callable[[NDArray[np.bool_]], NDArray[np.int8]]
 """Gives the hundreds of each record's HTTP status, or 0. It may skip the records that the mask leaves out."""
 _CLASSES = 6  # of HTTP status, with 0 for none
-_SERVER_ERROR = 5
 
 
 class Messages:
@@ -34,7 +33,8 @@ class Messages:
         self._masked = [""]
         self._implied = np.zeros(1, np.int8)
         self._route_of: list[str | None] = [None]
-        self._prose_forms: dict[int, str] = {}  # by message; the masked form of a request that it tells of
+        self._doubtful: dict[int, tuple[str, int]] = {}
+        """By message that is a request only from some class of status up: its masked form, and that class."""
         self._is_request = np.zeros(1, np.bool_)
         self._template_of = np.full(_CLASSES, UNSETTLED, np.int32)  # by message, then by class
 
@@ -45,20 +45,23 @@ class Messages:
         """Each message's number, and the level that its words imply. `parts` are split lines, with each `line`."""
         whole, lines = parts["message"], parts["line"]
         keys = messages = whole.str.head(LONGEST_MESSAGE)
-        routes = prose_forms = pl.Series(dtype=pl.String).clear(len(parts))
+        routes = doubtful_forms = pl.Series(dtype=pl.String).clear(len(parts))
+        least_classes = np.zeros(len(parts), np.int8)
         if len(requests := find_requests(parts)):
-            prose, access = requests.filter("is_prose"), requests.filter(~pl.col("is_prose"))
+            least_classes[requests["row"].to_numpy()] = requests["least_class"].to_numpy()
+            doubtful, access = requests.filter(pl.col("least_class") > 0), requests.filter(least_class=0)
             messages = messages.scatter(access["row"], access["form"])
-            prose_forms = routes.clone().scatter(prose["row"], prose["form"])
+            doubtful_forms = routes.clone().scatter(doubtful["row"], doubtful["form"])
             routes = routes.scatter(requests["row"], requests["route"])
             keys = (routes + " ").fill_null("") + messages
         shapes = Block.of(keys).outline.shapes
         numbers, examples = self._numbering.find_new(shapes)
         if len(examples):
             masked, implied = masked_and_implied(messages.gather(examples))
-            if (forms := prose_forms.gather(examples)).is_not_null().any():
-                in_prose = len(self._masked) + forms.is_not_null().arg_true()
-                self._prose_forms.update(zip(in_prose, masked_and_implied(forms.drop_nulls())[0], strict=True))
+            if len(rows := np.flatnonzero(least_classes[examples])):
+                forms = masked_and_implied(doubtful_forms.gather(examples[rows]))[0]
+                doubts = zip(forms, least_classes[examples[rows]].tolist(), strict=True)
+                self._doubtful.update(zip((len(self._masked) + rows).tolist(), doubts, strict=True))
             self._masked += masked
             self._implied = np.concatenate((self._implied, implied))
             self._route_of += routes.gather(examples).to_list()
@@ -80,10 +83,10 @@ class Messages:
 
     def _mine(self, key: int, level: int) -> tuple[int, int]:
         number, status_class = divmod(key, _CLASSES)
-        route, form = self._route_of[number], self._prose_forms.get(number)
-        if route is None or (form and status_class != _SERVER_ERROR):
+        form, least_class = self._doubtful.get(number, (self._masked[number], 0))
+        if (route := self._route_of[number]) is None or status_class < least_class:
             return self._templates.assign(self._masked[number], level)
-        return self._routes.assign(form or self._masked[number], route, status_class, level)
+        return self._routes.assign(form, route, status_class, level)
 
 
 _MOST_SHAPES = 400_000

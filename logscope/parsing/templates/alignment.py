@@ -14,7 +14,15 @@ from itertools import compress
 from math import inf
 from operator import ne
 
-from logscope.parsing.templates.tokens import ENCLOSED, is_only_participle, is_outcome, spaced_tokens
+from logscope.parsing.templates.tokens import (
+    ENCLOSED,
+    ROUTINE_SIGNAL,
+    introduces_state,
+    is_only_participle,
+    is_outcome,
+    may_be_name,
+    spaced_tokens,
+)
 from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 
@@ -33,6 +41,7 @@ _NAMING = _words_in(
 )
 _PREPOSITIONS = frozenset(["for", "from", "by", "on", "of", "at"])  # not "to", which a verb may follow
 _ACTING = ("in", "on", "run", "running", "authenticated", "connected")  # as someone
+_BEFORE_VERB = _words_in("is are was were be been has have had now still not to and")
 _CAMEL_CASE = re.compile(r"[a-z]+[A-Z]")
 _LAST_WORD = re.compile(r"[A-Z]?[a-z]+$|[A-Z]+$")
 _IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)+|[a-z]+(?:-[a-z]+){2,}|(?:[A-Z][a-z]+){2,}")
@@ -42,6 +51,8 @@ _NO_VALUE = _words_in("undefined None nil NaN")  # as languages print a value th
 _LONGEST_VALUE = 6
 WORDS_PER_DIFFERENCE = 3
 _PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
+_LIKELY_VALUE_COST = 0.3
+_DOUBTFUL_COST = 0.5  # a stretch that costs more needs the log to show that it is a value
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ class Phrase:
         places = tuple(
             place
             for place, token in enumerate(tokens)
-            if _is_word(token) and not (place and tokens[place - 1][-1] == ">" and _UNITS.fullmatch(token))
+            if is_word(token) and not (place and tokens[place - 1][-1] == ">" and _UNITS.fullmatch(token))
         )
         return cls(tokens, spaces, places, tuple(tokens[place] for place in places), masking == 1)
 
@@ -74,6 +85,8 @@ class Difference:
     shared_words: int
     stretches: list[tuple[int, int, str]]
     """The template's tokens that must become a wildcard, and the space before it."""
+    doubts: list[int]
+    """Where in the message each stretch begins that may not be a value."""
 
     @property
     def is_small(self) -> bool:
@@ -83,9 +96,14 @@ class Difference:
     def is_near_miss(self) -> bool:
         return self.cost <= _PLAIN_WORD_COST and len(self.stretches) == 1 and self.shared_words > 1
 
+    @property
+    def has_one_doubt(self) -> bool:
+        """Whether one word is all that keeps the two apart."""
+        return len(self.doubts) == 1 and self.cost < 2 * _PLAIN_WORD_COST and self.shared_words > 1
+
 
 @lru_cache(maxsize=1 << 16)
-def _is_word(token: str) -> bool:
+def is_word(token: str) -> bool:
     return (token[0].isalpha() or token[0] == "_") and "<" not in token
 
 
@@ -106,8 +124,20 @@ def _shared(ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[int, i
     return [(a + n, b + n) for a, b, size in blocks for n in range(size)]
 
 
-def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
-    """How unlike a value these tokens are: 0 for a sure value, more for ordinary words, infinite for a constant."""
+def _stands_as_name(phrase: Phrase, place: int) -> bool:
+    """Whether a word that ends like a verb is not the sentence's verb, as in `app [seating] online`."""
+    tokens, word = phrase.tokens, phrase.tokens[place]
+    if not may_be_name(word) or tokens[place - 1] in _BEFORE_VERB or introduces_state(" ".join(tokens[:place])):
+        return False
+    is_told_later = any(map(is_outcome, tokens[place + 1 :]))
+    return is_told_later or (word.endswith("ing") and any(map(is_outcome, tokens[:place])))
+
+
+def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool = False) -> float:
+    """How unlike a value these tokens are: 0 for a sure value, more for ordinary words, infinite for a constant.
+
+    `faces_slot` says that the other phrase has a wildcard here.
+    """
     tokens = phrase.tokens
     places = phrase.places[bisect_left(phrase.places, start) : bisect_left(phrase.places, stop)]
     if not places:
@@ -118,7 +148,8 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
     has_naming_key = before in ("=", ":") and (lead.lower() in _NAMING if phrase.is_earlier else _is_naming_key(lead))
     is_name = (before.lower() in _NAMING and words[0].istitle()) or (has_naming_key and not phrase.is_earlier)
     named = is_name and len(words) == 1 and is_only_participle(words[0])
-    if _NO_VALUE.issuperset(words) and not phrase.is_earlier:
+    named |= faces_slot and len(words) == 1 and _stands_as_name(phrase, places[0])
+    if not phrase.is_earlier and all(word in _NO_VALUE or ROUTINE_SIGNAL.fullmatch(word) for word in words):
         return 0.2
     if len(words) > _LONGEST_VALUE or (any(map(is_outcome, words)) and not named):
         return inf
@@ -149,7 +180,10 @@ def _value_cost(phrase: Phrase, start: int, stop: int) -> float:
 
 def _is_plain_identifier(word: str) -> bool:
     """As are `north_east`, `order-price-service` and `OrderApplication`. `NodeNotReady` tells of an outcome."""
-    return bool(_IDENTIFIER.fullmatch(word)) and not any(map(is_outcome, _IDENTIFIER_PART.findall(word)))
+    if not _IDENTIFIER.fullmatch(word):
+        return False
+    *qualifiers, last = _IDENTIFIER_PART.findall(word)
+    return not is_outcome(last) and all(map(may_be_name, filter(is_outcome, qualifiers)))
 
 
 def _is_naming_key(key: str) -> bool:
@@ -162,7 +196,7 @@ def compare(template: Phrase, message: Phrase) -> Difference | None:
     """None if they differ in something that is no value."""
     ours, theirs = template.tokens, message.tokens
     pairs = [(template.places[a], message.places[b]) for a, b in _shared(template.words, message.words)]
-    cost, stretches, start, other_start = 0.0, [], 0, 0
+    cost, stretches, doubts, start, other_start = 0.0, [], [], 0, 0
     for anchor, other_anchor in (*pairs, (len(ours), len(theirs))):
         stop, other_stop = anchor, other_anchor
         if ours[start:stop] != theirs[other_start:other_stop]:
@@ -170,20 +204,28 @@ def compare(template: Phrase, message: Phrase) -> Difference | None:
                 start, other_start = start + 1, other_start + 1
             while start < stop and other_start < other_stop and ours[stop - 1] == theirs[other_stop - 1] != WILDCARD:
                 stop, other_stop = stop - 1, other_stop - 1
-            costs = _value_cost(template, start, stop), _value_cost(message, other_start, other_stop)
-            if start == stop or other_start == other_stop:
-                widened = WILDCARD in ours[start:stop]
-                optional = max(costs) <= 0.2 or all(
-                    word.istitle() for word in _words(template, start, stop, message, other_start, other_stop)
-                )
-                cost += 0 if widened and not max(costs) else 0.5 + max(costs) if optional else inf
-            else:
-                cost += max(costs) * (0.3 if WILDCARD in ours[start:stop] else 1 if min(costs) else 0.6)
-            if cost == inf:
+            if (own := _stretch_cost(template, start, stop, message, other_start, other_stop)) == inf:
                 return None
+            cost += own
+            doubts += [other_start] * (own > _DOUBTFUL_COST)
             stretches.append((start, stop, template.spaces[start] if start < stop else message.spaces[other_start]))
         start, other_start = anchor + 1, other_anchor + 1
-    return Difference(cost, len(pairs), stretches) if pairs or not cost else None
+    keeps_nothing = not template.is_earlier and any(stop - start == len(ours) for start, stop, _ in stretches)
+    return Difference(cost, len(pairs), stretches, doubts) if pairs or not (cost or keeps_nothing) else None
+
+
+def _stretch_cost(template: Phrase, start: int, stop: int, message: Phrase, other_start: int, other_stop: int) -> float:
+    widened = WILDCARD in template.tokens[start:stop]
+    faces_slot = widened and not template.is_earlier
+    costs = _value_cost(template, start, stop), _value_cost(message, other_start, other_stop, faces_slot=faces_slot)
+    if start == stop or other_start == other_stop:
+        optional = max(costs) <= 0.2 or all(
+            word.istitle() for word in _words(template, start, stop, message, other_start, other_stop)
+        )
+        return 0 if widened and not max(costs) else 0.5 + max(costs) if optional else inf
+    cost = max(costs) * (0.3 if widened else 1 if min(costs) else 0.6)
+    is_one_for_one = faces_slot and stop - start == other_stop - other_start == 1
+    return min(cost, _LIKELY_VALUE_COST) if is_one_for_one and cost < inf else cost
 
 
 def _words(template: Phrase, start: int, stop: int, message: Phrase, other_start: int, other_stop: int) -> list[str]:

@@ -2,6 +2,9 @@
 
 Like Drain, it finds a few candidates through an index and widens the nearest. Unlike Drain, it lines messages up by
 their words instead of their positions, and never puts a word of outcome behind a wildcard.
+
+Where the wording does not show that a word is a value, the log may: the word was a value in another template, or its
+place keeps varying. The templates that were made before that was known are then merged.
 """
 
 from collections import Counter, defaultdict
@@ -9,7 +12,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from logscope.parsing.templates.alignment import Difference, Phrase, compare, may_be_value, widen
+from logscope.parsing.templates.alignment import Difference, Phrase, compare, is_word, may_be_value, widen
 from logscope.parsing.templates.tokens import spaced_tokens
 from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
@@ -18,6 +21,8 @@ _KEPT_MESSAGES = 8
 _PER_KEY = 32
 _COMPARED = 6
 _SIBLINGS = 5  # this many near misses show that a word is a value after all
+_SIBLINGS_AT_ONE_PLACE = 3  # but for the first word, which is often the verb
+_MAX_VALUES = 50_000
 _phrase_of = lru_cache(maxsize=1)(Phrase.of)  # a message that widens no template goes on to start its own
 
 
@@ -72,6 +77,11 @@ class PhraseIndex:
         numbers = self._by_key.get(phrase.words, ())
         return next((number for number in numbers if self.phrases.get(number) == phrase), None)
 
+    def narrower(self, number: int) -> list[int]:
+        """The other phrases that have all the words of this one, oldest first."""
+        others = {other for key in self._keys(self.phrases[number]) for other in self._by_key.get(key, ())}
+        return sorted(n for n in others - {number} if n in self._words and self._words[number] <= self._words[n])
+
     def near(self, message: Phrase) -> list[tuple[int, Difference]]:
         """The comparable phrases among the likeliest few, nearest first."""
         words = frozenset(message.words)
@@ -104,6 +114,7 @@ class TemplateTable:
         self._named: dict[str, int] = {}
         self._index = PhraseIndex()
         self._aligned: Counter[int] = Counter()  # by template, the messages that did not fit it word for word
+        self._values: set[str] = set()  # words that have stood where a template has a wildcard
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -150,21 +161,66 @@ class TemplateTable:
 
     def _widened(self, message: str) -> int | None:
         """A template that differs from the message only in values, widened to hold it."""
-        near = self._index.near(_phrase_of(message, self._masking))
-        siblings = [each for each in near if each[1].is_near_miss]
-        if not near or not (near[0][1].is_small or len(siblings) >= _SIBLINGS):
+        if not (alike := self._alike(_phrase_of(message, self._masking))):
             return None
-        number, difference = near[0] if near[0][1].is_small else siblings[0]
-        if (text := widen(self._index.phrases[number], difference)) != self._texts[number]:
-            if (twin := self._index.identical(wider := Phrase.of(text, self._masking))) is None:
-                self._texts[number] = text
-                self._index.put(number, wider)
-                self.revision += 1
-            else:  # stored templates are found by their text, so no two should have the same
-                number = twin
+        revision = self.revision
+        number = self._widen(*min(alike, key=lambda each: self._may_merge(each[0])))
         self._aligned[number] += 1
         self._keep_example(number, message)
+        if self.revision != revision:
+            self._absorb_narrower(number)
         return number
+
+    def _alike(self, message: Phrase) -> list[tuple[int, Difference]]:
+        """The templates of the message's statement, nearest first."""
+        near = self._index.near(message)
+        if not near or near[0][1].is_small:
+            return near[:1]
+        if not message.is_earlier:
+            by_place = defaultdict(list)
+            for number, difference in near:
+                differing = set(message.words).symmetric_difference(self._index.phrases[number].words)
+                if differing and difference.shared_words > 1 and differing <= self._values:
+                    return [(number, difference)]
+                if difference.has_one_doubt and (place := difference.doubts[0]):
+                    by_place[place].append((number, difference))
+            if len(siblings := max(by_place.values(), key=len, default=[])) >= _SIBLINGS_AT_ONE_PLACE:
+                return siblings
+        siblings = [each for each in near if each[1].is_near_miss]
+        return siblings if len(siblings) >= _SIBLINGS else []
+
+    def _widen(self, number: int, difference: Difference) -> int:
+        if (text := widen(self._index.phrases[number], difference)) == self._texts[number]:
+            return number
+        if (twin := self._index.identical(wider := Phrase.of(text, self._masking))) is not None:
+            return twin  # stored templates are found by their text, so no two should have the same
+        self._texts[number] = text
+        self._index.put(number, wider)
+        self._note_values(number, self._messages[number][0])
+        self.revision += 1
+        return number
+
+    def _absorb_narrower(self, number: int) -> None:
+        for other in filter(self._may_merge, self._index.narrower(number)):
+            difference = compare(self._index.phrases[number], self._index.phrases[other])
+            if difference and difference.is_small and self._widen(number, difference) == number:
+                self._merge(other, number)
+
+    def _may_merge(self, number: int) -> bool:
+        """Whether the template's records can still be moved. Only a table that knows them can tell."""
+        return False
+
+    def _merge(self, number: int, into: int) -> None:
+        self._retire(number)
+        for message in self._messages[number]:
+            self._keep_example(into, message)
+
+    def _note_values(self, number: int, message: str) -> None:
+        own = self._index.phrases[number]
+        if not own.is_earlier and len(self._values) < _MAX_VALUES:
+            words = set(filter(is_word, {token for _, token in spaced_tokens(message, enclosing=True)} - {*own.tokens}))
+            if len(words) <= own.tokens.count(WILDCARD):  # more would be free text
+                self._values |= words
 
     def _create(self, message: str) -> int:
         if len(self._index.phrases) < _MAX_INDEXED:
@@ -190,3 +246,4 @@ class TemplateTable:
     def _keep_example(self, number: int, message: str) -> None:
         if len(self._messages[number]) < _KEPT_MESSAGES and message not in self._messages[number]:
             self._messages[number].append(message)
+            self._note_values(number, message)

@@ -3,7 +3,8 @@
 `"GET /orders/17?page=2 HTTP/1.1" 503` has the route `/orders/<N>` and the form `"GET _route_ HTTP/1.1" _status_`.
 
 In an access record the status is data: it follows the request at once, or has a column or a field. Any other message
-that names a request and a status is prose, and is grouped by its statement unless the server failed.
+that names a request and a status is prose, and is grouped by its statement unless the server failed. Fields for a path
+and a status make a request without a method too, if the status is one of HTTP's and not, say, an exit status.
 """
 
 import re
@@ -36,6 +37,7 @@ _PROGRAM = r"\.(?:php|aspx?|as[hm]x|jsp|cgi|pl|do|json|xml|svc)$"
 # Segments are set apart by two slashes here, so that one match does not use up the start of the next.
 _SEGMENT_MASKS = (
     (r"/\d+/", "/<N>/"),
+    (r"//(?:undefined|null|NaN|None|nil)/", "//<N>/"),  # a client's missing id
     (r"/v\d+(?:\.\d+)?/", "/v<N>/"),
     (r"/(?:[^/]*[%@=~+:,][^/]*|(?:[A-Za-z0-9.]*[g-zG-Z][A-Za-z0-9.]*[-_]){3,}[^/]*)/", f"/{WILDCARD}/"),  # text, a slug
     (r"/([a-z]{4,})\d/", "/${1}<N>/"),  # oauth2
@@ -48,6 +50,7 @@ _COMBINED_ENDING = rf'({STATUS} [0-9-]+) "[^"]*" "[^"]*"'
 _REFERRER_OR_AGENT = r'(^| )"(?:-|[A-Za-z][A-Za-z0-9_.-]*:?/[^"]*)"'
 ROUTE_IN_TEMPLATE = r"""(?<![^ "=])/[^ "'\\]*"""
 _DEEPEST = 6  # segments
+_ANY_STATUS, _HTTP_STATUS, _SERVER_ERROR = 0, 1, 5  # the least class of status at which a request keeps its route
 
 
 def _key(part: str) -> str:
@@ -74,21 +77,25 @@ def _target_and_form() -> dict[str, pl.Expr]:
     method = keyed_method.fill_null(line.str.extract(request_line, 1))
     target = (
         pl.when(is_inline).then(message.str.extract(inline, 2))
-        .when(keyed_method.is_not_null()).then(line.str.extract(keyed, 2))
+        .when(keyed_method.is_not_null() | method.is_null()).then(line.str.extract(keyed, 2))
         .otherwise(line.str.extract(request_line, 2))
     )  # fmt: skip
     # A path in the message is cut out in place. Fields beside the message are written after it.
     form = (
         pl.when(is_inline).then(message.str.replace(inline, f"${{1}}{ROUTE}"))
         .when(message.str.contains(keyed)).then(message.str.replace(keyed, f"${{1}}{ROUTE}"))
-        .otherwise(pl.concat_str(message, method, pl.lit(ROUTE), separator=" "))
+        .otherwise(pl.concat_str(message, method, pl.lit(ROUTE), separator=" ", ignore_nulls=True))
         .str.replace(ascii_only(rf"({BEFORE_STATUS})\d+\b(?: (?:{_REASON})\b)?"), f"${{1}}{STATUS}")
         .str.replace(_COMBINED_ENDING, f'${{1}} "{WILDCARD}" "{WILDCARD}"')
         .str.replace_all(_REFERRER_OR_AGENT, f'${{1}}"{WILDCARD}"')
         .str.head(LONGEST_MESSAGE // 2)
     )  # fmt: skip
     is_prose = ~pl.col("has_status") & ~line.str.contains(ascii_only(_STATUS_AS_DATA))
-    return {"target": target.str.replace("[?#;].*", ""), "form": form, "is_prose": is_prose}
+    least_class = (
+        pl.when(is_prose).then(_SERVER_ERROR).when(is_inline | method.is_not_null()).then(_ANY_STATUS)
+        .otherwise(_HTTP_STATUS)
+    )  # fmt: skip
+    return {"target": target.str.replace("[?#;].*", ""), "form": form, "least_class": least_class}
 
 
 def _without_secrets(texts: pl.Series) -> pl.Series:
@@ -98,7 +105,10 @@ def _without_secrets(texts: pl.Series) -> pl.Series:
 
 @keeping_regexes
 def find_requests(parts: pl.DataFrame) -> pl.DataFrame:
-    """The `row`, `form`, `route` and `is_prose` of each answered request, for rows of `line`, `message`, `status`."""
+    """The `row`, `form` and `route` of each answered request, for rows of `line`, `message`, `status`.
+
+    One whose class of status is below its `least_class` is to be grouped as any other message.
+    """
     has_status = pl.col("status").str.contains("^[0-9]+$").fill_null(False)
     found = (
         parts.lazy()
@@ -115,7 +125,7 @@ def find_requests(parts: pl.DataFrame) -> pl.DataFrame:
     for mark in (ROUTE, STATUS):
         form = pl.when(form.str.contains(mark, literal=True)).then(form).otherwise(form + f" {mark}")
     safe = found.with_columns(map(_without_secrets, found.select("target", "form")))
-    columns = safe.lazy().select_seq("row", "is_prose", form=form.str.strip_chars(), route=_route())
+    columns = safe.lazy().select_seq("row", "least_class", form=form.str.strip_chars(), route=_route())
     return columns.collect(engine="in-memory")
 
 

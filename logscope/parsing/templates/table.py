@@ -5,6 +5,8 @@ ones pile up, those that share a frame are replaced by one pool, such as `chat f
 messages of that frame too. A pooled message that turns out to be frequent leaves for a template of its own. Either way
 its earlier records follow it, by their ticket. Warnings, errors and critical errors are pooled apart from the rest.
 
+A template's first few records have tickets too, so that it can be merged into one that has widened to hold it.
+
 Every decision depends only on the order of the records, never on how they were split into reads.
 """
 
@@ -33,6 +35,7 @@ REPEATS_TO_LEAVE = 10
 """Short free text repeats a few times by chance."""
 _LEAVERS_PER_REPEAT = 100  # popular queries repeat too, so after this many leave a pool it takes one more repeat
 _REPEATS = 3  # of one message, after which its template is no longer rare
+_YOUNG_RECORDS = 40  # each costs a Python call, and a detector would miss a template that had many more
 _PROVEN_RECORDS = 50  # a template that this many different messages fit as it stands has found a real pattern
 _MAX_RARE_RECORDS = 5_000
 _FIRST_SEARCH = 1_000  # rare templates; a log with fewer is left as it is
@@ -64,7 +67,7 @@ class SafeForms(Protocol):
 
 @dataclass(slots=True)
 class _Unsettled:
-    """A message in a pool or in a rare template."""
+    """A message in a pool, or in a rare or young template."""
 
     ticket: int
     template: int
@@ -84,7 +87,7 @@ class _Share:
 
 
 class Templates(TemplateTable):
-    """One log's templates. An id stays when its text widens; a rare one that is pooled is left without records."""
+    """One log's templates. An id stays when its text widens; one that is pooled or merged is left without records."""
 
     def __init__(self, *, verbatim: bool = False, masking: int = MASKING_VERSION) -> None:
         super().__init__(masking)
@@ -99,6 +102,7 @@ class Templates(TemplateTable):
         self._gravities: dict[int, Level] = {}
         self._leavers: dict[int, int] = {}  # by pool
         self._retired: set[int] = set()
+        self._young: dict[int, list[_Unsettled]] = {}  # by template, an entry for each of its records
         self._settled: dict[str, int] = {}
         self._unsettled: OrderedDict[tuple[str, Level, bool], _Unsettled] = OrderedDict()
         self._current = np.zeros(_TICKETS, np.int32)
@@ -169,7 +173,7 @@ class Templates(TemplateTable):
         return template_id in self._leavers
 
     def is_statement(self, template_id: int) -> bool:
-        """Whether the template is neither a pool nor one whose records a pool took."""
+        """Whether the template is neither a pool nor one whose records another took."""
         return template_id not in self._leavers and template_id not in self._retired
 
     def pools(self) -> dict[int, Frame]:
@@ -208,14 +212,32 @@ class Templates(TemplateTable):
             return number, SETTLED
         entry = self._unsettled.get((message, gravity, named))
         number = entry.template if entry else self._place(message, gravity, named)
-        if self.is_free_text(number) or self.is_rare(number):
+        if self._may_move(number):
             entry = entry or self._remember((message, gravity, named), number)
             self._count(entry, message, gravity, named)
-            if self.is_free_text(number := entry.template) or self.is_rare(number):
+            if self._may_move(number := entry.template):
                 return number, entry.ticket
         if not named and len(self._settled) < _REMEMBERED_MESSAGES:
             self._settled[message] = number
         return number, SETTLED
+
+    def _may_move(self, number: int) -> bool:
+        return number in self._young or self.is_free_text(number) or self.is_rare(number)
+
+    def _may_merge(self, number: int) -> bool:
+        return number in self._young
+
+    def _merge(self, number: int, into: int) -> None:
+        super()._merge(number, into)
+        self._retired.add(number)
+        share, records = self._shares[self.gravity(number)], self._young.pop(number)
+        share.size -= 1
+        if share.rare.pop(number, None) is None or self.gravity(number) != self.gravity(into):
+            self._shares[self.gravity(into)].rare.pop(into, None)
+        for entry in records:
+            self._move(entry, into)
+        for kept in (self._young, share.rare):
+            kept.get(into, []).extend(records)
 
     def _place(self, message: str, gravity: Level, named: bool, *, repeats: bool = False) -> int:
         """The template of a new message, or of one that `repeats` and so leaves its pool."""
@@ -234,6 +256,8 @@ class Templates(TemplateTable):
             return share.pools[_NO_FRAME]
         number = self.named(message) if named else self._create(message)
         self._gravities[number], share.rare[number] = gravity, []
+        if number in self._index.phrases and self._masking != 1:
+            self._young[number] = []
         share.size += 1
         return number
 
@@ -253,6 +277,13 @@ class Templates(TemplateTable):
                 self._leavers[pool] += 1
                 self._move(entry, self._place(message, gravity, named, repeats=True))
                 self._shares[self.gravity(entry.template)].rare.pop(entry.template, None)
+                self._young.pop(entry.template, None)
+            return
+        if (young := self._young.get(entry.template)) is not None:
+            young.append(entry)
+            if len(young) >= _YOUNG_RECORDS:
+                del self._young[entry.template]
+        if not self.is_rare(entry.template):
             return
         share = self._shares[self.gravity(entry.template)]
         (records := share.rare[entry.template]).append(entry)
@@ -277,6 +308,7 @@ class Templates(TemplateTable):
         for number, frame in frames.items():
             self._retire(number)
             self._retired.add(number)
+            self._young.pop(number, None)
             share.size -= 1
             for entry in share.rare.pop(number):
                 self._move(entry, self._pool(frame, gravity))

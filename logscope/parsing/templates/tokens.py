@@ -19,15 +19,18 @@ OUTCOME = re.compile(
     r"|fail\w*|\w*errors?|\w*exception|fatal|timeout|full|empty|slow|broken|corrupt|stale|green|yellow|red"
     r"|freed|(?P<participle>[a-z]{2,}[^e\W]ed|[a-z]{3,}ing))|E[A-Z]{4,}|SIG[A-Z]+"
 )
+# Signals that ask a process to do something. The others, such as SIGKILL and SIGSEGV, say that it died.
+ROUTINE_SIGNAL = re.compile(r"SIG(?:TERM|INT|HUP|QUIT|USR|WINCH|CHLD|CONT|ALRM)")
+_STATE_OF_WORK = re.compile(r"(?i:run|pend|wait|load|drain|sleep|block|queu|process|terminat|restart|recover|expir)")
 _ITEM = r"""[^\s,\[\]"'=]+"""
 _ENCLOSED = re.compile(
     r"""(?=["'`\[({])(?:"""  # how each begins; most characters are then passed over at once
     r"""(?<![\w>\\])(?:"(?:[^"\\]|\\.)+"|'[^']+'|`[^`]+`)(?!\w)"""  # a quoted value
     rf"|\[{_ITEM}(?:, ?{_ITEM})+\]"  # a list
+    r"|\[[ x~]\]"  # a checkbox
     r"""|(?P<object>[({](?=[^\s=(){}\[\]]+=|"\w+":)|\[(?=\w*[({]"?\w+(?:=|":))))"""  # as a program prints one
 )
 _STATE = "(?i:msg|message|err|error|exception|failed|failure|success|cause|reason|status|state|result|event|action)"
-# What stands before a quotation that is the message itself, or says how something went.
 _INTRODUCES_STATEMENT = re.compile(rf"""(?:^|{_STATE}(?: (?:is|was|with|to))?)["']?\W{{0,3}}$""")
 _STATE_FIELD = re.compile(rf'{_STATE}"?[=:] ?"?(?!null)[A-Za-z][A-Za-z_]*\b(?![({{])')
 _SLOT = re.compile(SLOT)
@@ -46,6 +49,19 @@ def is_outcome(word: str) -> bool:
 def is_only_participle(word: str) -> bool:
     """Whether nothing but its ending makes it a word of outcome, as with the names `Reading` and `nanjing`."""
     return bool((found := OUTCOME.fullmatch(word)) and found["participle"] and not alarm(word))
+
+
+@lru_cache(maxsize=1 << 12)
+def may_be_name(word: str) -> bool:
+    """Whether it only ends like a verb, as `seating` and `memcached` do, and is no form of a verb of outcome."""
+    stem = word.removesuffix("ing").removesuffix("ed")
+    stems = (stem, stem[:-1], stem + "e", stem[:-1] + "y")  # start, stop, close, retry
+    return is_only_participle(word) and not any(is_outcome(each) or _STATE_OF_WORK.fullmatch(each) for each in stems)
+
+
+def introduces_state(text: str) -> bool:
+    """Whether what follows this text is the message itself, or says how something went."""
+    return bool(_INTRODUCES_STATEMENT.search(text))
 
 
 def pieces_of(text: str) -> list[str]:
@@ -88,7 +104,7 @@ def _is_value(text: str, start: int, stop: int) -> bool:
     inside = text[start:stop]
     if _SLOT.fullmatch(inside) or (text[stop + 1 : stop + 2] == ":" and text[: start - 1].rstrip()[-1:] in "{,"):
         return False
-    if _REQUEST.match(inside) or _INTRODUCES_STATEMENT.search(text[max(0, start - 24) : start - 1]) or alarm(inside):
+    if _REQUEST.match(inside) or introduces_state(text[max(0, start - 24) : start - 1]) or alarm(inside):
         return False
     if text[start - 1] == "[":
         return all(is_only_participle(item) for item in map(str.strip, inside.split(",")) if is_outcome(item))
