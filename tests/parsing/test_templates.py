@@ -87,6 +87,28 @@ def test_one_shared_word_does_not_make_verbs_values():
     assert len(set(ids_of(*(f"{verb} (command 7)" for verb in verbs)))) == len(verbs)
 
 
+TERMS = ["failed payment", "red shoes", "up", "lamp", "GET started", "the end", "desk", "oak table", "mug", "timeout"]
+
+
+@pytest.mark.parametrize("form", ['search for "{}" gave 7 hits', "q='{}' hits=7", "search for “{}” gave 7 hits"])
+def test_a_quoted_value_is_one_slot_whatever_words_it_holds(form):
+    assert len(set(ids_of(*map(form.format, TERMS * 2)))) == 1
+
+
+@pytest.mark.parametrize("form", ['"{}" matched 7 products', 'user 7 looked up "{}"'])
+def test_a_place_that_has_held_many_quotations_takes_words_of_outcome_too(form):
+    assert len(set(ids_of(*map(form.format, TERMS * 2)))) == 1
+
+
+def test_a_search_term_implies_no_level():
+    assert not log_from_lines(['search for "fatal error" gave 7 hits']).columns().level.any()
+
+
+def test_a_cause_that_an_error_quotes_keeps_its_template():
+    lines = [f'ERROR the peer said "{term}"' for term in (*TERMS, "connection refused")]
+    assert log_from_lines(lines).record(len(TERMS)).template == 'the peer said "connection refused"'
+
+
 NAMES = ["ann", "bo", "cy", "dee", "eli"]
 GREETINGS = [f"hello {name}, welcome back" for name in NAMES]
 

@@ -10,6 +10,11 @@ from logscope.parsing.base.http import CLIENT_ERROR, SERVER_ERROR
 from logscope.parsing.base.levels import Level
 from logscope.parsing.base.regex import ascii_only
 
+QUOTED = r""""(?:[^"\\]|\\.)+"|'[^']+'|`[^`]+`|“[^”]+”|«[^»]+»"""
+INTRODUCES_INPUT = (
+    r"\b(?:search(?:ed|ing)?(?: for)?|q|query|(?:search_?)?terms?|keywords?|titled?|subject|typed|asked|prompt)[:=]? ?"
+)
+"""A quotation after this holds a person's words, which say nothing about the program."""
 # Where a word of failure tells of none. These are cut out before any list below is searched.
 _HARMLESS = "(?i)" + "|".join(
     [
@@ -19,6 +24,7 @@ _HARMLESS = "(?i)" + "|".join(
         # "errors: 0", "error: null", "failed=0"
         r"""\b(?:errors?|warn(?:ings?)?|fail(?:ed|ures?)|timeout)['"]?"""
         r"(?:: ?(?:(?:\d+|<n>)(?:$|[,;)])|(?:none|null|nil|false)\b)|=\S*)",
+        f"{INTRODUCES_INPUT}(?:{QUOTED})",
         r"""\b(?:timeout|abort|kill)\w*['"]? ?=""",  # a setting
         r"\S*[/_.-](?:error|warn|fail|fatal|panic)\S*|\b(?:error|warning|fail)s?[/_.-]\w\S*",  # a path or an option
     ]

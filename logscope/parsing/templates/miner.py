@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import islice
 
 from logscope.parsing.templates.alignment import Difference, Phrase, compare, is_word, may_be_value, widen
-from logscope.parsing.templates.tokens import spaced_tokens
+from logscope.parsing.templates.tokens import quotations, spaced_tokens, without_telling_quotations
 from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 _MAX_INDEXED = 20_000  # an indexed template takes about 3 KB; later ones match only their own message
@@ -22,6 +22,7 @@ _PER_KEY = 32
 _COMPARED = 6
 _SIBLINGS = 5  # this many near misses show that a word is a value after all
 _SIBLINGS_AT_ONE_PLACE = 3  # but for the first word, which is often the verb
+_OPEN_QUOTATIONS = 6  # a place that has held this many holds any words, even those of an outcome
 _MAX_VALUES = 50_000
 _phrase_of = lru_cache(maxsize=1)(Phrase.of)  # a message that widens no template goes on to start its own
 
@@ -158,6 +159,15 @@ class TemplateTable:
         if number is None and (number := self._index.fitting(message, self._masking)) is not None:
             self._keep_example(number, message)
         return number
+
+    def _fitting_quoted(self, message: str) -> int | None:
+        """A template that has shown, wherever the message quotes words of outcome, that it takes any quotation."""
+        blanked, places = without_telling_quotations(message)
+        if not places or (number := self._index.fitting(blanked, self._masking)) is None:
+            return None
+        held = [quotations(each) for each in self._messages[number]]
+        varieties = (len({each[place] for each in held if place < len(each)}) for place in places)
+        return number if min(varieties) >= _OPEN_QUOTATIONS else None
 
     def _widened(self, message: str) -> int | None:
         """A template that differs from the message only in values, widened to hold it."""

@@ -11,7 +11,7 @@ Every decision depends only on the order of the records, never on how they were 
 """
 
 import copy
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -24,6 +24,7 @@ from logscope.parsing.templates.assignment import SETTLED, UNSETTLED
 from logscope.parsing.templates.causes import with_cause
 from logscope.parsing.templates.free_text import LEAST_WITHOUT_FRAME, SLOT, TEXT_SLOTS, Frame, FrameSet, find_frames
 from logscope.parsing.templates.miner import PhraseIndex, TemplateTable
+from logscope.parsing.templates.tokens import quotation_frame, without_telling_quotations
 from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 __all__ = ["MASKING_VERSION", "MAX_TEMPLATES", "SLOT", "WILDCARD", "Miner", "PhraseIndex", "Templates"]
@@ -36,6 +37,7 @@ REPEATS_TO_LEAVE = 10
 _LEAVERS_PER_REPEAT = 100  # popular queries repeat too, so after this many leave a pool it takes one more repeat
 _REPEATS = 3  # of one message, after which its template is no longer rare
 _YOUNG_RECORDS = 40  # each costs a Python call, and a detector would miss a template that had many more
+_MAX_QUOTING = 20  # for each frame; they are tried for each new message
 _PROVEN_RECORDS = 50  # a template that this many different messages fit as it stands has found a real pattern
 _MAX_RARE_RECORDS = 5_000
 _FIRST_SEARCH = 1_000  # rare templates; a log with fewer is left as it is
@@ -103,6 +105,7 @@ class Templates(TemplateTable):
         self._leavers: dict[int, int] = {}  # by pool
         self._retired: set[int] = set()
         self._young: dict[int, list[_Unsettled]] = {}  # by template, an entry for each of its records
+        self._quoting: dict[str, list[int]] = defaultdict(list)  # young templates that quote an outcome, by frame
         self._settled: dict[str, int] = {}
         self._unsettled: OrderedDict[tuple[str, Level, bool], _Unsettled] = OrderedDict()
         self._current = np.zeros(_TICKETS, np.int32)
@@ -243,6 +246,11 @@ class Templates(TemplateTable):
         """The template of a new message, or of one that `repeats` and so leaves its pool."""
         share = self._shares[gravity]
         if (number := self._named.get(message) if named else self._fitting(message)) is not None:
+            if self._quoting and not named:
+                self._merge_quoting(number)
+            return number
+        may_quote = not named and self._masking != 1
+        if may_quote and (number := self._calm_quoting(message)) is not None:
             return number
         if not repeats and (frame := share.frames.find(message)):
             return self._pool(frame, gravity)
@@ -258,8 +266,23 @@ class Templates(TemplateTable):
         self._gravities[number], share.rare[number] = gravity, []
         if number in self._index.phrases and self._masking != 1:
             self._young[number] = []
+            if may_quote and without_telling_quotations(message)[1]:
+                self._quoting[quotation_frame(message)].append(number)
         share.size += 1
         return number
+
+    def _calm_quoting(self, message: str) -> int | None:
+        """What a warning or an error quotes is likely its cause, so only a calm template takes any quotation."""
+        number = self._fitting_quoted(message)
+        return number if number is not None and self.gravity(number) == Level.INFO else None
+
+    def _merge_quoting(self, number: int) -> None:
+        """Merges into a template those that were kept apart for a quotation's words, once it takes any."""
+        if others := self._quoting.get(quotation_frame(self._messages[number][0])):
+            for other in others:
+                if other != number and self._may_merge(other) and self._calm_quoting(self.text(other)) == number:
+                    self._merge(other, number)
+            others[:] = list(filter(self._may_merge, others))[:_MAX_QUOTING]
 
     def _remember(self, key: tuple[str, Level, bool], template: int) -> _Unsettled:
         entry = self._unsettled[key] = _Unsettled(self._tickets, template)

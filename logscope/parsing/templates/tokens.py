@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from logscope.parsing.base.failure_words import alarm
+from logscope.parsing.base.failure_words import INTRODUCES_INPUT, QUOTED, alarm
 from logscope.parsing.base.http import METHOD
-from logscope.parsing.templates.value_slots import SLOT
+from logscope.parsing.templates.value_slots import SLOT, WILDCARD
 
 _TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
 # Words that say what happened. A template never hides one behind a wildcard.
@@ -23,9 +23,10 @@ OUTCOME = re.compile(
 ROUTINE_SIGNAL = re.compile(r"SIG(?:TERM|INT|HUP|QUIT|USR|WINCH|CHLD|CONT|ALRM)")
 _STATE_OF_WORK = re.compile(r"(?i:run|pend|wait|load|drain|sleep|block|queu|process|terminat|restart|recover|expir)")
 _ITEM = r"""[^\s,\[\]"'=]+"""
+_QUOTED = re.compile(rf"(?<![\w>\\])(?:{QUOTED})(?!\w)")
 _ENCLOSED = re.compile(
-    r"""(?=["'`\[({])(?:"""  # how each begins; most characters are then passed over at once
-    r"""(?<![\w>\\])(?:"(?:[^"\\]|\\.)+"|'[^']+'|`[^`]+`)(?!\w)"""  # a quoted value
+    r"""(?=["'`“«\[({])(?:"""  # how each begins; most characters are then passed over at once
+    rf"{_QUOTED.pattern}"
     rf"|\[{_ITEM}(?:, ?{_ITEM})+\]"  # a list
     r"|\[[ x~]\]"  # a checkbox
     r"""|(?P<object>[({](?=[^\s=(){}\[\]]+=|"\w+":)|\[(?=\w*[({]"?\w+(?:=|":))))"""  # as a program prints one
@@ -35,7 +36,10 @@ _INTRODUCES_STATEMENT = re.compile(rf"""(?:^|{_STATE}(?: (?:is|was|with|to))?)["
 _STATE_FIELD = re.compile(rf'{_STATE}"?[=:] ?"?(?!null)[A-Za-z][A-Za-z_]*\b(?![({{])')
 _SLOT = re.compile(SLOT)
 _BRACKET = re.compile(r"[(){}\[\]]")
-_REQUEST = re.compile(rf"{METHOD} ")
+_REQUEST = re.compile(rf"{METHOD} (?![a-z]+(?: |$))")
+_INTRODUCES_INPUT = re.compile(f"(?i:{INTRODUCES_INPUT})$")
+_PREDICATE = re.compile(r" [a-z]+(?: |$)")  # the rest of a sentence whose subject is quoted
+_LEAD = 24  # characters before a quotation that say what it is
 ENCLOSED = "\0"
 """Begins a token that holds all that stood between two quotation marks or brackets."""
 
@@ -99,12 +103,42 @@ def _is_plain_object(text: str, start: int, stop: int) -> bool:
     return bool(start > 1 and is_ragged and not _STATE_FIELD.search(inside) and not alarm(inside))
 
 
+def _is_statement(text: str, start: int, stop: int) -> bool:
+    """Whether its place shows that a quotation is the message itself, a request, or how something went."""
+    if _REQUEST.match(text, start, stop):
+        return True
+    return introduces_state(text[max(0, start - _LEAD) : start - 1]) and not (
+        start == 1 and _PREDICATE.match(text, stop + 1)
+    )
+
+
+def quotations(text: str) -> list[str]:
+    return _QUOTED.findall(text)
+
+
+def quotation_frame(text: str) -> str:
+    return _QUOTED.sub("", text)
+
+
+def without_telling_quotations(text: str) -> tuple[str, list[int]]:
+    """Blanks the quotations that only their words keep from being values. Gives their places among `quotations`."""
+    places = []
+    for place, found in reversed(list(enumerate(_QUOTED.finditer(text)))):
+        start, stop = found.start() + 1, found.end() - 1
+        if not (_SLOT.fullmatch(text, start, stop) or _is_value(text, start, stop) or _is_statement(text, start, stop)):
+            places.append(place)
+            text = text[:start] + WILDCARD + text[stop:]
+    return text, places
+
+
 def _is_value(text: str, start: int, stop: int) -> bool:
     """A quoted error, request, outcome or key is part of what the message says."""
     inside = text[start:stop]
     if _SLOT.fullmatch(inside) or (text[stop + 1 : stop + 2] == ":" and text[: start - 1].rstrip()[-1:] in "{,"):
         return False
-    if _REQUEST.match(inside) or introduces_state(text[max(0, start - 24) : start - 1]) or alarm(inside):
+    if _INTRODUCES_INPUT.search(text, max(0, start - _LEAD), start - 1):
+        return True
+    if _is_statement(text, start, stop) or alarm(inside):
         return False
     if text[start - 1] == "[":
         return all(is_only_participle(item) for item in map(str.strip, inside.split(",")) if is_outcome(item))
