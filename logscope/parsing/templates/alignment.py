@@ -7,7 +7,7 @@ much it looks like a value, so that a value may hold any number of words.
 import re
 import sys
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import compress
@@ -47,7 +47,8 @@ _LAST_WORD = re.compile(r"[A-Z]?[a-z]+$|[A-Z]+$")
 _IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)+|[a-z]+(?:-[a-z]+){2,}|(?:[A-Z][a-z]+){2,}")
 _IDENTIFIER_PART = re.compile(r"[A-Z]?[a-z]+")
 _IDENTIFIER_COST = 1.0  # prose has no such words, but two statements may name two functions or classes
-_NO_VALUE = _words_in("undefined None nil NaN")  # as languages print a value that is missing
+# A missing value as languages print it, or a routine signal.
+_ALWAYS_VALUE = re.compile(f"undefined|None|nil|NaN|{ROUTINE_SIGNAL.pattern}")
 _LONGEST_VALUE = 6
 WORDS_PER_DIFFERENCE = 3
 _PLAIN_WORD_COST = 4.0  # with nothing to mark it as a value, a differing word usually means another statement
@@ -65,6 +66,8 @@ class Phrase:
     words: tuple[str, ...]
     is_earlier: bool
     """Whether it is cut and compared as in masking version 1, which knew fewer kinds of value."""
+    costs: dict[tuple[int, int, bool], float] = field(default_factory=dict, compare=False)
+    """Of the stretches judged so far. Most comparisons of a phrase differ in the same ones."""
 
     @classmethod
     def of(cls, text: str, masking: int = MASKING_VERSION) -> "Phrase":
@@ -133,7 +136,13 @@ def _stands_as_name(phrase: Phrase, place: int) -> bool:
     return is_told_later or (word.endswith("ing") and any(map(is_outcome, tokens[:place])))
 
 
-def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool = False) -> float:
+def _cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool = False) -> float:
+    if (cost := phrase.costs.get(key := (start, stop, faces_slot))) is None:
+        cost = phrase.costs[key] = _value_cost(phrase, start, stop, faces_slot=faces_slot)
+    return cost
+
+
+def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool) -> float:
     """How unlike a value these tokens are: 0 for a sure value, more for ordinary words, infinite for a constant.
 
     `faces_slot` says that the other phrase has a wildcard here.
@@ -149,7 +158,7 @@ def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool = Fal
     is_name = (before.lower() in _NAMING and words[0].istitle()) or (has_naming_key and not phrase.is_earlier)
     named = is_name and len(words) == 1 and is_only_participle(words[0])
     named |= faces_slot and len(words) == 1 and _stands_as_name(phrase, places[0])
-    if not phrase.is_earlier and all(word in _NO_VALUE or ROUTINE_SIGNAL.fullmatch(word) for word in words):
+    if not phrase.is_earlier and all(map(_ALWAYS_VALUE.fullmatch, words)):
         return 0.2
     if len(words) > _LONGEST_VALUE or (any(map(is_outcome, words)) and not named):
         return inf
@@ -186,6 +195,7 @@ def _is_plain_identifier(word: str) -> bool:
     return not is_outcome(last) and all(map(may_be_name, filter(is_outcome, qualifiers)))
 
 
+@lru_cache(maxsize=1 << 12)
 def _is_naming_key(key: str) -> bool:
     """As are `user`, `stationName` and `order_id`."""
     last = _LAST_WORD.search(key)
@@ -217,7 +227,9 @@ def compare(template: Phrase, message: Phrase) -> Difference | None:
 def _stretch_cost(template: Phrase, start: int, stop: int, message: Phrase, other_start: int, other_stop: int) -> float:
     widened = WILDCARD in template.tokens[start:stop]
     faces_slot = widened and not template.is_earlier
-    costs = _value_cost(template, start, stop), _value_cost(message, other_start, other_stop, faces_slot=faces_slot)
+    if (own := _cost(template, start, stop)) == inf and other_start < other_stop:
+        return inf
+    costs = own, _cost(message, other_start, other_stop, faces_slot=faces_slot)
     if start == stop or other_start == other_stop:
         optional = max(costs) <= 0.2 or all(
             word.istitle() for word in _words(template, start, stop, message, other_start, other_stop)

@@ -200,7 +200,9 @@ class TemplateTable:
         return siblings if len(siblings) >= _SIBLINGS else []
 
     def _widen(self, number: int, difference: Difference) -> int:
-        if (text := widen(self._index.phrases[number], difference)) == self._texts[number]:
+        phrase = self._index.phrases[number]
+        is_wide_enough = all(phrase.tokens[start:stop] == (WILDCARD,) for start, stop, _ in difference.stretches)
+        if is_wide_enough or (text := widen(phrase, difference)) == self._texts[number]:
             return number
         if (twin := self._index.identical(wider := Phrase.of(text, self._masking))) is not None:
             return twin  # stored templates are found by their text, so no two should have the same

@@ -23,7 +23,7 @@ OUTCOME = re.compile(
 ROUTINE_SIGNAL = re.compile(r"SIG(?:TERM|INT|HUP|QUIT|USR|WINCH|CHLD|CONT|ALRM)")
 _STATE_OF_WORK = re.compile(r"(?i:run|pend|wait|load|drain|sleep|block|queu|process|terminat|restart|recover|expir)")
 _ITEM = r"""[^\s,\[\]"'=]+"""
-_QUOTED = re.compile(rf"(?<![\w>\\])(?:{QUOTED})(?!\w)")
+_QUOTED = re.compile(rf"(?=[\"'`“«])(?<![\w>\\])(?:{QUOTED})(?!\w)")
 _ENCLOSED = re.compile(
     r"""(?=["'`“«\[({])(?:"""  # how each begins; most characters are then passed over at once
     rf"{_QUOTED.pattern}"
@@ -122,7 +122,7 @@ def quotation_frame(text: str) -> str:
 
 def without_telling_quotations(text: str) -> tuple[str, list[int]]:
     """Blanks the quotations that only their words keep from being values. Gives their places among `quotations`."""
-    places = []
+    places: list[int] = []
     for place, found in reversed(list(enumerate(_QUOTED.finditer(text)))):
         start, stop = found.start() + 1, found.end() - 1
         if not (_SLOT.fullmatch(text, start, stop) or _is_value(text, start, stop) or _is_statement(text, start, stop)):
