@@ -1,4 +1,4 @@
-"""Grouping accuracy on the real output of the lab's programs. It needs drain3.
+"""Grouping accuracy on the real output of programs. It needs drain3.
 
 python -m benchmarks.grouping tuning|held-out [--misses]
 """
@@ -17,8 +17,9 @@ from drain3.drain import Drain
 import logscope
 
 from .labelling import Label, label
-from .samples import HALVES, samples
+from .samples import held_out, tuning
 
+SETS = {"tuning": tuning, "held-out": held_out}
 MEASURES = ("all records", "no access records", "statements alone")
 Groups = Sequence[Hashable]
 
@@ -79,12 +80,12 @@ def cells(figures: Sequence[float | None]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("half", choices=HALVES)
+    parser.add_argument("set", choices=SETS)
     parser.add_argument("--misses", action="store_true", help="list the groups that the built-in miner gets wrong")
     args = parser.parse_args()
-    logs, by_method = samples(), defaultdict(list)
+    logs, by_method = SETS[args.set](), defaultdict(list)
     print("| Program | Records | Groups |", " | ".join(MEASURES), "|")
-    for program in HALVES[args.half]:
+    for program in logs:
         labels = [label(program, "\n".join(record)) for record in logs[program]]
         found = group(logs[program])
         for method, groups in found.items():

@@ -1,6 +1,6 @@
-"""A sample of each program's log from the lab's recordings, and the split of the programs into two halves."""
+"""The logs: samples from the recordings of the lab, which the miner was tuned on, and held-out ones in `logs/`."""
 
-import hashlib
+import lzma
 import random
 import re
 from collections import defaultdict
@@ -42,14 +42,26 @@ SERVICES = {
     "traefik": "gateway",
     "zap": "pricing",
 }
-_BY_HASH = sorted(SERVICES, key=lambda name: hashlib.sha256(name.encode()).digest())
-HALVES = {"tuning": sorted(_BY_HASH[::2]), "held-out": sorted(_BY_HASH[1::2])}
+# How each record begins, in the held-out logs that have records of several lines.
+_RECORD_STARTS = {"apscheduler": r"\d{4}-", "huey": r"\[\d{4}-", "luigi": "[A-Z]+: ", "rclone": r"\d{4}/"}
 # The lab takes these lines for records, but they belong to the line above.
 _POSTGRESQL_PART = re.compile(r" (?:DETAIL|HINT|STATEMENT|CONTEXT):  ")
 _JAVA_HEADER = re.compile(r"\w{3} \d\d, \d{4} .*")  # java.util.logging writes the message on a second line
 
 
-def samples() -> dict[str, list[list[str]]]:
+def held_out() -> dict[str, list[list[str]]]:
+    """For each program, the lines of each record."""
+    logs: dict[str, list[list[str]]] = defaultdict(list)
+    for path in sorted(Path(__file__).with_name("logs").glob("*.log.xz")):
+        program = path.name.removesuffix(".log.xz")
+        for line in lzma.decompress(path.read_bytes()).decode().splitlines():
+            if re.match(_RECORD_STARTS.get(program, ""), line):
+                logs[program].append([])
+            logs[program][-1].append(line)
+    return logs
+
+
+def tuning() -> dict[str, list[list[str]]]:
     """For each program, the lines of up to `RECORDS` records, drawn at random and kept in order."""
     program_of = {service: program for program, services in SERVICES.items() for service in services.split()}
     logs: dict[str, list[list[str]]] = defaultdict(list)
@@ -63,5 +75,5 @@ def samples() -> dict[str, list[list[str]]]:
                     log.append(record.lines)
     return {
         program: [log[n] for n in sorted(random.Random(program).sample(range(len(log)), min(RECORDS, len(log))))]
-        for program, log in logs.items()
+        for program, log in sorted(logs.items())
     }
