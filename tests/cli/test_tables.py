@@ -160,7 +160,7 @@ def test_a_field_has_one_type_however_late_its_odd_value_comes(run, write, monke
         "select 1 as one from log where status = 500",
         "select a.line from log a join log b on a.line = b.line + 1 where b.status = 500",
         "select line from log where line = (select max(line) from log)",
-        "select line from log where status > 200 union all select line from log where line < 3",
+        "select line from log where status > 200 union all select line from log where line < 3 order by line",
         "select line, row_number() over (order by line desc) as n from log where line > 45 and line < 55",
         "select line, sum(status) over (partition by level) as n from log",
         "select distinct level, status from log order by 1",
@@ -172,7 +172,48 @@ def test_a_streamed_query_gives_what_the_whole_table_would(run, app_log, monkeyp
     log = logscope.read(app_log)
     whole = log.to_frame().hstack(log.fields(names=["status"]))
 
-    assert query(run, sql, app_log) == pl.SQLContext(log=whole).execute(sql, eager=True).to_dicts()
+    found = [tuple(row.values()) for row in query(run, sql, app_log)]
+
+    assert found == pl.SQLContext(log=whole).execute(sql, eager=True).rows()
+
+
+@pytest.mark.parametrize(
+    ("sql", "names"),
+    [
+        ("select level, count(*) from log group by 1 order by count(*)", ["level", "count(*)"]),
+        ("select level, COUNT(*) from log group by 1 order by len desc", ["level", "COUNT(*)"]),
+        ("select min(took),\n max(took  ) -- a, b\n, sum(took) as n from log", ["min(took)", "max(took )", "n"]),
+        ('select count(*) n, max(took) "a, b", 1 one from log', ["n", "a, b", "one"]),
+        ('select log.line, "http.status", took + took from log', ["line", "http.status", "took + took"]),
+        ("select distinct took is distinct from 1, 'a, from' from log", ["took is distinct from 1", "'a, from'"]),
+        ("with t as (select took, 1 as a from log) select 2 * a, *, -a from t", ["2 * a", "took", "a", "-a"]),
+        ("select count(*) from log union all select count(*) from log", ["count(*)"]),
+    ],
+)
+def test_a_column_is_named_as_it_is_written(run, requests, sql, names):
+    assert list(query(run, sql, requests)[0]) == names
+
+
+def test_route_and_duration_are_read_whatever_the_format(run, write):
+    stamp, sql = "04/Mar/2025:10:00:01", "select route, duration_s from log order by source"
+    write("a.log", [f'10.0.0.1 - - [{stamp} +0000] "GET /v2/orders/17?a=1 HTTP/1.1" 200 5 "-" "curl/8" 0.250'])
+    write("b.log", [f'10.0.0.1:80 [{stamp}.830] in api/a 0/0/0/45/45 200 2 - - ---- 1/1/0/0/0 0/0 "PUT /a/9 HTTP/1.1"'])
+    write("c.log", ['{"req":{"method":"GET","url":"/v1/orders/3"},"res":{"statusCode":200},"responseTime":40}'])
+    write("d.log", ["2025-03-04T10:00:01Z INFO job finished in 1.5s", '2025-03-04T10:00:01Z INFO {"duration":62}'])
+
+    assert [tuple(row.values()) for row in query(run, sql, "a.log", "b.log", "c.log", "d.log")] == [
+        ("GET /v2/orders/:id", 0.25),
+        ("PUT /a/:id", 0.045),
+        ("GET /v1/orders/:id", 0.04),
+        (None, 1.5),
+        (None, None),
+    ]
+
+
+def test_a_field_called_route_keeps_its_name(run, write):
+    write("a.log", Clock().lines("INFO done route=north"))
+
+    assert query(run, "select route from log", "a.log") == [{"route": "north"}]
 
 
 def test_a_field_too_rare_for_the_sample_is_found_by_name(run, write):

@@ -3,24 +3,18 @@
 A field's type depends on all its values, so they are all read before the first row of a result is written.
 """
 
-import io
-import tempfile
-from contextlib import suppress
-
 import polars as pl
 
-from logscope.errors import LogscopeError
 from logscope.parsing.formats.json_logfmt import MAX_FIELDS
 from logscope.store.fields import typed
-
-_IN_MEMORY_BYTES = 8 << 20
+from logscope.store.query.frame_spool import FrameSpool
 
 
 class FieldStore:
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, prefix="logscope-")  # noqa: SIM115
-        self._batches: list[tuple[int, int, list[str]]] = []
-        """Where each lies in the file, its size, and its fields."""
+        self._spool = FrameSpool()
+        self._names: list[list[str]] = []
+        """The fields of each batch."""
         self._kinds: dict[str, _Kind] = {}
 
     @property
@@ -34,34 +28,22 @@ class FieldStore:
             if values.count() and (values.name in self._kinds or len(self._kinds) < MAX_FIELDS):
                 self._kinds.setdefault(values.name, _Kind()).observe(values.drop_nulls())
                 names.append(values.name)
-        packed = io.BytesIO()
-        texts.select(texts[name] for name in names).write_ipc(
-            packed, compression="lz4", compat_level=pl.CompatLevel.oldest()
-        )
-        try:
-            self._batches.append((self._file.tell(), self._file.write(packed.getbuffer()), names))
-            self._file.flush()
-        except OSError as error:
-            raise LogscopeError(
-                f"Cannot keep the query's fields in {tempfile.gettempdir()}: {error.strerror}. "
-                "Free some space, or set TMPDIR to another folder."
-            ) from error
+        self._spool.add(texts.select(texts[name] for name in names))
+        self._names.append(names)
 
     def read(self, batch: int, schema: dict[str, pl.DataType], height: int) -> list[pl.Series]:
         """The fields in `schema`, for one batch."""
-        position, size, present = self._batches[batch]
+        present = self._names[batch]
         texts = pl.DataFrame()
         if wanted := [name for name in present if name in schema]:
-            self._file.seek(position)
-            texts = pl.read_ipc(self._file.read(size), columns=[present.index(name) for name in wanted])
+            texts = self._spool.read(batch, [present.index(name) for name in wanted])
         return [
             _converted(texts[name], dtype) if name in wanted else pl.Series(name, dtype=dtype).clear(height)
             for name, dtype in schema.items()
         ]
 
     def close(self) -> None:
-        with suppress(OSError):  # on a full disk, it tries to flush again
-            self._file.close()
+        self._spool.close()
 
 
 def _converted(texts: pl.Series, dtype: pl.DataType) -> pl.Series:

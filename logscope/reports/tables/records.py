@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.store.log import Log
+from logscope.store.query.batches import bounded_batches
 
 Chosen = range | NDArray[np.int64]
 
@@ -16,13 +17,7 @@ _BATCH_BYTES = 2 << 20
 
 def batches(log: Log, ids: Chosen) -> Iterator[Chosen]:
     """At least one batch, each bounded in records and in bytes."""
-    start = 0
-    while True:
-        sizes = np.cumsum(log.columns(ids[start : start + _BATCH_RECORDS]).length, dtype=np.int64)
-        stop = start + max(1, int(np.searchsorted(sizes, _BATCH_BYTES)))
-        yield ids[start:stop]
-        if (start := stop) >= len(ids):
-            return
+    return bounded_batches(log, ids, _BATCH_RECORDS, _BATCH_BYTES)
 
 
 def record_frame(log: Log, ids: Chosen, from_disk: Collection[str]) -> pl.DataFrame:

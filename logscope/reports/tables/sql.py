@@ -1,7 +1,7 @@
 """SQL over a log. Records stream through the query, so only what it sorts, groups or joins is held."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
 import polars as pl
@@ -12,79 +12,131 @@ from logscope.parsing.formats.json_logfmt import MAX_FIELDS
 from logscope.reports.tables.field_store import FieldStore
 from logscope.reports.tables.polars_bridge import Stream
 from logscope.reports.tables.records import Chosen, batches, record_frame
+from logscope.reports.tables.statement import Statement
 from logscope.store.log import Log
+from logscope.store.query.attributes import DURATION, ROUTE
 from logscope.store.query.filters import sampled_fields
 
+RECORD = "(record)"
+"""The column of record ids in a traced result."""
+
+_DERIVED = {"route": (ROUTE.values, pl.String()), "duration_s": (DURATION.amounts, pl.Float64())}
 _NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
-_STRING = re.compile(r"'(?:[^']|'')*'")
-_NAME = re.compile(r'"([^"]+)"|`([^`]+)`|([^\W\d]\w*)')
-_GLANCE = re.compile(r"(?i)\s*select\s+\*\s+from\s+log\s+limit\s+(\d{1,9})[\s;]*")  # the usual first query
-_EVERY_COLUMN = re.compile(r"(?i)(?:\bselect|\bdistinct|[,.])\s*\*|\bcolumns\s*\(")
+_GLANCE = re.compile(r"(?i)\s*select\s+\*\s+from\s+log(?:\s+limit\s+(\d{1,9}))?[\s;]*")  # the usual first query
 _REPEATED = ("time", "level", "message")  # as fields, these only repeat the columns
 _RESULT_ROWS = 5_000  # the first frame sets the widths of a text table
+_FIELDS_SHARE = 0.85  # of the time that a query takes, where it reads fields
 
 
-def run_query(log: Log, ids: Chosen, sql: str) -> Generator[pl.DataFrame, None, None]:
-    """The result, in at least one frame."""
+def run_query(
+    log: Log,
+    ids: Chosen,
+    sql: str,
+    *,
+    most_rows: int | None = None,
+    traced: bool = False,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Generator[pl.DataFrame, None, None]:
+    """The result, in at least one frame. `progress` may raise, to stop the query.
+
+    If it is `traced`, and each row comes from one record or one group, `RECORD` has that record or the group's first.
+    """
     if glance := _GLANCE.fullmatch(sql):
-        ids = ids[: int(glance[1])]
-    code = _STRING.sub("''", sql)
-    table = _Table(log, ids, {"".join(groups) for groups in _NAME.findall(code)})
+        ids = ids[: int(glance[1]) if glance[1] else None][:most_rows]
+    statement = Statement(sql)
+    table = _Table(log, ids, statement, traced and statement.can_be_traced, progress)
     try:
         with closing(table), closing(Stream()) as stream:
             try:
-                result = table.query(sql, None if _EVERY_COLUMN.search(code) else table.common_named, stream)
+                result = table.query(None if statement.has_star else table.common_named, stream)
             except _NO_SUCH_COLUMN:  # any word might be a field too rare for the sample
-                result = table.query(sql, table.words_as_fields, stream)
-            yield from stream.frames(result, _RESULT_ROWS)
-    except pl.exceptions.PolarsError as error:
+                result = table.query(table.words_as_fields, stream)
+            yield from stream.frames(result if most_rows is None else result.head(most_rows), _RESULT_ROWS)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = re.split(r"\n|; valid columns|\. It's possible", str(error))[0].rstrip(".")
-        advice = f" Columns include: {', '.join(table.known_columns)}." if isinstance(error, _NO_SUCH_COLUMN) else ""
+        advice = f" Columns include: {', '.join(table.known_columns)}." if _names_a_column(error) else ""
         raise LogscopeError(f"Cannot run the query: {cause}.{advice}") from error
 
 
-class _Table:
-    """The table `log`, for a query made of `words`."""
+def columns_of(log: Log, fields: list[str]) -> list[str]:
+    """What a query calls each column of a log with these fields."""
+    own = record_frame(log, log.ids[:0], ("message", "text")).columns
+    labels = [f"field.{name}" if name in own else name for name in fields if name not in _REPEATED]
+    return list(dict.fromkeys([*own, *_DERIVED, *labels]))
 
-    def __init__(self, log: Log, ids: Chosen, words: set[str]) -> None:
-        self._log, self._words = log, words
+
+def _names_a_column(error: BaseException) -> bool:
+    return isinstance(error, _NO_SUCH_COLUMN) and "unsupported function" not in str(error)
+
+
+class _Table:
+    """The table `log`, for one statement."""
+
+    def __init__(
+        self, log: Log, ids: Chosen, statement: Statement, traced: bool, progress: Callable[[float], None]
+    ) -> None:
+        self._log, self._statement, self._traced, self._progress = log, statement, traced, progress
         self._batches = list(batches(log, ids))
-        self._own = record_frame(log, ids[:0], ("message", "text")).schema
-        self._common = sampled_fields(log)
+        self._common, words = sampled_fields(log), statement.names
+        # A log's own field of such a name is what the name means.
+        self._derived = {name: each for name, each in _DERIVED.items() if name in words and name not in self._common}
+        self._own = dict(record_frame(log, ids[:0], ("message", "text")).schema)
+        self._own |= {name: kind for name, (_, kind) in self._derived.items()}
         self._fields = FieldStore()
         # A query about exceptions also runs on a log that has none.
         self._kinds = {**dict.fromkeys(EXCEPTION_FIELDS, pl.String()), **self._common}
         self.common_named = [name for name in self._kinds if self._label(name) in words]
         self.words_as_fields = sorted({word.removeprefix("field.") for word in words - {*self._own}})
-        self.known_columns = [*self._own, *map(self._label, self._common.names()[:40])]
+        self.known_columns = columns_of(log, self._common.names()[:40])
 
-    def query(self, sql: str, fields: list[str] | None, stream: Stream) -> pl.LazyFrame:
+    def query(self, fields: list[str] | None, stream: Stream) -> pl.LazyFrame:
         """Reads these fields, or all, and plans the query."""
+        log, words, done = self._log, self._statement.names, _FIELDS_SHARE * (fields != [])
         self._fields.close()
         self._fields = FieldStore()
-        for batch in self._batches if fields != [] else []:
-            self._fields.add(self._log.field_texts(batch, fields))
+        for number, batch in enumerate(self._batches if fields != [] else []):
+            self._progress(done * number / len(self._batches))
+            self._fields.add(log.field_texts(batch, fields))
         kinds = self._fields.schema
         if len(kinds) == MAX_FIELDS:
-            self._log.notices.append(Notice(f"* stands for the first {MAX_FIELDS:,} fields. Name any others."))
+            log.notices.append(Notice(f"* stands for the first {MAX_FIELDS:,} fields. Name any others."))
         kinds |= {name: self._kinds[name] for name in self.common_named if name not in kinds}
-        kinds = {name: kind for name, kind in kinds.items() if name not in _REPEATED or f"field.{name}" in self._words}
-        own = {name: kind for name, kind in self._own.items() if name != "text" or name in self._words}
+        kinds = {name: kind for name, kind in kinds.items() if name not in _REPEATED or f"field.{name}" in words}
+        own = {name: kind for name, kind in self._own.items() if name != "text" or name in words}
         schema = own | {self._label(name): kind for name, kind in kinds.items()}
+        schema |= {RECORD: pl.Int64()} if self._traced else {}
+        readers = {name: reader_for(log) for name, (reader_for, _) in self._derived.items()}
 
         def frames_of(columns: list[str]) -> Iterator[pl.DataFrame]:
             wanted = {name: kind for name, kind in kinds.items() if self._label(name) in columns}
             for number, batch in enumerate(self._batches):
+                self._progress(done + (1 - done) * number / len(self._batches))
+                ids = log.columns(batch).ids
                 found = self._fields.read(number, wanted, len(batch)) if wanted else []
-                labelled = [values.alias(self._label(values.name)) for values in found]
-                yield record_frame(self._log, batch, columns).hstack(labelled)
+                added = [values.alias(self._label(values.name)) for values in found]
+                added += [read(ids).alias(name) for name, read in readers.items() if name in columns]
+                own = record_frame(log, batch, columns) if self._needs_records(columns) else pl.DataFrame()
+                yield pl.DataFrame([*own, *(each for each in added if each.name != RECORD), pl.Series(RECORD, ids)])
 
-        result = pl.SQLContext(log=stream.scan(schema, frames_of)).execute(sql)
+        result = pl.SQLContext(log=stream.scan(schema, frames_of)).execute(self._sql(schema))
         result.explain()  # finds a column that is missing
-        return result
+        given = [name for name in result.collect_schema() if name != RECORD]
+        return result.rename(dict(zip(given, self._statement.column_names(given), strict=True)))
 
     def close(self) -> None:
         self._fields.close()
+
+    def _needs_records(self, columns: list[str]) -> bool:
+        return any(name in self._own and name not in self._derived for name in columns)
+
+    def _sql(self, schema: dict[str, pl.DataType]) -> str:
+        statement = self._statement
+        if not self._traced or statement.selects_every_column:
+            return statement.sql
+        # Only an aggregate, such as `select count(*)`, makes a row out of no records.
+        empty = pl.SQLContext(log=pl.LazyFrame(schema=schema))
+        is_aggregate = statement.is_grouped or empty.execute(statement.without_clauses(), eager=True).height > 0
+        return statement.with_column(f'min("{RECORD}") as "{RECORD}"' if is_aggregate else f'"{RECORD}"')
 
     def _label(self, field: str) -> str:
         return f"field.{field}" if field in self._own else field

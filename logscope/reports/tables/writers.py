@@ -20,7 +20,7 @@ _ROW_GROUP_ROWS = 25_000  # a group is held in memory until it is complete
 def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO, width: int | None) -> None:
     """There is at least one frame, and all have one schema. `width` is the terminal's, for text."""
     if format == "text":
-        file.writelines(text.encode() for text in aligned_text(map(_flat, frames), width))
+        file.writelines(text.encode() for text in aligned_text(map(flattened, frames), width))
         return
     if format == "parquet":
         _write_parquet(frames, file)
@@ -37,14 +37,14 @@ def write_table(format: str, frames: Iterator[pl.DataFrame], file: BinaryIO, wid
 
 
 def _as_cells(frame: pl.DataFrame) -> pl.DataFrame:
-    flat = _flat(frame).with_columns((cs.categorical() | cs.enum()).cast(pl.String))
+    flat = flattened(frame).with_columns((cs.categorical() | cs.enum()).cast(pl.String))
     names = pl.Series(flat.columns, dtype=pl.String).str.replace(_FORMULA, "'$1")
     return flat.with_columns(cs.string().str.replace(_FORMULA, "'$1")).rename(
         dict(zip(flat.columns, names, strict=True))
     )
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """Lists, structs and intervals, which a query can make, as text."""
     return frame.with_columns(
         pl.Series(name, [None if value is None else str(value) for value in frame[name].to_list()], pl.String)
