@@ -65,6 +65,11 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("backspace", "filters.undo", "Undo the last filter"),
         Key("ctrl+f", "filters.toggle", "Full log, and back"),
     ),
+    "Ask": (
+        Key("%", "questions.values", "A field's top values"),
+        Key("B", "questions.breakdown", "Count and percentiles by field"),
+        Key(";", "questions.ask_sql", "SQL"),
+    ),
     "Keep and share": (
         Key("v", "marks.select", "Start or end a selection"),
         Key("m", "marks.toggle", "Mark or unmark it"),

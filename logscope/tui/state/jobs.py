@@ -30,6 +30,7 @@ def _reraise(error: Exception) -> None:
 class _Job:
     label: str | None
     """Shown with the progress. Only jobs that the user asked for and is waiting on have one."""
+    holds_keys: bool
     started: float = field(default_factory=time.monotonic)
     progress: float | None = None
     follow_up: Callable[[], None] | None = None
@@ -51,7 +52,8 @@ class Jobs:
     @property
     def holds_keys(self) -> bool:
         """Whether keys should wait, because the user has just started a job whose result they probably need."""
-        return any(job.label and time.monotonic() - job.started < TYPE_AHEAD_SECONDS for job in self._running.values())
+        now = time.monotonic()
+        return any(job.holds_keys and now - job.started < TYPE_AHEAD_SECONDS for job in self._running.values())
 
     @property
     def status(self) -> str | None:
@@ -67,8 +69,10 @@ class Jobs:
         *,
         label: str | None = None,
         failed: Callable[[LogscopeError], None] | None = None,
+        holds_keys: bool = True,
     ) -> None:
-        job = self._running[name] = _Job(label)
+        """A job with a label briefly `holds_keys`, unless the next key is as likely to cancel or replace it."""
+        job = self._running[name] = _Job(label, holds_keys and label is not None)
         reported = time.monotonic()
 
         def report_progress(share: float) -> None:

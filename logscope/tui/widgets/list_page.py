@@ -37,6 +37,10 @@ class ListPage(Page):
     def draw_row(self, index: int, width: int) -> Text:
         raise NotImplementedError
 
+    def draw_subtitle(self, width: int) -> list[Text]:
+        """Lines under the title, which show even if the list is empty."""
+        return []
+
     def draw_headings(self, width: int) -> list[Text]:
         return []
 
@@ -66,9 +70,10 @@ class ListPage(Page):
 
     def draw(self, width: int, height: int) -> list[Text]:
         self.scroll_by(0)
-        head = [self._title_bar(width), *self.draw_headings(width)]
+        head = [self._title_bar(width), *self.draw_subtitle(width)]
         if not self.count():
-            return [head[0], Text(), *paragraph(self.empty_message(), width, self.palette.muted)]
+            return [*head, Text(), *paragraph(self.empty_message(), width, self.palette.muted)]
+        head += self.draw_headings(width)
         more = self.draw_details(width, height)
         self._first_y, self._room = len(head), max(height - len(head) - len(more), 1)
         self._top = max(min(self._top, self.index, self.count() - self._room), self.index - self._room + 1, 0)

@@ -202,7 +202,7 @@ class Page(Screen[None]):
     def _draw_footer(self, width: int) -> list[Text]:
         if self.prompt is not None:
             error = paragraph(self.prompt.error, width, self.palette.error) if self.prompt.error else []
-            return [*error, self.prompt.draw(width, self.palette)]
+            return [*error, *self.prompt.draw_lines(width, self.palette)]
         if self._message is not None:
             return paragraph(self._message[0], width, self._message[1])[:3]
         status = self.draw_status()

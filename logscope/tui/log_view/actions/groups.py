@@ -11,6 +11,7 @@ from logscope.tui.log_view.actions.incidents import IncidentActions
 from logscope.tui.log_view.actions.marks import MarkActions
 from logscope.tui.log_view.actions.navigation import NavigationActions
 from logscope.tui.log_view.actions.pages import PageActions
+from logscope.tui.log_view.actions.questions import QuestionActions
 from logscope.tui.log_view.actions.search import SearchActions
 from logscope.tui.log_view.actions.timeline import TimelineActions
 from logscope.tui.log_view.pane import LogPane
@@ -45,6 +46,7 @@ class ActionGroups:
             copy=self.export.copy_text,
         )
         self.pages = PageActions(viewer, pane, commands)
+        self.questions = QuestionActions(viewer, pane, commands)
 
     def refresh(self) -> None:
         """Updates marks, incidents and the match count, once the visible records are from the latest snapshot's log."""
@@ -59,7 +61,7 @@ class ActionGroups:
         jobs, state = self.viewer.jobs, self.viewer.state
         if stopped_search := jobs.cancel("seek"):
             self.search.clear()
-        if stopped_search | self.filters.cancel() | jobs.cancel("export"):
+        if stopped_search | self.filters.cancel() | jobs.cancel("export") | jobs.cancel("question"):
             self.viewer.say("Cancelled.")
         elif state.selection:
             state.clear_selection()
