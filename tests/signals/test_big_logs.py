@@ -68,7 +68,7 @@ def test_each_fault_in_values_lands_on_its_first_record(layout):
             "status": 401 if 30_300 <= n < 30_400 or (not 30_280 < n < 30_300 and rng.random() < 0.01) else 200,
             "duration_ms": 95_000 if n == 39_999 else rng.randrange(20, 40),
             "db_ms": rng.randrange(5, 9) * (30 if 9950 <= n < 10_050 else 1),
-            "path": "/" + "x" * rng.randrange(1, 40),
+            "file": "/" + "x" * rng.randrange(1, 40),
         }
         return layout(n / 10, "request served", fields)
 

@@ -99,7 +99,8 @@ def add_mentions(charges: ChargesByService, active: Sequence[Active], diagnosis:
     # A store is named for its data, which errors mention whatever is wrong.
     stems = {name: _stems(name) for name, life in lives.items() if not (life.server or _STORE.search(name))}
     owners = Counter(stem for own in stems.values() for stem in own)
-    for group, link, _, trouble, _ in (each for each in active if each.trouble >= CREDIBLE_SCORE):
+    errors = (each for each in active if each.group.rows[0] not in diagnosis.window.exits)
+    for group, link, _, trouble, _ in (each for each in errors if each.trouble >= CREDIBLE_SCORE):
         text = group.template.lower()
         words, library = {stem for stem in _stems(text) if owners[stem] == 1}, server_kind(text)
         for name in (name for name in lives if name != group.service):

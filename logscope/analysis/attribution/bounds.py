@@ -4,22 +4,38 @@ import numpy as np
 
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.groups import LONG_HISTORY_US
+from logscope.analysis.diagnosis.phrases import Says
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, HIGH_SCORE, LEAST_REPEATS, LONE_SCORE, MEDIUM_SCORE
 
 _DOWN_SCORE = 0.95  # a process that died and stayed down needs no second sign
+_HARM_SCORE = 0.65  # a fault, though the system may have coped
 _SYMPTOM_SCORE = 0.85  # failed requests are a failure, but an incident that says why should come first
 _SEVERAL_SERVICES = 3  # among so many, routine errors are to be expected before any has been seen
+_FLOOD_RECORDS = 30  # in one clear burst; the lab has few outages that end, so the model doubts those that do
 _DIGITS = 3  # a tail regroups only when a score changes by this much
 
 
 def group_score(diagnosis: Diagnosis, index: int) -> float:
     """The cause of a failure may look harmless alone, so it is always credible."""
     seen = diagnosis.evidence[index]
-    least = _DOWN_SCORE if seen.is_down else LONE_SCORE if diagnosis.is_likeliest_cause(index) else 0
+    least = max(
+        _DOWN_SCORE * bool(seen.is_down),
+        _HARM_SCORE * tells_of_harm(diagnosis, index),
+        LONE_SCORE * diagnosis.is_likeliest_cause(index),
+    )
     trouble, group, most = float(diagnosis.troubles[index]), diagnosis.groups[index], 1.0
     if seen.failed_request and not (seen.has_trace or group.call):  # every site fails a request now and then
         most = LONE_SCORE if trouble < HIGH_SCORE and group.is_spread(1) else _SYMPTOM_SCORE
     return round(max(min(trouble, most), least), _DIGITS)
+
+
+def tells_of_harm(diagnosis: Diagnosis, index: int) -> bool:
+    """Whether work was lost, even if the system made up for it: to a fatal exception, or with a machine."""
+    group, seen = diagnosis.groups[index], diagnosis.evidence[index]
+    is_fatal = seen.critical and seen.has_trace
+    is_lost = diagnosis.window.says[group.rows[0]] & int(Says.LOST_MEMBER)
+    is_planned = max(seen.while_starting, seen.during_a_restart) > MEDIUM_SCORE
+    return bool(is_fatal or is_lost) and not (is_planned or diagnosis.is_chronic(index))
 
 
 def has_long_history(diagnosis: Diagnosis, row: int) -> bool:
@@ -35,7 +51,7 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
     is_restart = max(seen.while_starting, seen.during_a_restart, seen.ended_with_a_start) > MEDIUM_SCORE
     if is_restart and not seen.last_words:
         return len(window.ids) > len(group.rows)
-    is_flood = seen.errors == seen.began == 1 and not seen.refused_request  # past the ends of the model's scales
+    is_flood = seen.error and seen.began == 1 and len(group.rows) >= _FLOOD_RECORDS and not seen.refused_request
     is_news = not group.elsewhere and has_long_history(diagnosis, int(group.rows[0]))
     is_grave = seen.grave_words or (seen.never_routine and diagnosis.is_chronic(index))
     if is_flood or is_news or (seen.warning and is_grave):

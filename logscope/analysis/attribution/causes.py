@@ -10,6 +10,7 @@ from logscope.analysis.attribution.suspects import charges_during
 from logscope.analysis.diagnosis.diagnosis import Cause, Diagnosis
 from logscope.analysis.diagnosis.evidence import CauseEvidence, scaled
 from logscope.analysis.diagnosis.likelihood import softmax
+from logscope.analysis.diagnosis.phrases import Says
 from logscope.analysis.diagnosis.window import Floats, Ints
 from logscope.analysis.ranking.lead import is_clearest
 from logscope.analysis.ranking.parameters import CAUSE_WITHIN_US, CREDIBLE_SCORE, MEDIUM_SCORE, NEAR_US, SECOND_US
@@ -63,20 +64,38 @@ def candidates_of(diagnosis: Diagnosis) -> Iterator[Candidates]:
 
 
 def _may_say_why(diagnosis: Diagnosis, near: list[int]) -> list[int]:
-    """Leaves out routine lines, and a supervisor's news of a process that gave its own reason."""
+    """Leaves out routine lines. Once a process has said why it died, also its supervisor's news and its remarks."""
     groups, troubles, evidence = diagnosis.groups, diagnosis.troubles, diagnosis.evidence
     told = {index: diagnosis.window.exits.get(int(groups[index].rows[0])) for index in near}
     explained = {
         groups[index].service
         for index in near
-        if troubles[index] >= MEDIUM_SCORE and evidence[index].last_words and not told[index]
+        if troubles[index] >= _LEAST_ERROR_TROUBLE and evidence[index].last_words and not told[index]
     }
     return [
         index
         for index, exit_ in told.items()
-        if troubles[index] >= (_LEAST_TROUBLE if evidence[index].says_stop else _LEAST_ERROR_TROUBLE)
+        if (_begins_a_stop(diagnosis, index) if evidence[index].says_stop else troubles[index] >= _LEAST_ERROR_TROUBLE)
         and not (exit_ and exit_.service in explained)
+        and not (groups[index].service in explained and _is_remark_of_a_start(diagnosis, index))
     ]
+
+
+def _begins_a_stop(diagnosis: Diagnosis, index: int) -> bool:
+    """A service that stayed stopped says so in many lines, of which the first says why."""
+    group, seen = diagnosis.groups[index], diagnosis.evidence[index]
+    stop = diagnosis.lives.of[group.service].stop
+    if stop is None or seen.error or group.rows[0] in diagnosis.window.exits:
+        return bool(diagnosis.troubles[index] >= _LEAST_TROUBLE)
+    return stop in group.rows
+
+
+def _is_remark_of_a_start(diagnosis: Diagnosis, index: int) -> bool:
+    seen, window, row = diagnosis.evidence[index], diagnosis.window, diagnosis.groups[index].rows[0]
+    own = window.rows_of_writer[int(window.writer[row])]
+    starts = window.time[own[window.saying(Says.START | Says.READY)[own]]]
+    is_at_start = diagnosis.lives.before_ready[row] or (np.abs(starts - window.time[row]) <= SECOND_US).any()
+    return bool(is_at_start) and not (seen.error or seen.last_words)
 
 
 def _evidence(
@@ -98,15 +117,17 @@ def _evidence(
         subject = told.service if told else group.service
         life, callees = diagnosis.lives.of.get(subject), link.callees if link else (subject,) if told else ()
         others = np.flatnonzero(~same & (troubles >= MEDIUM_SCORE)).tolist()
+        is_death = int(firsts[place]) in deaths
+        tells_of_the_stop = bool(life and life.stop is not None and diagnosis.evidence[indexes[place]].says_stop)
         yield diagnosis.evidence[indexes[place]] + CauseEvidence(
             trouble=scaled(troubles[place] / _LEAST_TROUBLE - 1, 1 / _LEAST_TROUBLE),
             delay=scaled(delays[place], 60),
             too_early=scaled(-delays[place], 30),
             follows_in_service=scaled(troubles[same & (firsts < firsts[place])].sum(), 6),
             milder_in_service=scaled((troubles * (levels - group.level))[same].max(), 2),
-            is_death=int(firsts[place]) in deaths,
+            is_death=is_death,
             by_supervisor=told is not None,
-            tells_of_the_stop=bool(life and life.stop is not None and diagnosis.evidence[indexes[place]].says_stop),
+            tells_of_the_stop=tells_of_the_stop,
             names_a_cause=bool(split_cause(group.template)[1]),
             bare_request=bool(window.is_request[firsts[place]]) and not (group.call or split_cause(group.template)[1]),
             bare_status=bool(group.call and group.call.is_bare_status),
@@ -115,6 +136,7 @@ def _evidence(
             blames_another=link is not None,
             callee_has_trouble=float(troubles[np.isin(service, callees) & is_own].max(initial=0)),
             of_the_suspect=suspicion.get(subject, 0),
+            suspects_last_words=suspicion.get(subject, 0) * (is_death or tells_of_the_stop),
             blames_the_suspect=max((suspicion.get(name, 0) for name in callees), default=0),
             of_a_server=bool(life and life.server),
             echoed=any(not phrases[place].isdisjoint(phrases[other]) for other in others),

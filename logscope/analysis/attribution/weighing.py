@@ -44,6 +44,8 @@ def _weighed(located: LocatedFinding, diagnosis: Diagnosis) -> LocatedFinding:
     if index < 0 or finding.whole_source or not (located.is_line or finding.detector == "severity"):
         if located.is_line and is_chatter and finding.detector == "new":  # every start says things for the first time
             return replace(located, finding=replace(finding, score=_NOISE_FACTOR * finding.score, supporting=True))
+        if window.is_job and finding.detector in ("rate", "silence"):  # a job's phases come and go
+            return replace(located, finding=replace(finding, score=_NOISE_FACTOR * finding.score, supporting=True))
         if has_long_history(diagnosis, row):
             return replace(located, may_precede=True)
         if _is_jitter(located):

@@ -114,6 +114,8 @@ class CauseEvidence(NamedTuple):
     blames_another: Either
     callee_has_trouble: Against
     of_the_suspect: For
+    suspects_last_words: For
+    """The suspect died on it, or it tells of the suspect's stop."""
     blames_the_suspect: For
     of_a_server: For
     echoed: For

@@ -48,7 +48,7 @@ def group_evidence(
     for place, (group, link) in enumerate(zip(groups, links, strict=True)):
         rows, times, failure = group.rows, window.time[group.rows], group.call and group.call.failure
         first, last, writer = int(rows[0]), int(rows[-1]), int(window.writer[group.rows[0]])
-        before, until = np.searchsorted(ordinary[writer], (first, last)).tolist()
+        before, until = np.searchsorted(ordinary[writer], (rows.min(), rows.max())).tolist()
         deaths, exit_ = rows[is_death[rows]].tolist(), window.exits.get(last)
         life = lives.of.get(exit_.service) if exit_ else lives.of[group.service]
         stop = life.stop if life else None

@@ -89,13 +89,14 @@ def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterat
 
     `places` count in ordinary lines. Routine errors follow the traffic or a timer, so news must stand out by both.
     """
-    span = window.span
+    span = int(window.elapsed.max())
     for bursts in range(_MAX_BURSTS + 1):
         gain, burst, times = 0.0, slice(len(rows)), window.time[rows]
         if len(rows) > 1 and ticks:
             gain, burst = densest_stretch(places, 1 / ticks)
             if span > _LEAST_TIMER_US and not window.undated[rows[0]]:
-                gain = min(gain, densest_stretch((times - times[0]) / span, SECOND_US / span)[0])
+                elapsed = window.elapsed[rows] - window.elapsed[rows[0]]
+                gain = min(gain, densest_stretch(elapsed / span, SECOND_US / span)[0])
             # One request may log the same error several times, and those are not independent.
             each_second = np.unique(times // SECOND_US, return_counts=True)[1]
             together = float(np.sort(each_second)[len(each_second) // 2]) if len(each_second) > 2 else 1

@@ -78,7 +78,8 @@ def lives_in(window: Window) -> Lives:
         life.deaths += deaths
         if not writer.is_previous:
             latest[writer.service] = max(latest.get(writer.service, 0), int(rows[-1]))
-            farewell = rows[-_FAREWELL_RECORDS:]
+            is_last = window.time[rows] >= window.time[rows[-1]] - _FAREWELL_US  # a server may stop in many lines
+            farewell = np.union1d(rows[-_FAREWELL_RECORDS:], rows[is_last][-_LONGEST_START_RECORDS:])
             farewell = farewell[farewell > rows[np.concatenate((starts, readies))].max(initial=-1)]
             life.is_down |= bool(deaths) and _ends_there(window, rows[rows >= deaths[-1].row], readies=rows[readies])
             if before_ready[-1]:
@@ -128,7 +129,8 @@ def _starting(window: Window, rows: Ints, starts: Ints, readies: Ints) -> tuple[
 def _deaths(window: Window, rows: Ints, starts: Ints, readies: Ints, before_ready: Flags) -> list[Death]:
     """Runs that end on a fatal line, on a stack trace before they are ready, or again and again on a complaint."""
     level, time = window.level[rows], window.time[rows]
-    is_fatal = (window.says[rows] & int(Says.FATAL) > 0) & (level != Level.INFO) & (level != Level.DEBUG)
+    says_fatal = window.says[rows] & int(Says.FATAL) > 0
+    is_fatal = says_fatal & (level != Level.INFO) & (level != Level.DEBUG)
     is_grave = (level >= Level.ERROR) & (window.has_trace[rows] | (level == Level.CRITICAL))
     announced = np.union1d(starts, readies)
     # The same line again, some time later, opens another run.
@@ -153,16 +155,26 @@ def _deaths(window: Window, rows: Ints, starts: Ints, readies: Ints, before_read
             is_fatal[last] | gave_up | (is_grave[last] & (before_ready[last] | (is_short and says_stop)) & is_over)
         ]
         if len(telling):
-            deaths.append(Death(_most_telling(window, rows[telling]), is_short or bool(before_ready[telling[0]])))
+            why = _most_telling(window, rows[np.union1d(telling, last[says_fatal[last]])])
+            deaths.append(Death(why, is_short or bool(before_ready[telling[0]])))
+        elif stop < len(rows) and is_over and (crash := _crash(window, rows[first : stop + 1])) is not None:
+            deaths.append(Death(crash, at_start=is_short))
         elif is_short and len(last) and level[stop - 1] >= Level.WARNING and (stop in openers or complaints):
             complaints.append(Death(int(rows[stop - 1]), at_start=True))
     repeated = len(complaints) > 1 and len({window.template[each.row] for each in complaints}) < len(complaints)
     return sorted(deaths + complaints * repeated, key=lambda death: death.row)[-_MAX_LAST_WORDS:]
 
 
+def _crash(window: Window, rows: Ints) -> int | None:
+    """The critical line on which a run ended. `rows` end with the next start, which may itself begin with remarks."""
+    is_next_run = (window.time[rows] >= window.time[rows[-1]] - _SAME_START_US) & (window.level[rows] < Level.ERROR)
+    return next((row for row in rows[~is_next_run][-1:].tolist() if window.level[row] == Level.CRITICAL), None)
+
+
 def _most_telling(window: Window, rows: Ints) -> int:
-    def weight(row: int) -> tuple[bool, bool]:
-        return alarm(window.templates[window.template[row]]) == Alarm.GRAVE, window.level[row] >= Level.ERROR
+    def weight(row: int) -> tuple[bool, bool, bool]:
+        text = window.templates[window.template[row]]
+        return alarm(text) == Alarm.GRAVE, "in use" in text, window.level[row] >= Level.ERROR
 
     return int(max(rows.tolist(), key=weight))
 
@@ -175,12 +187,29 @@ def _ends_there(window: Window, rows: Ints, readies: Ints) -> bool:
 
 
 def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[str, int]) -> None:
+    known = {death.row for life in lives.values() for death in life.deaths}
     for row, told in window.exits.items():
         name = told.service if told.service in lives else without_replica(told.service)
         life = lives.setdefault(name, Life())
         is_last = name not in latest or window.time[latest[name]] - window.time[row] <= SECOND_US
         if not told.is_clean:
+            if (words := _words_before_exit(window, name, row)) is not None and words not in known:
+                known.add(words)
+                life.deaths.append(Death(words, at_start=False))
             life.deaths.append(Death(row, at_start=False, by_supervisor=True))
             life.is_down |= bool(is_last)
         elif is_last and name in latest and window.end - window.time[row] > _FAREWELL_US:
             life.stop = row if life.stop is None else life.stop
+
+
+def _words_before_exit(window: Window, service: str, exit_: int) -> int | None:
+    """The stack trace or critical line with which a service's log ends, as of its unclean exit."""
+    for number, rows in window.rows_of_writer.items():
+        if window.writers[number].service == service:
+            if not window.undated[rows[0]]:
+                earlier = window.time[exit_] - window.time[rows]
+                rows = rows[(earlier >= 0) & (earlier <= _FAREWELL_US)]
+            for row in rows[-1:].tolist():
+                if window.level[row] == Level.CRITICAL or (window.level[row] == Level.ERROR and window.has_trace[row]):
+                    return int(row)
+    return None

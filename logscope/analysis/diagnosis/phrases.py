@@ -26,6 +26,9 @@ class Says(IntFlag):
     """Its words tell of a failure, whatever its level."""
     CHANGE = 512
     """A deploy, a rollback or a reload."""
+    LOST_MEMBER = 1024
+    """A cluster has lost one of its machines."""
+    DONE = 2048
 
 
 class CallFailure(Enum):
@@ -62,6 +65,7 @@ _CALL_FAILURES = {
     r"|deadline ?exceeded|(?:read|connect|connection|request|gateway) ?time-?out(?:[^=:\w]|$)",
 }
 _PROGRAM = r"(?:server|service|daemon|application|app|system|process|worker|engine|proxy)"
+_MEMBER = r"(?:node|executor|member|host)"
 PATTERNS = {
     Says.START: rf"\b(?:re)?start(?:ing|ed)\b(?: [^b]|[^ ]| b[^y]).{{0,60}}\b(?:version|pid|v<n>|using java)\b"
     rf"|\b(?:re)?start(?:ing|ed) (?:version|pid|v<n>)|\b{_PROGRAM} (?:is )?starting"
@@ -82,6 +86,9 @@ PATTERNS = {
     Says.COMPLAINT: r"\b(?:fail(?:ed|ure)|denied|refused|cannot|can't|could ?n.?t|unable to|lost|killed|abort(?:ed|ing)"
     r"|crash|corrupt|still waiting|too many|no space|out of memory|no such file|exceeded|slow query|segfault|panic)",
     Says.CHANGE: "|".join(pattern for kind, pattern in CHANGE_PATTERNS.items() if kind != "start").lower(),
+    Says.LOST_MEMBER: rf"\b(?:lost|unusable)\W{{1,2}}{_MEMBER}(?:[ .,]|$)|\bnode(?:notready|-left|down)\b"
+    rf"|\b{_MEMBER} (?:\S+ )?(?:is |was |has been )?(?:now |marked as )?(?:lost|dead)\b",
+    Says.DONE: r"\b(?:task|job|step|batch|shard)\b.* (?:done|finished|completed|succeeded)\W*$",
     Says.ADDRESS: r"\bport\b|addr|endpoint|upstream|connect(?:ing|ed) to",
 }
 
@@ -102,10 +109,11 @@ _ADDRESSES = [
         rf"\(\W(?P<host>{_IP}|{_NAME})\W, (?P<port>\d+)\)",
     )
 ]
-# The caller's own end, the visitor, the name server, and a place in the source code.
+# The caller's own end, the visitor, the name server, a page of advice, and a place in the source code.
 _NOT_THE_CALLEE = re.compile(
     r"\b(?:client|remote\w*|peer|from|referr?er|host(?=: \"))\W{1,5}[\w.:/\[\]-]*[\d/][\w.:/\[\]-]*"
     r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
+    r"|\b(?:see|visit|refer to|information(?: at)?|details at):? (?:also )?https?://\S+"
     r"|(?<![\w/.-])[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+"
 )
 # The server comes after the status, the referrer and the user agent.
@@ -113,7 +121,10 @@ _PROXIED = re.compile(
     r'http/[\d.]+\\?" (?P<status>50[24]) \S+ (?:\\?"[^"]*" ){2}'
     rf".*?(?<![\w.-])(?P<host>{_IP}|{_NAME}):(?P<port>\d{{2,5}})\b"
 )
-_CLIENT_LEFT = re.compile(r"\bclient (?:\S+ )?(?:prematurely )?(?:closed|disconnected|aborted|timed out)")
+_CLIENT_LEFT = re.compile(
+    r"\bclient (?:\S+ )?(?:prematurely )?(?:closed|disconnected|aborted|timed out)"
+    r"|\b(?:from|to) client\b.{0,120}(?:closed|reset by peer)"
+)
 _LISTENING = re.compile(
     rf"(?:(?P<host>{_IP})\W{{0,3}}(?:port )?|:|\bports?(?:\(s\))?\W{{1,3}}|\bon )(?P<port>\d{{2,5}})\b(?![.:]\d)"
 )

@@ -11,6 +11,7 @@ from logscope.analysis.diagnosis import phrases
 from logscope.analysis.diagnosis.names import Writer, bare_name, without_replica, writer_of
 from logscope.analysis.diagnosis.phrases import FailedCall, Says
 from logscope.analysis.diagnosis.window import Flags, Ints, Window, rows_by, spread_over
+from logscope.analysis.diagnosis.workers import with_workers_known
 from logscope.analysis.ranking.parameters import UNTIMED_STEP_US
 from logscope.analysis.remembering import remembering
 from logscope.parsing.base.batch import Flag
@@ -65,7 +66,7 @@ def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | 
     is_refused = np.zeros(len(says_by_template), np.bool_)
     is_refused[present] = ["4xx" in text and is_request(text) for text in templates.values()]
     settings = messages(Says.READY | Says.ADDRESS, _QUIET_RECORDS)
-    return Window(
+    window = Window(
         ids=ids,
         writers=writers,
         writer=writer,
@@ -94,6 +95,7 @@ def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | 
         ],
         unheard=_unheard(log, writers),
     )
+    return with_workers_known(window)
 
 
 def _outside(totals: Ints, inside: Ints) -> Ints:

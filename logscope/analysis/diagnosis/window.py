@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from logscope.analysis.baseline.trail import Trail
 from logscope.analysis.diagnosis.names import Writer
 from logscope.analysis.diagnosis.phrases import Address, Exit, FailedCall, Says
+from logscope.analysis.ranking.parameters import SECOND_US
 from logscope.parsing.base.levels import Level
 
 Ints = NDArray[np.int64]
@@ -17,6 +18,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 _COLUMNS = "time undated line template level says has_trace is_request is_refused in_baseline".split()  # noqa: SIM905
+_LONGEST_PAUSE_US = 1800 * SECOND_US  # a log that is being written seldom pauses for longer
 _BY_ROW = "calls", "exits", "listening"
 
 
@@ -55,6 +57,8 @@ class Window:
     named: list[Address]
     unheard: tuple[str, ...] = ()
     """The services that have a log, but no line in this stretch."""
+    is_job: bool = False
+    """Its services are the workers of a batch job."""
     following: bool = False
 
     @cached_property
@@ -83,13 +87,17 @@ class Window:
         return int(self.time[present].max() if present.any() else self.time.max())
 
     @cached_property
-    def span(self) -> int:
-        return int(np.ptp(self.time))
+    def elapsed(self) -> Ints:
+        """For each row, for how long the log had been written. The gap between two runs or files does not count."""
+        order, elapsed = np.argsort(self.time, kind="stable"), np.zeros(len(self.time), np.int64)
+        pauses = np.diff(self.time[order])
+        elapsed[order[1:]] = np.where(pauses > _LONGEST_PAUSE_US, 0, pauses).cumsum()
+        return elapsed
 
     @cached_property
     def is_complaint(self) -> Flags:
         """Whether it tells of something that went wrong or ended, by its level or in its words."""
-        says = Says.FAILED_CALL | Says.COMPLAINT | Says.FATAL | Says.EXIT | Says.STOP
+        says = Says.FAILED_CALL | Says.COMPLAINT | Says.FATAL | Says.EXIT | Says.STOP | Says.LOST_MEMBER
         return (self.level >= Level.WARNING) | self.saying(says)
 
     def only(self, rows: Ints) -> "Window":
