@@ -39,6 +39,8 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
     "Look closer": (
         Key("enter p", "pages.detail", "Fields, JSON, the whole trace"),
         Key("o tab", "display.toggle_open", "Open a trace or folded repeats"),
+        Key("@", "pages.services", "Services, on one time axis"),
+        Key("#", "pages.errors", "Errors, in groups"),
         Key("t", "pages.templates", "Templates"),
         Key("*", "filters.follow_value", "Follow this id in all sources"),
         Key("C", "pages.compare", "Compare selection or incident"),

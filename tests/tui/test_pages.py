@@ -49,7 +49,7 @@ async def test_detail_shows_fields_the_trace_and_how_usual_it_is(view, shop):
         assert "5 shown" in user.screen
         await user.press("p J")
         assert "api.log:156" in user.screen
-        await user.press("*")
+        await user.press("* q")
         assert "2 shown" in user.screen
 
 

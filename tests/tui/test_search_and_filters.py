@@ -94,7 +94,7 @@ async def test_search_counts_only_what_the_filters_show(view, shop):
 async def test_one_key_follows_an_id_through_all_sources(view, shop):
     async with view(*shop) as user:
         await user.enter(":10:00:02")
-        await user.press("S *")
+        await user.press("S * q")
         assert "2 shown" in user.screen and "query finished request_id=r-2 " in user.screen
 
 

@@ -1,30 +1,21 @@
 """Draws the timeline: volume stacked by level, other tracks, and an axis that carries the marks."""
 
-import math
-from bisect import bisect_left
-from datetime import datetime, timedelta
-from itertools import groupby
-
 import numpy as np
 from numpy.typing import NDArray
 from rich.style import Style
 from rich.text import Text
 
 from logscope.reports.printable import printable
-from logscope.store.log import Log
-from logscope.store.query.histogram import BLOCKS, Axis, coordinates, sparkline
+from logscope.store.query.histogram import BLOCKS, coordinates, sparkline
 from logscope.tui.state.timeline_counts import Track, Volume
 from logscope.tui.state.view_state import ViewState
+from logscope.tui.widgets.axis import joined, ticks
 from logscope.tui.widgets.drawing import fit
 from logscope.tui.widgets.palette import Palette
 from logscope.wording import lasting
 
 LEFT, RIGHT = 1, 11  # the margins; the right one holds the scale and the tracks' names
 _SECOND = 1_000_000
-_TICK_SECONDS: tuple[int, ...] = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
-_TICK_SECONDS += tuple(86400 * days for days in (1, 2, 4, 7, 14))
-_MONTH_SECONDS = 30 * 86400
-_TICK_COLUMNS = 14  # at least, from one label to the next
 
 
 def draw_volume(volume: Volume, height: int, palette: Palette) -> list[Text]:
@@ -77,11 +68,11 @@ def draw_axis(volume: Volume, state: ViewState, shown_rows: list[int], day: str,
         put([incident.record], str(incident.rank), palette.severity[incident.severity] + Style(reverse=True, bold=True))
     here = [min(max(column, 0), axis.width - 1) for column in columns(shown_rows)]
     window = range(min(here), max(here) + 1) if here else range(0)
-    return [_joined(cells), _joined(_labels(_ticks(volume, state), window, day, axis.width, palette))]
+    return [_joined(cells), _joined(_labels(ticks(axis, volume.log, state), window, day, axis.width, palette))]
 
 
 def _labels(
-    ticks: list[tuple[int, str]], window: range, day: str, width: int, palette: Palette
+    labelled: list[tuple[int, str]], window: range, day: str, width: int, palette: Palette
 ) -> list[tuple[str, Style]]:
     """The row under the axis: tick labels, a pointer to the columns that are on screen, and the day beside it."""
     cells = [(" ", palette.muted)] * width
@@ -94,7 +85,7 @@ def _labels(
     day_at = window.stop if window.stop + len(day) <= width else window.start - len(day)
     write(day_at, day, palette.key)
     left, right = min(window.start, day_at), max(window.stop, day_at + len(day))
-    for column, label in ticks:
+    for column, label in labelled:
         is_inside = window.start + 1 < column and column + len(label) + 1 < window.stop
         if is_inside or not left - len(label) <= column <= right:
             write(column - is_inside, f" {label} " if is_inside else label, palette.muted)
@@ -102,8 +93,7 @@ def _labels(
 
 
 def _joined(cells: list[tuple[str, Style]]) -> Text:
-    runs = groupby(cells, key=lambda cell: cell[1])
-    return Text.assemble(" " * LEFT, *(("".join(symbol for symbol, _ in run), style) for style, run in runs))
+    return Text.assemble(" " * LEFT, joined(cells))
 
 
 def _stack(counts: NDArray[np.int64], eighths: int) -> NDArray[np.int64]:
@@ -141,43 +131,3 @@ def _draw_track(track: Track, palette: Palette) -> Text:
         for column in np.flatnonzero(track.values >= 0.5).tolist():
             line.stylize(palette.error, LEFT + column, LEFT + column + 1)
     return Text.assemble(line, fit(Text(f" {printable(track.name)}", palette.muted), RIGHT))
-
-
-def _ticks(volume: Volume, state: ViewState) -> list[tuple[int, str]]:
-    axis = volume.axis
-    least = axis.span * _TICK_COLUMNS / axis.width
-    ticks = _time_ticks(axis, least, state) if volume.log.has_time else _line_ticks(axis, least, volume.log)
-    return [(int(axis.columns(x)), label) for x, label in ticks]
-
-
-def _line_ticks(axis: Axis, least: float, log: Log) -> list[tuple[int, str]]:
-    """Ticks at round line numbers for one file, or at evenly spaced records for several."""
-    step = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power >= least)
-    held = log.ids
-    lines, start, stop = log.columns(held).line, max(axis.start, held.start), min(axis.start + axis.span, held.stop)
-    if start >= stop:
-        return []
-    if len(log.sources) > 1:
-        return [(x, f"{lines[x - held.start]:,}") for x in range(start + step - start % step, stop, step)]
-    first, last = int(lines[start - held.start]), int(lines[stop - 1 - held.start])
-    step *= max(round((last - first) / (stop - start)), 1)
-    return [(held.start + bisect_left(lines, n), f"{n:,}") for n in range(first + step - first % step, last, step)]
-
-
-def _time_ticks(axis: Axis, least: float, state: ViewState) -> list[tuple[int, str]]:
-    start, end = state.local_time(axis.start), axis.start + axis.span
-    seconds = next((each for each in _TICK_SECONDS if each * _SECOND >= least), None)
-    if seconds is None:
-        wanted = least / _SECOND / _MONTH_SECONDS
-        step = next((each for each in (1, 2, 3, 6) if each >= wanted), 12 * math.ceil(wanted / 12))
-        first, last = (12 * moment.year + moment.month - 1 for moment in (start, state.local_time(end)))
-        months = range(first + step - first % step, last + 1, step)
-        days = (datetime(month // 12, month % 12 + 1, 1, tzinfo=start.tzinfo) for month in months)
-        return [(int(day.timestamp()) * _SECOND, day.strftime("%Y" if day.month == 1 else "%b")) for day in days]
-    shape = "%H:%M:%S" if seconds < 60 else "%H:%M" if seconds < 86400 else "%b %d"
-    offset, step = (start.utcoffset() or timedelta()) // timedelta(microseconds=1), seconds * _SECOND
-    moments = [(x, state.local_time(x)) for x in range(axis.start + -(axis.start + offset) % step, end, step)]
-    return [
-        (x, moment.strftime("%b %d" if shape == "%H:%M" and f"{moment:%H%M}" == "0000" else shape))
-        for x, moment in moments
-    ]

@@ -23,6 +23,13 @@ class Track:
 @dataclass(frozen=True, eq=False)
 class Volume(Timeline):
     tracks: tuple[Track, ...] = ()
+    whole: Axis | None = None
+    """The axis of the whole log, if this one shows only the stretch that matters."""
+
+
+def outgrows(log: Log, new: range, axis: Axis) -> bool:
+    """Whether any of the new records lies past the end of the axis."""
+    return any(coordinates(log, columns).max() >= axis.start + axis.span for columns in log.column_batches(new))
 
 
 def score_track(scores: ModelScores, log: Log, axis: Axis) -> Track:

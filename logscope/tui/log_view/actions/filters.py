@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from logscope.analysis.overview.request_path import MAX_RECORDS, Comparison, compare_request
 from logscope.errors import FilterError, LogscopeError
 from logscope.store.log import Log
 from logscope.store.query.filters import (
@@ -22,7 +23,8 @@ from logscope.tui.log_view.actions.base import Actions
 from logscope.tui.log_view.actions.display import DisplayActions
 from logscope.tui.log_view.pane import LogPane
 from logscope.tui.log_view.viewport import RowAddress
-from logscope.tui.state.identifiers import identifiers
+from logscope.tui.pages.request import RequestCommands, RequestPage
+from logscope.tui.state.identifiers import identifiers, is_address
 from logscope.tui.state.jobs import ReportProgress
 from logscope.tui.state.record_cache import CacheEntry
 from logscope.tui.state.snapshot import Phase
@@ -33,6 +35,7 @@ from logscope.tui.widgets.prompt import Prompt
 _LEVEL_STEPS = ("level>=warning", "level>=error")
 _HINT = "text  !text  level>=warn  time>14:02  status>=500 and (rt>5 or timeout)"
 _CONTEXT_STEPS = (0, 1, 2, 3, 5, 10, 20, 50)
+_PROBED_RECORDS = 10  # one of them must show that a followed value is an id
 
 
 class FilterActions(Actions):
@@ -45,6 +48,9 @@ class FilterActions(Actions):
         self._checked: set[Filter] = set()
         """The filters that have been checked against the log, for a misspelt field or a missing unit."""
         self._matches: tuple[tuple[Filter, ...], Matches] | None = None
+        self._followed: tuple[Filter, str] | None = None
+        """The latest filter that follows a value, and that value."""
+        self._wants_path = False
         self._anchor: tuple[RowAddress, RowAddress] | None = None
         self.more_context, self.less_context = partial(self._change_context, 1), partial(self._change_context, -1)
         self.only_template, self.hide_template = (partial(self._by_template, hide=hide) for hide in (False, True))
@@ -56,8 +62,14 @@ class FilterActions(Actions):
         self._replace((*(each for each in self.state.active_filters if each.text != new.text), new))
 
     def follow(self, value: str) -> None:
-        """Shows every record that holds the value. This replaces the other filters, which would hide some of them."""
-        self._replace((value_filter(value),))
+        """Shows every record that holds the value. This replaces the other filters, which would hide some of them.
+
+        If the value is a request's id, a page then shows its path.
+        """
+        if self._followed and self.state.filters == self._followed[:1] and self._earlier:
+            self.state.filters = self._earlier.pop()  # one backspace leaves, however many values were followed
+        self._followed, self._wants_path = (value_filter(value), value), True
+        self._replace(self._followed[:1])
 
     def follow_value(self) -> None:
         """Follows an identifier in the record under the cursor. Pressing again follows the next one in that record."""
@@ -66,7 +78,9 @@ class FilterActions(Actions):
             raise LogscopeError("No id stands out here. Press enter, and * on the value to follow.")
         texts, current = [value_filter(value).text for value in values], [each.text for each in self.state.filters]
         index = texts.index(current[0]) + 1 if len(current) == 1 and current[0] in texts else 0
-        self.follow(values[index % len(values)])
+        self.follow(value := values[index % len(values)])
+        if all(map(is_address, values)):
+            self.viewer.say(f"This line has no id, so this follows the address {value}.")
 
     def only_source(self) -> None:
         self.add(source_filter(self.state.log.streams[self.pane.rows.entry(self.record).stream]))
@@ -91,7 +105,7 @@ class FilterActions(Actions):
     def cancel(self) -> bool:
         if cancelled := self.jobs.cancel("filter"):
             self.undo()
-        return cancelled
+        return self.jobs.cancel("path") or cancelled
 
     def refresh(self) -> None:
         self.jobs.when_free("visible", partial(self.jobs.when_free, "filter", self._rebuild))
@@ -199,6 +213,39 @@ class FilterActions(Actions):
             viewport.screen_rows()
             self._anchor = wanted, viewport.cursor
         self._on_shown()
+        if asked and self._wants_path and (followed := self._followed):
+            self._wants_path = False
+            if state.active_filters == followed[:1]:
+                self._show_path(followed[1], visible)
+
+    def _show_path(self, value: str, visible: VisibleRecords) -> None:
+        log, filters, incidents = visible.log, self.state.active_filters, self.state.incidents
+        if self.state.in_preview or not 0 < len(visible) <= MAX_RECORDS * (2 * self.state.context + 1):
+            return
+        records = np.array([each for each in visible.at(slice(None)).tolist() if not visible.is_context(each)])
+
+        def work(report_progress: ReportProgress) -> Comparison | None:
+            is_id = any(value in identifiers(log, record) for record in records[:_PROBED_RECORDS].tolist())
+            if not is_id or is_address(value) or len(records) > MAX_RECORDS:
+                return None
+            return compare_request(log, value, records, incidents, report_progress)
+
+        def done(comparison: Comparison | None) -> None:
+            if (
+                comparison
+                and len(comparison.rows) > 1
+                and self.state.active_filters == filters
+                and not self.viewer.is_asking
+            ):
+                commands = RequestCommands(self._point_at, self.follow, self.follow_value, self.undo)
+                self.viewer.open_page(RequestPage(self.viewer, commands, comparison, self.pane.record))
+
+        self.jobs.start("path", work, done, label="following")
+
+    def _point_at(self, record: int) -> None:
+        self.state.pause()
+        self._display.reveal(record)
+        self.pane.viewport.jump(RowAddress(record))
 
 
 def _filtered(whole: VisibleRecords, matches: Matches, context: int, report_progress: ReportProgress) -> VisibleRecords:

@@ -7,10 +7,13 @@ from logscope.tui.pages.base import LogCommands
 from logscope.tui.pages.columns import ColumnsPage
 from logscope.tui.pages.compare import ComparePage
 from logscope.tui.pages.detail import DetailPage
+from logscope.tui.pages.errors import ErrorsPage
 from logscope.tui.pages.help import HelpPage
 from logscope.tui.pages.incidents import IncidentsPage
 from logscope.tui.pages.marks import MarksPage
 from logscope.tui.pages.notices import NoticesPage
+from logscope.tui.pages.services import ServicesPage
+from logscope.tui.pages.surveying import Surveys
 from logscope.tui.pages.templates import TemplatesPage
 from logscope.tui.widgets.page import Viewer
 
@@ -19,6 +22,15 @@ class PageActions(Actions):
     def __init__(self, viewer: Viewer, pane: LogPane, commands: LogCommands) -> None:
         super().__init__(viewer, pane)
         self._commands = commands
+        self._surveys = Surveys()
+
+    def services(self) -> None:
+        self.require_loaded_log()
+        self.viewer.open_page(ServicesPage(self.viewer, self._commands, self._surveys))
+
+    def errors(self) -> None:
+        self.require_loaded_log()
+        self.viewer.open_page(ErrorsPage(self.viewer, self._commands, self._surveys))
 
     def incidents(self) -> None:
         self.viewer.open_page(IncidentsPage(self.viewer, self._commands))

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
 
+from logscope.analysis.overview.stretch import stretch_that_matters
 from logscope.store.query.histogram import Axis, coordinates
 from logscope.store.query.search import IdArray
 from logscope.tui.log_view.actions.base import Actions
@@ -16,12 +18,23 @@ from logscope.tui.log_view.pane import LogPane
 from logscope.tui.log_view.timeline import LEFT, RIGHT, draw_axis, draw_volume
 from logscope.tui.state.jobs import ReportProgress
 from logscope.tui.state.snapshot import Phase
-from logscope.tui.state.timeline_counts import Track, Volume, score_track
+from logscope.tui.state.timeline_counts import Track, Volume, outgrows, score_track
 from logscope.tui.widgets.drawing import LastResult
 from logscope.tui.widgets.page import Viewer
+from logscope.wording import lasting
 
 _ZOOM = 4
 _HEADROOM = 0.25  # spare share of the axis for a growing log, so that it is seldom rescaled
+
+
+class _View(NamedTuple):
+    """What decides the axis, apart from the log."""
+
+    width: int
+    zoom: tuple[int, int] | None
+    shows_whole: bool
+    incident_id: int | None
+    phase: Phase
 
 
 class TimelineActions(Actions):
@@ -31,6 +44,9 @@ class TimelineActions(Actions):
         self._search = search
         self.volume: Volume | None = None
         self._zooms: list[tuple[int, int]] = []
+        self._wants_whole = False
+        self._stretch: Axis | None = None
+        """The part of the log that matters, as last counted, unless that is all of it."""
         self._asked_for: tuple[object, ...] = ()
         self._counted_as: object = None
         self._drawn = LastResult[list[Text]]()
@@ -57,10 +73,16 @@ class TimelineActions(Actions):
         needs_day = addresses and self.state.spans_days and not self.pane.rows.shows_days
         day = f" {self.state.local_time(self._cursor_x()):%b %d} " if needs_day else ""
         marks, labels = draw_axis(self.volume, self.state, shown_rows, day, self.viewer.palette)
-        return [marks.append(" zoomed" * bool(self._zooms), self.viewer.palette.accent), labels]
+        palette, whole = self.viewer.palette, self.volume.whole
+        if whole:
+            labels.append(" Z", palette.key).append(f" {lasting(whole.span / 1e6, digits=1)}", palette.muted)
+        return [marks.append(" zoomed" * bool(self._zooms or whole), palette.accent), labels]
 
     def zoom_in(self) -> None:
         if self.volume is None:
+            return
+        if self._wants_whole and not self._zooms and not self.state.selection and self._is_in_stretch():
+            self._wants_whole = False
             return
         if self.state.selected_positions():
             axis = Axis.over(self.state.log, self.state.chosen_ids(), 1)
@@ -73,6 +95,7 @@ class TimelineActions(Actions):
             self._zooms.append((start, span))
 
     def zoom_out(self) -> None:
+        self._wants_whole |= not self._zooms and self._stretch is not None
         del self._zooms[-1:]
 
     def press(self, screen_x: int) -> None:
@@ -120,18 +143,29 @@ class TimelineActions(Actions):
             if not start <= (x := self._cursor_x()) <= start + span:
                 self._zooms[-1] = (x - span // 2, span)
 
-    def _refresh(self, width: int) -> None:
-        snapshot, zoom = self.state.snapshot, self._zooms[-1] if self._zooms else None
-        wanted = (width, zoom, snapshot.phase, snapshot.scores, self.state.visible, self._search.found)
-        if wanted != self._asked_for and not self.state.in_preview:
-            self._asked_for = wanted
-            self.jobs.when_free("chart", partial(self._count, width, zoom))
+    def _is_in_stretch(self) -> bool:
+        """Whether the cursor is. A followed log may have grown past the stretch as it was counted."""
+        if self._stretch is None or self.pane.record is None:
+            return False
+        column = self._stretch.columns(self._cursor_x())
+        return bool(column >= 0 and (column < self._stretch.width or self.state.snapshot.phase is Phase.FOLLOWING))
 
-    def _count(self, width: int, zoom: tuple[int, int] | None) -> None:
-        snapshot, known = self.state.snapshot, self.volume
-        log, ids = snapshot.log, snapshot.ids
-        growing = snapshot.phase in (Phase.LOADING, Phase.FOLLOWING)
-        counted_as = (width, zoom, growing, log.identity, log.has_time)
+    def _refresh(self, width: int) -> None:
+        state, snapshot, zoom = self.state, self.state.snapshot, self._zooms[-1] if self._zooms else None
+        has_left = self._stretch is not None and state.user_moved and not self._is_in_stretch()
+        # A tail's stretch is always its end, whichever incident is chosen.
+        chosen = state.incident.id if state.incident and snapshot.phase is Phase.DONE else None
+        view = _View(width, zoom, self._wants_whole or has_left, chosen, snapshot.phase)
+        wanted = (view, snapshot.scores, state.visible, self._search.found)
+        if wanted != self._asked_for and not state.in_preview:
+            self._asked_for = wanted
+            self.jobs.when_free("chart", partial(self._count, view))
+
+    def _count(self, view: _View) -> None:
+        snapshot, known, stretch = self.state.snapshot, self.volume, self._stretch
+        log, ids, incidents, chosen = snapshot.log, snapshot.ids, self.state.incidents, self.state.incident
+        growing, following = view.phase in (Phase.LOADING, Phase.FOLLOWING), view.phase is Phase.FOLLOWING
+        counted_as = (view, log.identity, log.has_time)
         if counted_as != self._counted_as or (known and ids.start - known.ids.start > len(ids) // 10):
             known = None
         subsets: dict[str, Iterable[range | IdArray]] = {}
@@ -139,18 +173,35 @@ class TimelineActions(Actions):
             subsets["filtered"] = [self.state.visible.ids]
         if found := self._search.found:
             subsets["matches"] = found.visible.batches_of(found.mask)
+        earlier = self.volume if self.volume and self.volume.log is log else None
 
-        def work(_: ReportProgress) -> Volume:
-            volume = known and known.extended(log)
-            if volume is None or (volume.overflows and not zoom):
-                axis = Axis(*zoom, width) if zoom else Axis.over(log, ids, width, _HEADROOM * growing)
-                volume = Volume.of(log, axis)
-            axis = volume.axis
-            tracks = [Track(name, axis.totals(log, subset)) for name, subset in subsets.items()]
-            tracks += [score_track(each, log, axis) for each in snapshot.scores]
-            return replace(volume, tracks=tuple(tracks))
+        def count_afresh() -> tuple[Volume, Axis | None]:
+            if view.zoom:
+                return Volume.of(log, Axis(*view.zoom, view.width)), stretch
+            whole = part = Axis.over(log, ids, view.width)
+            if following or view.phase is Phase.DONE:
+                part = stretch_that_matters(log, whole, incidents, chosen, at_end=following)
+            if part == whole or view.shows_whole:
+                axis, hidden = Axis.over(log, ids, view.width, _HEADROOM) if growing else whole, None
+            else:
+                axis, hidden = replace(part, span=int(part.span * (1 + _HEADROOM * growing))), whole
+            volume = earlier if earlier and earlier.axis == axis else Volume.of(log, axis)
+            return replace(volume, whole=hidden), None if part == whole else part
 
-        def done(volume: Volume) -> None:
-            self.volume, self._counted_as = volume, counted_as
+        def work(_: ReportProgress) -> tuple[Volume, Axis | None]:
+            volume, part = known and known.extended(log), stretch
+            if known and volume and not view.zoom:
+                is_stale = (
+                    outgrows(log, range(known.ids.stop, ids.stop), known.axis) if known.whole else volume.overflows
+                )
+                volume = None if is_stale else volume
+            if volume is None:
+                volume, part = count_afresh()
+            tracks = [Track(name, volume.axis.totals(log, subset)) for name, subset in subsets.items()]
+            tracks += [score_track(each, log, volume.axis) for each in snapshot.scores]
+            return replace(volume, tracks=tuple(tracks)), part
+
+        def done(outcome: tuple[Volume, Axis | None]) -> None:
+            (self.volume, self._stretch), self._counted_as = outcome, counted_as
 
         self.jobs.start("chart", work, done)
