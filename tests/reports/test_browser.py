@@ -31,7 +31,7 @@ onload = () => {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     bars: all("rect.records").filter((bar) => bar.getBoundingClientRect().height > 0).length,
     pinToError: Math.abs(middle(all("a.pin")[0]) - middle(all("rect.errors")[0])),
-    targets: all("a").map((link) => page.querySelector(link.hash).querySelector("h3").textContent),
+    targets: all("a.pin").map((link) => page.querySelector(link.hash).querySelector("h3").textContent),
     landing: all(".landing code")[0].textContent,
     against: all(".against i").map((bar) => bar.getBoundingClientRect().width),
   });

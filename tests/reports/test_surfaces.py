@@ -103,7 +103,7 @@ def test_markdown_renders_log_text_literally(render, message):
     prose = re.sub(r"<code.*?</code>", "", page, flags=re.DOTALL)
 
     assert tags <= {"h1", "h2", "h3", "p", "ul", "li", "strong", "code", "pre"}
-    assert html.unescape(re.sub(r"<[^>]+>", "", page)).count(message) == 7
+    assert html.unescape(re.sub(r"<[^>]+>", "", page)).count(message) == 8
     assert not re.search(r"[@#]|www\.|://", prose)
 
 

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from logscope.analysis.diagnosis.window import Ints
+from logscope.analysis.overview.lanes import MARKS
 from logscope.reports.incidents.content import ReportContent
+from logscope.reports.incidents.overview import overview_of
 from logscope.store.query.histogram import count_timeline
 from logscope.wording import amount
 
 _COLUMNS = 120
+_LANE_COLUMNS = 80
+_OPEN_LANES = 15  # the calmer ones are folded
 _PIN_GAP = 0.03  # of the chart's width: closer pins would cover each other
 
 
@@ -39,7 +44,16 @@ def environment() -> Environment:
 
 
 def render(content: ReportContent) -> str:
-    return environment().get_template("report.html").render(content=content, chart=_chart(content)) + "\n"
+    pages = environment()
+    pages.filters["bars"] = _bars
+    overview = {"overview": overview_of(content, _LANE_COLUMNS), "marks": MARKS, "open_lanes": _OPEN_LANES}
+    return pages.get_template("report.html").render(overview, content=content, chart=_chart(content)) + "\n"
+
+
+def _bars(counts: Ints, peak: float) -> str:
+    """One SVG path for a chart that is 100 high. Any count above zero is visible."""
+    heights = ((column, max(round(100 * count / peak), 8)) for column, count in enumerate(counts.tolist()) if count)
+    return "".join(f"M{column}.1 100v-{height}h.8V100z" for column, height in heights)
 
 
 def _chart(content: ReportContent) -> _Chart | None:

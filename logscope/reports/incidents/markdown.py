@@ -4,13 +4,19 @@ import re
 from collections.abc import Sequence
 
 from click import unstyle
+from rich.cells import cell_len, set_cell_size
 
+from logscope.analysis.overview.lanes import MARKS
 from logscope.reports.incidents.content import Entry, PlacedRow, ReportContent
+from logscope.reports.incidents.overview import ErrorRow, Overview, overview_of
 from logscope.reports.incidents.text import chart
+from logscope.store.query.histogram import sparkline
 from logscope.wording import counted
 
 # Backslashes would stop Markdown itself, but not GitHub's links, @mentions, #references and :emoji:. Code spans do.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$@#]|:\S*[:/]|www\.", re.IGNORECASE)
+_LANE_COLUMNS = 48
+_MAX_LANES = 25
 
 
 def render(content: ReportContent) -> str:
@@ -26,6 +32,8 @@ def render(content: ReportContent) -> str:
         blocks.append(f"Not shown: {counted(content.omitted, 'more incident')}.")
     if rows := chart(content, 80):
         blocks += ["## Timeline", _fenced([unstyle(row) for row in rows])]
+    if overview := overview_of(content, _LANE_COLUMNS):
+        blocks += [*_services(overview), *_error_groups(overview)]
     if notes := content.notes:
         blocks.append("## Notes")
         for note in notes:
@@ -49,6 +57,40 @@ def _incident(entry: Entry) -> list[str]:
         _list(entry.rows),
         _fenced([f"{'>' if line.landing else ' '} {line.number:>{digits}}  {line.text}" for line in entry.excerpt]),
     ]
+
+
+def _services(overview: Overview) -> list[str]:
+    if not overview.lanes:
+        return []
+    shown, rest = overview.lanes[:_MAX_LANES], overview.lanes[_MAX_LANES:]
+    width, during = max(cell_len(row.name) for row in shown) + 1, overview.failure_columns
+    first, last = overview.label(0), overview.label(1)
+    rows = [" " * width + first + last.rjust(_LANE_COLUMNS - len(first)) + "  errors"]
+    if during and overview.failure:
+        rows.append(set_cell_size(f"incident {overview.failure.rank}", width + during.start) + "━" * len(during))
+    for row in shown:
+        errors = f"{row.lane.errors:,}" if row.lane.errors else ""
+        bars = "".join(sign for sign, _ in row.lane.cells(in_colour=False))
+        rows.append(f"{set_cell_size(row.name, width)}{bars}{errors:>8}  {row.note}".rstrip())
+    rows += ["", "▃ lines  ▓ errors  " + "".join(f"{sign} {kind}  " for kind, sign in MARKS.items()) + "┄ silent"]
+    blocks = ["## Services", _fenced(rows)]
+    blocks += [f"Only {overview.period} is shown."] * overview.is_cropped
+    blocks += [f"Not shown: {counted(len(rest), 'calmer service')}."] * bool(rest)
+    if overview.chains and overview.failure:
+        chains = (f"- {' → '.join(map(_code, each.names))}: {_inline(each.reason)}" for each in overview.chains)
+        blocks += [f"### Who blames whom in incident {overview.failure.rank}", "\n".join(chains)]
+    return blocks
+
+
+def _error_groups(overview: Overview) -> list[str]:
+    def item(row: ErrorRow) -> str:
+        kind, trend = row.kind, sparkline(row.kind.trend).replace(" ", "·")
+        facts = [f"{kind.count:,}×", _code(trend), row.when, ", ".join(map(_code, row.services)), _code(row.place)]
+        frame = f" at {_code(row.frame)}" if row.frame else ""
+        return f"- **{kind.verdict.value}**: {_code(row.text or '…')}{frame} ({' · '.join(filter(None, facts))})"
+
+    blocks = ["## Error groups", "\n".join(map(item, overview.errors))] if overview.errors else []
+    return blocks + [f"Not shown: {counted(overview.more_errors, 'more group')}."] * bool(overview.more_errors)
 
 
 def _list(rows: Sequence[PlacedRow]) -> str:
