@@ -182,9 +182,16 @@ def test_every_frame_of_the_application_is_marked(runtime):
     assert own == [line[1:] for line in lines if line.startswith(">")]
 
 
-def test_a_trace_is_taken_out_of_a_json_field():
-    log = make_log([r'{"level":"error","msg":"failed","stack":"Error: no\n    at pay (/srv/app.js:2:1)"}'])
-    assert [line.role for line in trace_of(log, 0)] == ["text", "exception", "own frame"]
+@pytest.mark.parametrize(
+    ("fields", "frame_lines"),
+    [
+        (r'"stack":"Error: no\n    at pay (/srv/app.js:2:1)"', 1),
+        (r'"error":"no","stacktrace":"main.pay\n\tshop/main.go:35"', 2),
+    ],
+)
+def test_a_trace_is_taken_out_of_a_json_field(fields, frame_lines):
+    log = make_log([f'{{"level":"error","msg":"failed",{fields}}}'])
+    assert [line.role for line in trace_of(log, 0)] == ["text", "exception", *["own frame"] * frame_lines]
 
 
 def test_the_typical_request_is_a_good_one_of_the_same_route():

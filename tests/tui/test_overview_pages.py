@@ -168,6 +168,7 @@ async def test_a_line_that_only_the_typical_request_has_leads_to_that_request(vi
         ('10.1.2.3:44713 api/web 0/0/0 503 "GET /a HTTP/1.1" 9b24dbba', "9b24dbba"),
         ("invalid: thing from 10.1.2.3 pid=4242 user_id=u77x trace_id=00000000 request_id=r-9", "r-9"),
         ("traceparent=00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01", "4bf92f3577b34da6a3ce929d0e0e4736"),
+        ("[http-nio-8080-exec-4] saved order-5521", "order-5521"),
         ("from 127.0.0.1 for 10.1.2.3", "10.1.2.3"),
     ],
 )

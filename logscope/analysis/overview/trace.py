@@ -32,12 +32,12 @@ class TraceLine:
 
 def trace_of(log: Log, record: int) -> list[TraceLine]:
     """A record without a stack trace is given with its neighbours instead."""
-    lines = _written_lines(log, record)[:_MAX_LINES]
+    header, lines = _header_and_trace(log, record)
     chain = read_trace("\n".join(lines))
     if chain is None:
         before, after = _neighbours(log, record)
-        return [*before, *(TraceLine(line, "exception") for line in lines), *after]
-    own, traced = set(_own_rows(lines)), []
+        return [*before, *(TraceLine(line, "exception") for line in _written_lines(log, record)), *after]
+    own, traced = set(_own_rows(lines)), [TraceLine(line, "text") for line in header]
     for row, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
         is_frame = bool(_FRAME_LINE.match(line) or _GO_PLACE.match(following))
         if not is_frame and any(each.message in line and (each.message or each.type in line) for each in chain.links):
@@ -58,15 +58,23 @@ def _neighbours(log: Log, record: int) -> tuple[list[TraceLine], list[TraceLine]
 
 
 def _written_lines(log: Log, record: int) -> list[str]:
-    """Without envelopes. A structured record's trace is in one of its fields."""
+    """Without envelopes."""
     ids = np.array([record])
     columns = log.columns(ids)
     text = log.sources[columns.source[0]].layout.inner_texts(log.texts(ids), columns.flags)[0] or ""
-    if "\n" not in text:
-        values = (value or "" for row in log.field_texts(ids, None).rows() for value in row)
-        if "\n" in (longest := max(values, key=lambda value: value.count("\n"), default="")):
-            text = f"{log.messages(ids)[0] or ''}\n{longest}"
-    return bare_lines(text).split("\n")
+    return bare_lines(text).split("\n")[:_MAX_LINES]
+
+
+def _header_and_trace(log: Log, record: int) -> tuple[list[str], list[str]]:
+    """A structured record has its trace in a field, which may leave the exception itself to other fields."""
+    ids, lines = np.array([record]), _written_lines(log, record)
+    values = (value or "" for row in log.field_texts(ids, None).rows() for value in row)
+    if len(lines) > 1 or "\n" not in (trace := max(values, key=lambda value: value.count("\n"), default="")):
+        return [], lines
+    if not read_trace(trace := bare_lines(trace)):
+        thrown = log.exceptions(ids).row(0, named=True)
+        trace = f"{thrown['type'] or 'Error'}: {thrown['message'] or ''}\n{trace}"
+    return [log.messages(ids)[0] or ""], trace.split("\n")[:_MAX_LINES]
 
 
 def _own_rows(written: list[str]) -> Iterator[int]:

@@ -26,7 +26,8 @@ _KINDS = [
         r"(?<![\w./])(?P<value>\d{1,3}(?:\.\d{1,3}){3})\b",
     )
 ]
-_SAYS_NOTHING = re.compile(r"[0-]*|127\.0\.0\.1|0\.0\.0\.0|null|none|nil|undefined|unknown", re.IGNORECASE)
+_THREAD = r"(?:.*[_-])?(?:exec|thread|pool|worker|nio)[_-].*|n?io-\d+-.*"
+_SAYS_NOTHING = re.compile(rf"{_THREAD}|[0-]*|127\.0\.0\.1|0\.0\.0\.0|null|none|nil|undefined|unknown", re.IGNORECASE)
 
 
 def identifiers(log: Log, record: int) -> list[str]:
