@@ -3,7 +3,7 @@
     python benchmarks/outages/tails.py SET... [--models FOLDER] [--every N] [--misses]
 
 Each case is replayed into followed files, a second at a time, on a clock that the replay moves. A healthy case is
-tailed twice: from its first line, and from a minute in. An outage's tail opens when the fault is injected.
+tailed from its first line. An outage's tail opens when the fault is injected, with the history already in the files.
 """
 
 import math
@@ -38,11 +38,11 @@ def lines_by_second(case: Path) -> dict[int, dict[str, bytes]]:
     return seconds
 
 
-def replay(case: Path, options: dict, opens_at: float = 0, history: int = 0) -> Iterator[tuple[int, tuple]]:
-    """The time and the incidents after each step. The tail opens at `opens_at`, or `history` seconds into the case."""
+def replay(case: Path, options: dict, opens_at: float = 0) -> Iterator[tuple[int, tuple]]:
+    """The time and the incidents after each step. Lines up to `opens_at` are there when the tail opens."""
     seconds, settings = lines_by_second(case), load_settings(timezone="UTC", **options)
     now = analysed = min(seconds)
-    opens_at = max(opens_at, now + history)
+    opens_at = max(opens_at, now)
     ends_at = max(*seconds, int(opens_at) + FAULT_SECONDS)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -74,9 +74,19 @@ def said(incident) -> str:
     return f"{incident.score:.2f} {names} {Path(incident.source).name}:{incident.line} {incident.title[:70]}"
 
 
-def false_alarm(case: Path, options: dict, history: int) -> str | None:
-    with closing(replay(case, options, history=history)) as steps:
-        return next((said(each) for _, found in steps for each in found if each.severity != "low"), None)
+def false_alarms(case: Path, options: dict) -> dict[str, str | None]:
+    """The first incident that spoils each figure."""
+    alarms = dict.fromkeys(("quiet", "quiet after a minute", "none high"))
+    opened = None
+    for now, found in replay(case, options):
+        opened = opened or now
+        for each in (each for each in found if each.severity != "low"):
+            for figure, spoils in zip(
+                alarms, (True, now - opened >= HISTORY_SECONDS, each.severity == "high"), strict=True
+            ):
+                if spoils and not alarms[figure]:
+                    alarms[figure] = f"{now - opened} s, {said(each)}"
+    return alarms
 
 
 def delay_of_alert(case: Path, truth: dict, options: dict) -> tuple[float, str]:
@@ -98,8 +108,7 @@ def main() -> None:
         samples, options = defaultdict(list), options_for(folder, arguments.models)
         for case, truth in cases_of(folder, arguments.every):
             if truth["fault"] is None:
-                alarms = {"quiet": false_alarm(case, options, 0)}
-                alarms["quiet after a minute"] = false_alarm(case, options, HISTORY_SECONDS)
+                alarms = false_alarms(case, options)
             else:
                 delay, top = delay_of_alert(case, truth, options)
                 alarms = {"in time": None if delay <= IN_TIME_SECONDS else f"{delay:.0f} s, {top}"}

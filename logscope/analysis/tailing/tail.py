@@ -9,6 +9,7 @@ from logscope.analysis.ranking.parameters import NEAR_US
 from logscope.analysis.ranking.score import ScoredGroup
 from logscope.analysis.tailing.identity import grew_from
 from logscope.analysis.tailing.learning import is_learning
+from logscope.analysis.tailing.recovery import Relapses
 from logscope.analysis.tailing.verdicts import Verdicts
 from logscope.store.log import Log
 
@@ -29,7 +30,7 @@ class Tail:
     def __init__(self, log: Log, signals: Collection[str], *, has_baseline: bool) -> None:
         """`signals` names the built-in statistical detectors."""
         self.learning = not has_baseline
-        self._log, self._verdicts = log, Verdicts(log, signals)
+        self._log, self._verdicts, self._relapses = log, Verdicts(log, signals), Relapses()
         self._following, self._moment = False, Moment(0, 0, 0)
 
     def update(
@@ -46,6 +47,7 @@ class Tail:
         self.learning = self.learning and following and is_learning(self._log, moment.now)
         if following and changed and diagnosis:
             self._verdicts.judge(((incident, end) for incident, _, end in ranked), diagnosis, learning=self.learning)
+            self._relapses.keep({incident.id for incident, _, _ in ranked})
         return self._verdicts.expire(moment.log_end + moment.idle_us) or changed or following != was_following
 
     def applied(self, incident: Incident) -> Incident:
@@ -61,8 +63,8 @@ class Tail:
             return False, recovered
         if self._verdicts.is_down(incident):
             return True, False
-        if self._moment.now - end <= NEAR_US:
-            return True, recovered
+        if self._relapses.is_open(incident.id, end, self._moment.now):
+            return True, False if recovered is False else None
         # A tail cannot wait as long as a scan may look ahead. It reopens an incident that resumes.
         has_gone_on = incident.severity != "low" and self._moment.log_end - end > NEAR_US // 2
         return False, has_gone_on or recovered

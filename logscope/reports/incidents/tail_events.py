@@ -1,7 +1,7 @@
 """Turns a tail's successive reports into events: an incident opens, is updated, and closes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from logscope.analysis.findings import Finding, Incident, Report, Severity
@@ -29,7 +29,7 @@ class Event:
     incident: Incident
     change: Change = "new"
     alert: bool = False
-    """It is medium or high, and has not been as severe since it opened."""
+    """It is medium or high and has not been as severe since it opened, or it is high and has a new likely suspect."""
     joined: Finding | None = None
     """A strong finding of a kind that the incident did not have."""
     into: int | None = None
@@ -58,9 +58,15 @@ class _Told:
     had_impact: bool = False
     revisions: int = 0
     lower_since: float | None = None
+    blamed: set[str] = field(default_factory=set)
+    """The likely suspects that it has had while high."""
 
     def event(self, kind: Kind, incident: Incident, change: Change, now: float, **details: Any) -> Event:
-        alert = _is_worse(incident.severity, self.peak)
+        blamed = {each.name for each in incident.suspects[:1] if each.is_likely and incident.severity == "high"}
+        # A second failure may join the incident of the first. Whoever was told of one service must hear of the other.
+        is_another = kind != "close" and bool(self.blamed) and not blamed <= self.blamed
+        alert = _is_worse(incident.severity, self.peak) or is_another
+        self.blamed |= blamed
         self.incident, self.at, self.closed, self.lower_since = incident, now, kind == "close", None
         self.peak = incident.severity if alert else self.peak
         self.had_impact |= _has_impact(incident)
