@@ -161,3 +161,68 @@ def test_an_outage_after_noise_is_a_new_incident_that_alerts_and_recovers(stack)
     assert stack.alerts[-1].severity == "high"
     assert (outage[0].kind, outage[-1].change, outage[-1].incident.recovered) == ("open", "recovered", True)
     assert len(outage) <= 8
+
+
+def routine(stack):
+    """A minute and a half with an error that is always there."""
+    for _ in range(6):
+        stack.write("api", "ERROR card declined")
+        stack.run(15)
+
+
+def test_a_new_error_that_keeps_coming_becomes_high(stack):
+    routine(stack)
+    for number in range(8):
+        assert number > 2 or "high" not in [each.severity for each in stack.alerts]
+        stack.write("api", f"ERROR could not store receipt {number}: permission denied")
+        stack.run(5)
+    assert (stack.alerts[-1].severity, stack.alerts[-1].suspects[0].name) == ("high", "api")
+
+
+@pytest.mark.parametrize(("slow", "is_high"), [("6000ms", True), ("400ms", False)])
+def test_work_that_stalls_for_seconds_is_high(stack, slow, is_high):
+    stack.run(200, db="INFO query {n} took 5ms")
+    for _ in range(4):
+        stack.run(3, db=f"INFO query {{n}} took {slow}")
+    assert ("high" in [each.severity for each in stack.alerts]) == is_high
+
+
+def test_a_crash_loop_alerts_once_while_learning_and_recovers_with_a_good_start(stack):
+    stack.run(5)
+    for turn in range(6):
+        stack.write("api", "INFO starting api")
+        stack.write("api", "FATAL config: missing key")
+        stack.run(2, api=None)
+        stack.run(3, api=None)
+        assert [(each.severity, each.suspects[0].name) for each in stack.alerts] == [("high", "api")], turn
+    stack.write("api", "INFO listening on port 8000")
+    assert "recovered" in [each.change for each in stack.run(5) + stack.run(35)]
+
+
+def test_trouble_that_comes_and_goes_stays_one_open_incident(stack):
+    stack.run(90)
+    for _ in range(5):
+        stack.run(5, api="ERROR cannot reach db: connection refused")
+        stack.run(20)
+        stack.run(25)
+    assert [each.change for each in stack.events if each.kind != "update"] == ["new", "recovered", "resumed"]
+    assert "recovered" in [each.change for each in stack.run(70)]
+
+
+def test_a_second_failure_that_joins_the_first_alerts_too(stack):
+    stack.run(90)
+    stack.run(9, api="ERROR cannot reach db: connection refused")
+    stack.run(20)
+    for _ in range(5):
+        stack.run(3, edge="FATAL cannot write cache: no space left on device")
+    assert [each.suspects[0].name for each in stack.alerts] == ["db", "edge"]
+
+
+def test_recovery_is_not_claimed_until_the_log_goes_on(stack):
+    stack.run(90)
+    stack.run(9, api="ERROR cannot reach db: connection refused")
+    outage = stack.alerts[0].id
+    stack.run(2)
+    stack.clock.advance(35)
+    changes = [each.change for each in stack.look() + stack.run(20) + stack.run(40) if each.incident.id == outage]
+    assert changes[-1] == "recovered" and changes.count("recovered") == 1

@@ -92,6 +92,16 @@ def test_a_wavering_score_is_silent_and_a_lasting_drop_is_told(changes, incident
     assert not any(changes(now, incident(severity=("high", "medium")[now % 2])) for now in range(1, 30))
     assert changes(40, incident(severity="medium")) == [("lowered", False)]
     assert changes(41, incident(severity="high")) == [("raised", False)]
+    assert changes(42, incident(severity="medium")) == changes(60, incident(severity="medium")) == []
+    assert changes(90, incident(severity="medium")) == [("lowered", False)]
+
+
+def test_an_incident_that_closed_in_silence_recovers_when_the_log_goes_on(changes, incident):
+    changes(0, incident(severity="high"))
+
+    assert changes(31, incident(severity="high", open=False)) == [("silent", False)]
+    assert changes(60, incident(severity="high", open=False, recovered=True)) == [("recovered", False)]
+    assert changes(61, incident(severity="high", open=False, recovered=True)) == []
 
 
 def test_a_wavering_line_is_told_ever_more_seldom(changes, incident):

@@ -12,6 +12,7 @@ from logscope.store.log import Log
 
 GROWTH_SECONDS = 10.0  # an incident that only grows is announced no more often than this
 SETTLE_SECONDS = 10.0  # a score may waver about a threshold, so a lower severity is told only once it has lasted
+_SETTLE_FACTOR = 4  # and each further drop must last this many times as long
 _PROMPT_REVISIONS = 3  # the first lines of a failure change its story quickly; later changes wait ever longer
 _LONGEST_WAIT_SECONDS = 60.0
 _RETRACTION_SECONDS = 600.0  # an older incident that leaves the report has made room for others, and was not wrong
@@ -19,7 +20,7 @@ _RETRACTION_SECONDS = 600.0  # an older incident that leaves the report has made
 Kind = Literal["open", "update", "close"]
 Change = Literal[
     "new", "resumed", "raised", "lowered", "revised", "impact", "joined", "grew",
-    "recovered", "ended", "merged", "withdrawn",
+    "recovered", "silent", "ended", "merged", "withdrawn",
 ]  # fmt: skip
 
 
@@ -45,6 +46,7 @@ class Event:
             "withdrawn": "withdrawn: not a failure after all",
             "merged": f"is part of #{self.into}",
             "recovered": "recovered: the errors have stopped",
+            "silent": "closed: the errors have stopped, but so has the log",
         }.get(self.change, "")
 
 
@@ -53,10 +55,12 @@ class _Told:
     incident: Incident
     """As it was last announced."""
     at: float
+    change: Change = "new"
     peak: Severity = "low"
     closed: bool = False
     had_impact: bool = False
     revisions: int = 0
+    drops: int = 0
     lower_since: float | None = None
     blamed: set[str] = field(default_factory=set)
     """The likely suspects that it has had while high."""
@@ -68,9 +72,10 @@ class _Told:
         alert = _is_worse(incident.severity, self.peak) or is_another
         self.blamed |= blamed
         self.incident, self.at, self.closed, self.lower_since = incident, now, kind == "close", None
-        self.peak = incident.severity if alert else self.peak
+        self.change, self.peak = change, incident.severity if alert else self.peak
         self.had_impact |= _has_impact(incident)
         self.revisions += change in ("revised", "joined")
+        self.drops += change == "lowered"
         return Event(kind, incident, change, alert, peak=self.peak, **details)
 
 
@@ -91,12 +96,13 @@ class EventTracker:
             elif told.closed:
                 if _is_worse(told.incident.severity, incident.severity) and now - told.at < _RETRACTION_SECONDS:
                     yield told.event("close", incident, "lowered", now)
+                elif told.change == "silent" and incident.recovered:
+                    yield told.event("close", incident, "recovered", now)
                 continue
             elif event := _update(told, incident, now, is_over):
                 yield event
             if is_over:
-                has_recovered = incident.recovered and incident.severity != "low"
-                yield told.event("close", incident, "recovered" if has_recovered else "ended", now)
+                yield told.event("close", incident, _ending(incident, final), now)
         for told in gone:
             yield from _farewell(told, report, now)
 
@@ -107,7 +113,7 @@ def _update(told: _Told, incident: Incident, now: float, is_over: bool) -> Event
         return told.event("update", incident, "raised", now)
     if _is_worse(before.severity, incident.severity):
         told.lower_since = now if told.lower_since is None else told.lower_since
-        has_settled = is_over or now - told.lower_since >= SETTLE_SECONDS
+        has_settled = is_over or now - told.lower_since >= SETTLE_SECONDS * _SETTLE_FACTOR**told.drops
         return told.event("update", incident, "lowered", now) if has_settled else None
     told.lower_since = None
     is_revised, joined = _story(incident) != _story(before), _joined(before, incident)
@@ -124,6 +130,12 @@ def _update(told: _Told, incident: Incident, now: float, is_over: bool) -> Event
     if not is_over and waited >= GROWTH_SECONDS and _extent(incident) != _extent(before):
         return told.event("update", incident, "grew", now)
     return None
+
+
+def _ending(incident: Incident, final: bool) -> Change:
+    if incident.severity == "low":
+        return "ended"
+    return "recovered" if incident.recovered else "ended" if final else "silent"
 
 
 def _farewell(told: _Told, report: Report, now: float) -> Iterator[Event]:

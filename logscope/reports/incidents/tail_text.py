@@ -20,7 +20,8 @@ def event_text(event: Event, log: Log, mask: bool, width: int, verbose: bool = F
     if event.joined:
         alone = replace(event.incident, account=account_of_finding(log, event.joined))
         return _paragraph(f"{label:<3} also  {shareable_incident(alone, mask, log).headline}", width) + "\n\n"
-    entry = describe(log, replace(event.incident, open=False), mask)
+    recovered = event.incident.recovered if event.kind == "close" else None  # it is too early to say
+    entry = describe(log, replace(event.incident, open=False, recovered=recovered), mask)
     impact = draw_rows([row for row in entry.rows if row.label == "impact"], width, None)
     if event.change == "recovered":
         lines = [style(clip(" · ".join(filter(None, [f"{label:<3} {event.outcome}", entry.when])), width), fg="green")]
@@ -32,7 +33,8 @@ def event_text(event: Event, log: Log, mask: bool, width: int, verbose: bool = F
     elif event.change == "impact":
         lines = [_paragraph(f"{label} now  {entry.incident.headline}", width), *impact]
     else:
-        lines = incident_block(entry, label if event.kind == "open" else f"{label} now", width, verbose=verbose)
+        label += " again" if event.change == "resumed" else "" if event.kind == "open" else " now"
+        lines = incident_block(entry, label, width, verbose=verbose)
     return "\n".join(lines) + "\n\n"
 
 
