@@ -36,7 +36,7 @@ def test_secrets_are_masked_as_written_and_inside_json(form):
     assert mask_secrets(mask_secrets(text)) == mask_secrets(text)
 
 
-@pytest.mark.parametrize("secret", ["hunter22", "swordfish", "774411", "Tr0ub4dor!x-qq"])
+@pytest.mark.parametrize("secret", ["hunter22", "swordfish", "darling", "passion", "774411", "Tr0ub4dor!x-qq"])
 def test_a_password_needs_no_look_of_its_own(secret):
     assert [form for form in CHOSEN if secret in mask_secrets(form.replace("§", secret))] == []
 

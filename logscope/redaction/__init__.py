@@ -3,7 +3,7 @@
 Each module finds one kind of secret and returns the spans: values after a name such as `password` (`assignments`,
 `sentences`), tokens with a known format (`tokens`), credentials in URLs (`addresses`), on command lines (`commands`)
 and in other fixed places (`places`), and private keys (`private_keys`). They run on the text as written, and again
-with its escapes undone (`escapes`).
+with its escapes undone (`escapes`) and with other languages' words for a password in English (`languages`).
 
 A secret is recognised by the text around it, so mask whole text first, and cut or template it afterwards.
 Every search takes time in proportion to the text: a pattern never scans an unbounded stretch and then fails.
@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from logscope.lazy_regex import lazy_regex
-from logscope.redaction import addresses, assignments, commands, places, private_keys, sentences, tokens
+from logscope.redaction import addresses, assignments, commands, languages, places, private_keys, sentences, tokens
 from logscope.redaction.assignments import open_name
 from logscope.redaction.escapes import unescape
 from logscope.redaction.values import MASK, Span
 
-__all__ = ["KEY_BODY_HINT", "MASK", "WORD_HINT", "mask_after", "mask_part", "mask_secrets", "open_name", "secret_spans"]
+__all__ = ["HINTS", "MASK", "mask_after", "mask_part", "mask_secrets", "open_name", "secret_spans"]
 
 _FAMILIES = (assignments, sentences, tokens, addresses, commands, places)
 # Most lines hold no secret, so a finder is skipped unless its hint matches the lower-cased text.
@@ -26,8 +26,8 @@ _HINTED = [(lazy_regex(family.HINT), family.find) for family in _FAMILIES]
 _ESCAPE_LAYERS = 2  # as in a URL within a URL
 _LONGEST_REMEMBERED = 8192  # characters
 
-WORD_HINT, KEY_BODY_HINT = f"(?i:{'|'.join(hint.pattern for hint, _ in _HINTED)})", private_keys.HINT
-"""Regexes for polars. One or the other matches any line with a secret in it, and many without."""
+HINTS = (f"(?i:{'|'.join(family.HINT for family in _FAMILIES)})", f"(?i:{languages.HINT})", private_keys.HINT)
+"""Regexes for polars. One of them matches any line with a secret in it, and many without."""
 
 
 def mask_secrets(text: str) -> str:
@@ -79,5 +79,8 @@ def _spans(text: str, layers: int) -> Iterator[Span]:
         if hint.search(lower):
             yield from find(text)
     yield from private_keys.find(text)
+    if english := languages.in_english(text):
+        for family in (assignments, sentences):
+            yield from map(english.original_span, family.find(english.text))
     if layers and (plain := unescape(text)):
         yield from map(plain.original_span, _spans(plain.text, layers - 1))

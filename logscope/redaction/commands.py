@@ -54,6 +54,7 @@ _PROGRAMS = (
     ("bundle config", r" \w[\w-]{0,60}\.\S{1,80} (?=[\w.-]{1,80}:[^/])", ":"),
     ("vault kv put|vault kv patch", rf"{_STARTS}(?=\w{{1,64}}=)", "="),
     ("(?i:net user)", r"\G [^\s/]{1,200} (?=[^\s/]{1,200} (?i:/add))", ""),
+    ("gem push|gem yank", _option("-k|--key(?![a-z-])"), ""),
     ("nuget", _option("-k"), ""),
     ("sqlplus|expdp|impdp|rman", rf"{_STARTS}(?=\w{{1,64}}/)", "/"),
     (

@@ -3,7 +3,9 @@
 import html
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from logscope.lazy_regex import lazy_regex
 from logscope.redaction.values import Span
@@ -20,12 +22,14 @@ _ESCAPE = lazy_regex(
     r"|\\{1,4}(?P<letter>[t/])"
     r"|(?P<colour>(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e)|#033)\[[\d;]{0,30}m)"
     rf"|(?P<quote>[“”]|\\{{1,4}}u201[cd]|(?<=\w){_DOUBLED}(?=[:,}}])|(?<=[{{:,]){_DOUBLED}(?=\w))"
+    r"|\\{1,4}u(?P<wide>(?!00[0-7]|[dD][89a-fA-F])[0-9A-Fa-f]{4})"
+    r"|(?P<utf8>%[C-Ec-e][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,2})"
     r"|&(?:quot|apos|lt|gt|amp|#3[49]|#x2[27]);)"
 )
 
 
 @dataclass(frozen=True)
-class Unescaped:
+class Rewritten:
     text: str
     places: list[int]
     """In `text`, the start and the place after each escape."""
@@ -37,23 +41,32 @@ class Unescaped:
         return start, stop
 
 
-def unescape(text: str) -> Unescaped | None:
+def unescape(text: str) -> Rewritten | None:
     """None if the text has no escapes."""
+    return rewrite(text, _ESCAPE, _meaning)
+
+
+def rewrite(text: str, pattern: re.Pattern[str], meaning_of: Callable[[re.Match[str]], str]) -> Rewritten | None:
+    """None if the pattern does not match."""
     places, shifts = [0], [0]
 
     def undo(escape: re.Match[str]) -> str:
-        meaning = _meaning(escape)
+        meaning = meaning_of(escape)
         places.append(escape.start() - shifts[-1] + len(meaning))
         shifts.append(shifts[-1] + len(escape[0]) - len(meaning))
         return meaning
 
-    plain = _ESCAPE.sub(undo, text)
-    return Unescaped(plain, places, shifts) if len(places) > 1 else None
+    plain = pattern.sub(undo, text)
+    return Rewritten(plain, places, shifts) if len(places) > 1 else None
 
 
 def _meaning(escape: re.Match[str]) -> str:
     if escape["code"]:
         return chr(int(escape["code"], 16))
+    if escape["wide"]:
+        return chr(int(escape["wide"], 16))
+    if escape["utf8"]:
+        return unquote(escape[0])
     if escape["letter"]:
         return escape["letter"].replace("t", "\t")
     if escape["continuation"]:

@@ -7,7 +7,7 @@ from logscope.lazy_regex import lazy_regex
 
 KEYWORDS = (
     "pass|pwd?|psw|psk|secret|token|key|cred|auth|cookie|sig|sess|sid|bearer|jwt|otp|cvv|cvc|csrf|xsrf|salt|pepper"
-    "|hmac|mnemonic|assertion|saml|code_?verifier|_pat|pin|plaintext|senha|kennwort|tkn|sonar\\.login"
+    "|hmac|mnemonic|assertion|saml|code_?verifier|_pat|pin|plaintext|tkn|sonar\\.login|clave|honeycomb|\\bx-|http_x_"
 )
 """Every name of a secret contains one of these, in upper or lower case."""
 
@@ -38,19 +38,21 @@ _SAME_VALUE = lazy_regex(
 )
 _KINDS = {
     Kind.PASSWORD: lazy_regex(
-        r"(?:pass ?(?:word|wd|wort|phrase|code)s?|(?<!old)(?<! old )pwd|pswd?|requirepass|masterauth| psk| mnemonic"
+        r"(?:pass ?(?:word|wd|phrase|code)s?|(?<!old)(?<! old )pwd|pswd?|requirepass|masterauth| psk| mnemonic"
         r"|\w (?:pass|pw)|(?:db|store|key|user|ssh|admin|root|bind|smtp|new)(?:pass|pw)| cv[vc]| t?otp| pin code"
-        r"| authtok| senha|kennwort| auth user info)$"
+        r"| authtok| auth user info)$"
     ),
     Kind.HEADER: lazy_regex(r"authori[sz]ation$"),
     Kind.COOKIE: lazy_regex(r"cookies?$"),
-    Kind.TOKEN: lazy_regex(rf"(?:secret|token|credentials?| creds| jwt| pepper|(?: |^)(?:{_KEY_USES}) ?keys?|apikey)$"),
+    Kind.TOKEN: lazy_regex(
+        rf"(?:secret|token|credentials?| creds| honeycomb team| jwt| pepper|(?: |^)(?:{_KEY_USES}) ?keys?|apikey)$"
+    ),
 }
 _DOUBTFUL = lazy_regex(
     r"pass ?(?:word|wd|phrase)|secret|token|credential|api ?key|(?:access|private) key"
     r"|(?: (?:pass|pw|o?auth|authentication|bearer|sig|signature|hmac|salt|csrf|xsrf|assertion|pat|code verifier)"
     r"| signature \w+|sess(?:ion)? ?id| connect sid| saml ?response| auth(?:orization)? code| key material| tkn"
-    r"|sonar login)$"
+    r"|sonar login| clave)$"
 )
 _ABOUT_A_SECRET = lazy_regex(
     r" (?:file|filename|path|dir|name|names|id|ids|uid|arn|ref|type|kind|url|uri|endpoint|count|length|len|size|limit"
@@ -61,6 +63,14 @@ _ABOUT_A_SECRET = lazy_regex(
     r"|^ (?:max|min|num|has|is|use|no|allow|require|skip) "
     r"|(?: page| next| continuation| cancellation) token$| public key| cache key$"
 )
+
+# Vendors name their own headers freely, so one with a generated value is suspect unless it is of a known public kind.
+_OWN_HEADER = lazy_regex(r"(?i)x-[a-z]+-[a-z-]+|http_x_[a-z]+_[a-z_]+")
+_PUBLIC_HEADER = lazy_regex(
+    r"id$|trac(?:e|ing)|span|request|correlation|context|hash|sha$|md$|crc|checksum|etag|tag$|forwarded|host|server"
+    r"|served|cache|node|pop$|ray|ref|revision|commit|build|delivery|agent|date|instance|backend|region|nonce|content"
+)
+_KEY_OPTION_OR_HEADER = lazy_regex(r"--(?:[a-z]+-)*key|(?:[A-Z][A-Za-z]*-)+Key")
 
 
 @lru_cache(maxsize=1 << 12)
@@ -76,4 +86,6 @@ def kind_of(name: str) -> Kind | None:
     if kind := next((kind for kind, pattern in _KINDS.items() if pattern.search(words)), None):
         return kind
     is_variable = name.isupper() and words.endswith(" key") and words != " key"
-    return Kind.DOUBTFUL if is_variable or _DOUBTFUL.search(words) else None
+    is_header = _OWN_HEADER.fullmatch(name) and not _PUBLIC_HEADER.search(words)
+    is_key = _KEY_OPTION_OR_HEADER.fullmatch(name) and not words.endswith((" idempotency key", " partition key"))
+    return Kind.DOUBTFUL if is_variable or is_header or is_key or _DOUBTFUL.search(words) else None

@@ -36,8 +36,20 @@ _ENDS_PHRASE = lazy_regex(
     r"| (?:[-(\[}|]|(?:for|and|on|at|in|from|until|with|but|so|please|now)\b|[\w.-]{1,40}+[=:])"
 )
 _FIRST_WORD = lazy_regex(r"(?:[A-Za-z]?[a-z]++(?:-[a-z]++)*+|[A-Z]++)(?=$|[.,])")
+# What is said of a secret. An ending is not enough, since `darling` and `passion` are passwords too.
+_STEMS = (
+    "accept|access|activat|add|allow|appli|approv|assign|attach|authenticat|authoriz|avail|block|breach|cach|cancel"
+    "|chang|check|clear|compar|compat|complet|compromis|configur|confirm|consum|copi|corrupt|creat|damag|decod|decrypt"
+    "|defin|delet|deni|deprecat|detect|disabl|discard|display|enabl|encod|encrypt|enforc|enter|exceed|exchang|exist"
+    "|expect|expir|expos|fail|fetch|form|generat|grant|guess|handl|hash|ignor|import|includ|initializ|issu|leak|limit"
+    "|load|lock|log|malform|manag|mask|match|migrat|miss|modifi|mount|need|obtain|omitt|outdat|pars|pass|pend|permitt"
+    "|process|protect|provid|read|receiv|recogniz|recover|refresh|refus|register|reject|remov|renew|replac|request"
+    "|requir|resett|restor|retriev|return|revok|rotat|salt|sav|scop|sett|shar|sign|skipp|specifi|stor|submitt|succeed"
+    "|success|suppli|support|sync|truncat|trust|updat|us|validat|verifi|verific|wait|work"
+)
 _DESCRIBES = lazy_regex(
-    r"[a-z-]{3,}(?:ed|ing|[ai]ble|ous|ive|less|ful|[ts]ion)|(?:un|in|im|non-?|not-|auto-?|re)?(?:"
+    rf"(?:un|in|im|mis|de|non-?|not-|auto-?|re)?(?:(?:{_STEMS})(?:ed|ing|[ai]ble|ful|ation)|"
+    r"(?:case-)?(?:in)?sensitive|active|anonymous|authentication|(?:en|de)cryption|protection|"
     r"absent|again|already|also|always|ambiguous|attempts?|auth|bad|blank|broken|built|change|check|chosen|clear|common"
     r"|complete|complex|complexity|consistent|correct|corrupt|current|dead|default|different|done|due|duplicate|easy"
     r"|email|enough|entry|equal|expiry|fail|false|field|file|fine|forbidden|forgotten|found|fresh|given|gone|good|grant"

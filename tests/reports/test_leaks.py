@@ -305,7 +305,7 @@ def test_what_is_stored_matches_its_log_and_one_with_other_secrets(run, tmp_path
     for log in (first, log_with(1)):
         ids, firsts = np.unique(log.columns().template, return_index=True)
         known = Baseline.load("profile.json").knows(log.templates)[ids] & expected.covers(log, firsts, ids)
-        assert [text for text, found in zip(log.templates.texts(), known, strict=True) if not found] == []
+        assert [log.templates.text(number) for number in ids[~known]] == []
 
 
 def test_commands_that_give_data_back_do_not_mask(run):
