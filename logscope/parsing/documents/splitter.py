@@ -1,4 +1,4 @@
-"""Rewrites JSON documents as one line for each entry. Any other text passes through untouched."""
+"""Rewrites JSON documents, and the YAML of gcloud, as one line for each entry. Any other text passes through."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.parsing.documents import gcloud_yaml
 from logscope.parsing.documents.entries import SEARCH_HIT_KEYS, Fields, as_fields, rows_of_columns
 from logscope.parsing.documents.scanner import Damaged, Scanner, Unfinished, Waiting
 from logscope.parsing.documents.structure import (
@@ -47,6 +48,7 @@ class DocumentSplitter:
         """The first line on which a document was cut short or stopped being JSON."""
         self._scanner = Scanner()
         self._walk: Waiting[None] | None = self._documents()
+        self._yaml: gcloud_yaml.YamlEntries | None = None
         self._entries: list[str] = []
         self._remarks: list[tuple[str, int]] = []
         self._written = 0
@@ -58,11 +60,19 @@ class DocumentSplitter:
             return text
         if not self.is_rewriting:
             self.held += text
+            if gcloud_yaml.OPENS.match(self.held):
+                text, self.held, self.is_rewriting, self._yaml = self.held, b"", True, gcloud_yaml.YamlEntries()
+            elif not ended and len(self.held) < _WHOLE_VALUE_CHARACTERS and gcloud_yaml.MAY_OPEN.match(self.held):
+                return b""
         try:
             if not self.is_rewriting and (not _OPENS_SOURCE.match(self.held) or len(self.held) > LINE_BYTES):
                 raise _NotADocument
-            self._scanner.add(text, ended)
-            next(self._walk, None)
+            if self._yaml:
+                for entry, line in self._yaml.cut(text, ended):
+                    self._write(entry if isinstance(entry, str) else _encode(as_fields(entry, ()) or entry), line)
+            else:
+                self._scanner.add(text, ended)
+                next(self._walk, None)
             if ended and not self.is_rewriting:
                 raise _NotADocument
         except _NotADocument:
