@@ -60,6 +60,23 @@ _COMPOSE = Prefix(
     unless=rf"{_LEVEL} +\|",
     yields_to_formats=False,
 )
+_CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
+# foreman, honcho and goreman
+_PROCFILE = Prefix(
+    rf"(?P<time>{_CLOCK}) +(?P<origin>(?P<program>{_SERVICE})) +\|{_END}",
+    certain=rf"{_CLOCK} +(?:[a-z][\w-]*\.\d+|system) +\|",
+    likely=rf"{_CLOCK} +{_SERVICE} +\|",
+    unless=rf"{_CLOCK} +{_LEVEL} +\|",
+    yields_to_formats=False,
+)
+# Jenkins' timestamper stamps every line, in forms that programs use too. A pipeline's has the date.
+_JENKINS_START = r"(?:\S+ +)?(?:Started by |Running as |Branch (?:indexing|event)|Push event to |\[Pipeline\] )"
+_JENKINS_PIPELINE = Prefix(
+    rf"\[(?P<time>{_RFC_3339})\]{_END}",
+    certain=rf"\S+ (?:{starts.FRAME}|\t| {{4}}|\[Pipeline\] |[\w.$]+(?:Error|Exception)(?:: |$))",
+    spills=True,
+)
+_JENKINS_CLOCK = Prefix(rf"\[?(?P<time>{_CLOCK})\]?(?:  | |$)", certain=r"\S+ +\[Pipeline\] ", spills=True)
 _STERN = Prefix(
     _POD_AND_CONTAINER,
     certain=rf"{keep_groups(_POD_AND_CONTAINER)}(?:{starts.OBJECT})|(?:\S+ )?{_DEPLOYED_POD} \S+ {_LINE}",
@@ -206,6 +223,9 @@ ENVELOPES: tuple[Envelope, ...] = (
     JsonCarrier(r'^\{.*"_raw" ?:', text=("_raw",), time=("_time",), level=_LEVEL_KEYS, writer=("host", "source")),
     MESSAGE_FIELD,
     _COMPOSE,
+    _PROCFILE,
+    _JENKINS_PIPELINE,
+    _JENKINS_CLOCK,
     RUNTIME_STAMP,
     _STERN,
 )
@@ -213,6 +233,9 @@ ENVELOPES: tuple[Envelope, ...] = (
 SHOWN_BY_FIRST_LINE: dict[Envelope, str] = {
     MESSAGE_FIELD: "(?!)",  # no line announces it
     _COMPOSE: "Attaching to ",
+    _PROCFILE: "(?!)",
+    _JENKINS_PIPELINE: _JENKINS_START,
+    _JENKINS_CLOCK: _JENKINS_START,
     _JOURNAL_WITHOUT_PID: rf"-- (?:Logs|Journal|Boot) |{_JOURNAL_START}{_HOST} (?:kernel|[^ \[:]+\[\d+\]):",
     _STERN: r"\+ (?:\S+ )?\S+ \u203a ",
 }
