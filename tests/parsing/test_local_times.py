@@ -74,6 +74,7 @@ def test_tai64n(read_text):
         ('{"time":"13:00:01 on Tuesday","msg":"a"}', "on Tuesday"),
         ("lis 04 13:00:01 box a[1]: b", "LC_TIME"),
         ("04 out 2025 13:00:01 INFO a", "as in Portuguese"),  # August in Morisyen, which is official nowhere
+        ("04 Maj 2025 13:00:01 INFO a", "LC_TIME"),  # March in Bislama, which the CLDR lacks
         ("04 Tet 2025 13:00:01 INFO a", "as in Albanian"),  # December in Shuswap, which the CLDR lacks
     ],
 )
@@ -90,6 +91,12 @@ def test_the_users_language_decides_a_month(tmp_path, monkeypatch, locale, name,
     (path := tmp_path / "app.log").write_text(f"04 {name} 2025 13:00:01 INFO a\n")
     code = "import sys, logscope; log = logscope.read(sys.argv[1]); print(log.record(0).time.month, log.notices)"
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == f"{month} []\n"
+
+
+def test_an_english_month_that_is_another_in_the_users_language_is_named(read_text, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "st_ZA.UTF-8")
+    (notice,) = read_text("04 Jan 2025 13:00:01 INFO a\n").notices
+    assert "'Jan' was read as in English" in notice.text
 
 
 def test_an_english_log_loads_no_languages(tmp_path):

@@ -3,6 +3,7 @@
 Loading them takes up to a second, so it waits until a stamp holds a word that is not English.
 """
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -11,6 +12,9 @@ from functools import cache, lru_cache
 from itertools import product
 
 _ENGLISH_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# Languages that give an English abbreviation to another month. They are listed so that English logs load no others.
+_CLASHES_WITH_ENGLISH = {"bas": "may", "dua": "may", "st": "jan", "teo": "mar"}
+_CLASHES_OUTSIDE_CLDR = ("maj",)  # March in Bislama, which glibc has and the CLDR lacks
 _SHORTEST_ABBREVIATION = 3
 _WIDELY_SHARED = 3  # official languages; a name such as `mai` is then not doubted for a local language's sake
 # Noon and night are left out, since they span both halves of the day.
@@ -117,11 +121,17 @@ def month_named(word: str) -> Month | None:
 def _is_in_doubt(word: str, meanings: list[tuple[_Language, int]]) -> bool:
     """A name that few languages share may be another's abbreviation, or belong to one that the CLDR lacks."""
     languages = len({language.name for language, _ in meanings})
-    if languages == 1 and len(word) <= _SHORTEST_ABBREVIATION and word.isascii():
+    if word in _CLASHES_OUTSIDE_CLDR or (languages == 1 and len(word) <= _SHORTEST_ABBREVIATION and word.isascii()):
         return True
     if languages < _WIDELY_SHARED:
         meanings = meanings + _named(word, _all_languages()) + _abbreviated(word, _all_languages())
     return len({number for _, number in meanings}) > 1
+
+
+def is_another_month_to_user(name: str) -> bool:
+    """Whether the user's language gives this English abbreviation to another month."""
+    setting = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_TIME", "LANG"))), "")
+    return _CLASHES_WITH_ENGLISH.get(setting.partition("_")[0]) == name.lower()
 
 
 def english_month(name: str) -> int:

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logscope.parsing.lines.buffers import joined_bytes
-from logscope.parsing.time.languages import english_month, is_afternoon, month_named
+from logscope.parsing.time.languages import english_month, is_afternoon, is_another_month_to_user, month_named
 from logscope.parsing.time.stamp_patterns import BEFORE_STAMP, STYLES, Dating
 from logscope.parsing.time.zones import ABBREVIATIONS
 
@@ -104,6 +104,8 @@ def _picture_groups(columns: NDArray[np.uint8]) -> list[slice | NDArray[np.intp]
 
 def _named_month(stamps: Stamps, found: dict[str, str]) -> int | None:
     if "name" in found:
+        if is_another_month_to_user(found["name"]):
+            stamps.doubts.setdefault("month", f"{found['name']!r} was read as in English, not as in LC_TIME's language")
         return english_month(found["name"])
     if "word" not in found or not (month := month_named(found["word"])):
         return None
