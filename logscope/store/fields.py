@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from logscope.parsing.base.quantities import SECONDS_IN
+from logscope.parsing.base.quantities import NO_NUMBER, SECONDS_IN
 from logscope.parsing.templates.requests import route_and_class, without_route
 from logscope.parsing.templates.table import SLOT
 
@@ -20,9 +20,9 @@ _SLOT_PATTERNS = {"<N>": r"(-?[0-9][0-9A-Fa-f.,:eE+-]*?|\S*?)"}
 def typed(values: pl.Series) -> pl.Series:
     """Whole numbers, floats, durations as seconds or sizes as bytes, if every value is one; otherwise the text.
 
-    `-` and the empty string stand for no value in a column of numbers.
+    In a column of numbers, `NO_NUMBER` is null.
     """
-    present = values.replace(["", "-"], None)
+    present = values.replace(NO_NUMBER, None)
     if present.null_count() == len(values) or not present.drop_nulls().head(50).str.contains("^-?[0-9]").all():
         return values
     if present.str.contains("^0[0-9]|^[0-9]{19}").any():  # an id: as a number it would lose digits

@@ -169,6 +169,13 @@ def test_text_comes_in_the_order_asked(read_text):
     assert log.messages(np.array([400, 2, 400])).to_list() == ["tick 400", "tick 2", "tick 400"]
 
 
+@pytest.mark.parametrize("blank", ["-", "n/a", "N/A", "None", "NaN"])
+def test_a_missing_number_leaves_its_field_numeric(read_text, blank):
+    table = read_text(f'time,message,size\n{T},a,{blank}\n{T},b,"1,200"\n').fields(names=["size"])
+    assert table.rows() == [(None,), (1200,)]
+    assert read_text(f"{T} a took={blank}\n{T} b took=2s\n").fields(names=["took"]).rows() == [(None,), (2,)]
+
+
 def test_fields_are_typed(read_text):
     log = read_text(
         f'{{"time":"{T}","msg":"a","http":{{"status":200}},"took":"250ms","size":"1KiB","zip":"0150"}}\n'

@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from logscope.parsing.base.distinct_matches import all_matches, distinct_texts
 from logscope.parsing.base.regex import ascii_only
 
+_BLANKS = ["", "-", "--", "?", "n/a", "na", "nan", "null", "nil", "<nil>", "none", "undefined", "unknown", "(null)"]
+NO_NUMBER = ["NaN", *{case(word) for word in _BLANKS for case in (str.lower, str.title, str.upper)}]
+"""What programs write where they have no number to give."""
 SECONDS_IN = {
     spelling: seconds
     for seconds, spellings in {

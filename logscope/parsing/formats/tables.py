@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from logscope.parsing.base.quantities import without_thousands_separators
+from logscope.parsing.base.quantities import NO_NUMBER, without_thousands_separators
 from logscope.parsing.formats.exported_tables import (
     WINDOWS_COLUMNS,
     is_quoted_twice,
@@ -96,4 +96,4 @@ def _ungrouped(cells: pl.Series) -> pl.Series:
         plain = plain.str.replace(_DECIMAL_COMMA, "${1}.${2}")
     elif plain is cells:
         return cells
-    return plain if (plain.str.contains("^[-+]?[0-9.]+ ?[A-Za-zµμ%]*$") | plain.is_in(["-"])).all() else cells
+    return plain if (plain.str.contains("^[-+]?[0-9.]+ ?[A-Za-zµμ%]*$") | plain.is_in(NO_NUMBER)).all() else cells
