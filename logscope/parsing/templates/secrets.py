@@ -90,6 +90,10 @@ class Originals:
             self._find_open_names()
             self._unchecked = {message: original for message, original in self._unchecked.items() if message in kept}
 
+    def may_be_from(self, template: str) -> bool:
+        """Whether the template is one of this log's suspect messages."""
+        return template in self._safe or template in self._unchecked
+
     def safe_form(self, template: str) -> str | None:
         """None if the template comes from no message with a secret."""
         return self._from_own_messages(template) or self._after_open_names(template)
@@ -161,10 +165,11 @@ def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
     """
     header, cause = split_cause(text)  # a cause was masked before it was templated
     with _lock:
+        logs = own or sorted([*_open.values()][::-1], key=lambda each: not each.may_be_from(header))
         forms = (
             safe + text[len(part) :]
             for part in ((text, header) if cause else (text,))
-            for originals in own or reversed(list(_open.values()))
+            for originals in logs
             if (safe := originals.safe_form(part)) is not None
         )
         shareable = next(forms, text)
