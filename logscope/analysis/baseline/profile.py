@@ -119,8 +119,7 @@ class Baseline:
 
     def _matcher(self, templates: Templates) -> TemplateMatcher:
         if templates not in self._matchers:
-            stored = [each.template for each in self.usual]
-            self._matchers[templates] = TemplateMatcher(stored, self.masking, templates.originals)
+            self._matchers[templates] = TemplateMatcher([each.template for each in self.usual], self.masking)
         return self._matchers[templates]
 
     def save(self, path: str | os.PathLike[str]) -> None:

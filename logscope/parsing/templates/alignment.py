@@ -82,7 +82,7 @@ class Phrase:
         return cls(tokens, spaces, places, tuple(tokens[place] for place in places), masking == 1)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Difference:
     cost: float
     shared_words: int
@@ -114,6 +114,7 @@ def may_be_value(token: str) -> bool:
     return token[0] == ENCLOSED or not (is_outcome(token) or token in _GRAMMAR or token.lower() in ("true", "false"))
 
 
+@lru_cache(maxsize=1 << 10)  # messages that differ only in their signs and slots have the same words
 def _shared(ours: tuple[str, ...], theirs: tuple[str, ...]) -> list[tuple[int, int]]:
     shortest = min(len(ours), len(theirs))
     head = next(compress(range(shortest), map(ne, ours, theirs)), shortest)
@@ -151,6 +152,8 @@ def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool) -> f
     places = phrase.places[bisect_left(phrase.places, start) : bisect_left(phrase.places, stop)]
     if not places:
         return 0
+    if len(places) > _LONGEST_VALUE:
+        return inf
     words = [tokens[place] for place in places]
     before = tokens[places[0] - 1] if places[0] else ""
     lead = tokens[places[0] - 2] if places[0] > 1 else ""
@@ -160,7 +163,7 @@ def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool) -> f
     named |= faces_slot and len(words) == 1 and _stands_as_name(phrase, places[0])
     if not phrase.is_earlier and all(map(_ALWAYS_VALUE.fullmatch, words)):
         return 0.2
-    if len(words) > _LONGEST_VALUE or (any(map(is_outcome, words)) and not named):
+    if not named and any(map(is_outcome, words)):
         return inf
     if words[0].lower() in ("true", "false") and _VERDICT_KEY.fullmatch(lead):
         return inf
@@ -170,7 +173,7 @@ def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool) -> f
         return inf
     if not _GRAMMAR.isdisjoint(words):
         return inf
-    if all("." in word or "/" in word or "@" in word or word in ("true", "false", "null") for word in words):
+    if all(map(_is_plainly_value, words)):
         return 0.2
     count = 1 if all(word.istitle() for word in words) else len(words)
     if before == "=" or before.lower() in _NAMING or has_naming_key:
@@ -185,6 +188,10 @@ def _value_cost(phrase: Phrase, start: int, stop: int, *, faces_slot: bool) -> f
     if places[0] and len(words) == 1 and _is_plain_identifier(words[0]) and not phrase.is_earlier:
         return _IDENTIFIER_COST
     return count * _PLAIN_WORD_COST
+
+
+def _is_plainly_value(word: str) -> bool:
+    return "." in word or "/" in word or "@" in word or word in ("true", "false", "null")
 
 
 def _is_plain_identifier(word: str) -> bool:
@@ -205,11 +212,14 @@ def _is_naming_key(key: str) -> bool:
 def compare(template: Phrase, message: Phrase) -> Difference | None:
     """None if they differ in something that is no value."""
     ours, theirs = template.tokens, message.tokens
-    pairs = [(template.places[a], message.places[b]) for a, b in _shared(template.words, message.words)]
+    if template.words == message.words:
+        pairs = list(zip(template.places, message.places, strict=True))
+    else:
+        pairs = [(template.places[a], message.places[b]) for a, b in _shared(template.words, message.words)]
     cost, stretches, doubts, start, other_start = 0.0, [], [], 0, 0
     for anchor, other_anchor in (*pairs, (len(ours), len(theirs))):
         stop, other_stop = anchor, other_anchor
-        if ours[start:stop] != theirs[other_start:other_stop]:
+        if (start < stop or other_start < other_stop) and ours[start:stop] != theirs[other_start:other_stop]:
             while start < stop and other_start < other_stop and ours[start] == theirs[other_start] != WILDCARD:
                 start, other_start = start + 1, other_start + 1
             while start < stop and other_start < other_stop and ours[stop - 1] == theirs[other_stop - 1] != WILDCARD:

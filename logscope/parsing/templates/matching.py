@@ -29,7 +29,7 @@ class TemplateMatcher:
     """
 
     def __init__(self, stored: Sequence[str], masking: int = MASKING_VERSION, own: Sequence[SafeForms] = ()) -> None:
-        """`own` is as for `shareable_template`."""
+        """`own` is as for `shareable_template`. `match` takes it from its table."""
         self._stored, self._masking, self._own = stored, masking, own
         self._phrase = partial(Phrase.of, masking=masking)
         self._exact = _first_places(stored)
@@ -40,7 +40,7 @@ class TemplateMatcher:
 
     def match(self, templates: Templates) -> NDArray[np.int32]:
         """For each template id, its index among the stored texts, or -1."""
-        texts = templates.texts()
+        texts, self._own = templates.texts(), templates.originals or self._own
         if texts != self._seen:
             self._matches += [-1] * (len(texts) - len(self._matches))
             for number, text in enumerate(texts):

@@ -8,9 +8,10 @@ place keeps varying. The templates that were made before that was known are then
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 
 from logscope.parsing.templates.alignment import Difference, Phrase, compare, is_word, may_be_value, widen
 from logscope.parsing.templates.tokens import quotations, spaced_tokens, without_telling_quotations
@@ -24,6 +25,7 @@ _SIBLINGS = 5  # this many near misses show that a word is a value after all
 _SIBLINGS_AT_ONE_PLACE = 3  # but for the first word, which is often the verb
 _OPEN_QUOTATIONS = 6  # a place that has held this many holds any words, even those of an outcome
 _MAX_VALUES = 50_000
+_Constants = Callable[[Sequence[str]], Hashable]
 _phrase_of = lru_cache(maxsize=1)(Phrase.of)  # a message that widens no template goes on to start its own
 
 
@@ -34,7 +36,8 @@ class PhraseIndex:
         self.phrases: dict[int, Phrase] = {}
         self._words: dict[int, frozenset[str]] = {}
         self._by_key: dict[Hashable, list[int]] = defaultdict(list)
-        self._by_length: dict[int, dict[tuple[int, ...], dict[tuple[str, ...], int]]] = defaultdict(dict)
+        self._by_length: dict[int, dict[tuple[int, ...], tuple[_Constants, dict[Hashable, int]]]] = defaultdict(dict)
+        """By the places of the wildcards: what picks the other tokens, and the phrase that has those."""
 
     @staticmethod
     def _keys(phrase: Phrase) -> Iterator[Hashable]:
@@ -51,7 +54,12 @@ class PhraseIndex:
                 numbers.append(number)
                 del numbers[:-_PER_KEY]
         if wild := tuple(place for place, token in enumerate(phrase.tokens) if token == WILDCARD):
-            self._by_length[len(phrase.tokens)].setdefault(wild, {})[phrase.tokens] = number
+            layouts = self._by_length[len(phrase.tokens)]
+            if wild not in layouts:
+                others = [place for place in range(len(phrase.tokens)) if place not in wild]
+                layouts[wild] = itemgetter(*others) if others else len, {}
+            constants, phrases = layouts[wild]
+            phrases[constants(phrase.tokens)] = number
 
     def remove(self, number: int) -> None:
         phrase = self.phrases.pop(number)
@@ -65,11 +73,8 @@ class PhraseIndex:
     def fitting(self, message: str, masking: int) -> int | None:
         """The quick way, for a message that has one value where a phrase has each wildcard."""
         tokens = [token for _, token in spaced_tokens(message, enclosing=masking != 1)]
-        for wild, phrases in islice(self._by_length.get(len(tokens), {}).items(), _PER_KEY):
-            blanked = tokens.copy()
-            for place in wild:
-                blanked[place] = WILDCARD
-            number = phrases.get(tuple(blanked))
+        for wild, (constants, phrases) in islice(self._by_length.get(len(tokens), {}).items(), _PER_KEY):
+            number = phrases.get(constants(tokens))
             if number in self.phrases and all(may_be_value(tokens[place]) for place in wild):
                 return number
         return None
@@ -86,13 +91,13 @@ class PhraseIndex:
     def near(self, message: Phrase) -> list[tuple[int, Difference]]:
         """The comparable phrases among the likeliest few, nearest first."""
         words = frozenset(message.words)
-        likeness = []
-        for number in {number for key in self._keys(message) for number in self._by_key.get(key, ())}:
+        size, likeness = len(words), []
+        for number in set(chain.from_iterable(filter(None, map(self._by_key.get, self._keys(message))))):
             if (theirs := self._words.get(number)) is None:  # removed, and listed under a text that it had earlier
                 continue
             shared = len(words & theirs)
-            if 2 * shared >= min(len(words), len(theirs)):
-                likeness.append((len(theirs) - shared + (len(words) - shared) / 2, number))
+            if 2 * shared >= size or 2 * shared >= len(theirs):
+                likeness.append((len(theirs) - shared + (size - shared) / 2, number))
         found = []
         for _, number in sorted(likeness)[:_COMPARED]:
             if difference := compare(self.phrases[number], message):

@@ -165,7 +165,7 @@ def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
     """
     header, cause = split_cause(text)  # a cause was masked before it was templated
     with _lock:
-        logs = own or sorted([*_open.values()][::-1], key=lambda each: not each.may_be_from(header))
+        logs = own or sorted(_open.values(), key=lambda each: each.may_be_from(header))[::-1]
         forms = (
             safe + text[len(part) :]
             for part in ((text, header) if cause else (text,))

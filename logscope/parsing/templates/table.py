@@ -24,7 +24,7 @@ from logscope.parsing.templates.assignment import SETTLED, UNSETTLED
 from logscope.parsing.templates.causes import with_cause
 from logscope.parsing.templates.free_text import LEAST_WITHOUT_FRAME, SLOT, TEXT_SLOTS, Frame, FrameSet, find_frames
 from logscope.parsing.templates.miner import PhraseIndex, TemplateTable
-from logscope.parsing.templates.tokens import quotation_frame, without_telling_quotations
+from logscope.parsing.templates.tokens import has_quotation, quotation_frame, without_telling_quotations
 from logscope.parsing.templates.value_slots import MASKING_VERSION, WILDCARD
 
 __all__ = ["MASKING_VERSION", "MAX_TEMPLATES", "SLOT", "WILDCARD", "Miner", "PhraseIndex", "Templates"]
@@ -47,6 +47,7 @@ _MAX_FRAMES = 500  # for each gravity; they are tried one after another
 _REMEMBERED_MESSAGES = 200_000
 _REMEMBERED_UNSETTLED = 50_000
 _TICKETS = 1 << 19  # far more than are remembered, because records wait between the parser and the store
+_CALM = Level.INFO  # an enum's member is slow to look up
 _GRAVITY = [max(level, Level.INFO) for level in Level]
 _NO_FRAME = Frame()
 
@@ -184,11 +185,11 @@ class Templates(TemplateTable):
         return {number: frame for share in self._shares.values() for frame, number in share.pools.copy().items()}
 
     def is_rare(self, template_id: int) -> bool:
-        return template_id in self._shares[self.gravity(template_id)].rare
+        return template_id in self._shares[self._gravities.get(template_id, _CALM)].rare
 
     def gravity(self, template_id: int) -> Level:
         """The level that the template's first record states or implies, and INFO at least."""
-        return self._gravities.get(template_id, Level.INFO)
+        return self._gravities.get(template_id, _CALM)
 
     @property
     def oldest_ticket(self) -> int:
@@ -225,7 +226,7 @@ class Templates(TemplateTable):
         return number, SETTLED
 
     def _may_move(self, number: int) -> bool:
-        return number in self._young or self.is_free_text(number) or self.is_rare(number)
+        return number in self._young or number in self._leavers or self.is_rare(number)
 
     def _may_merge(self, number: int) -> bool:
         return number in self._young
@@ -246,10 +247,10 @@ class Templates(TemplateTable):
         """The template of a new message, or of one that `repeats` and so leaves its pool."""
         share = self._shares[gravity]
         if (number := self._named.get(message) if named else self._fitting(message)) is not None:
-            if self._quoting and not named:
+            if self._quoting and not named and has_quotation(message):
                 self._merge_quoting(number)
             return number
-        may_quote = not named and self._masking != 1
+        may_quote = not named and self._masking != 1 and has_quotation(message)
         if may_quote and (number := self._calm_quoting(message)) is not None:
             return number
         if not repeats and (frame := share.frames.find(message)):

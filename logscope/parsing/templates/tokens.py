@@ -23,7 +23,8 @@ OUTCOME = re.compile(
 ROUTINE_SIGNAL = re.compile(r"SIG(?:TERM|INT|HUP|QUIT|USR|WINCH|CHLD|CONT|ALRM)")
 _STATE_OF_WORK = re.compile(r"(?i:run|pend|wait|load|drain|sleep|block|queu|process|terminat|restart|recover|expir)")
 _ITEM = r"""[^\s,\[\]"'=]+"""
-_QUOTED = re.compile(rf"(?=[\"'`“«])(?<![\w>\\])(?:{QUOTED})(?!\w)")
+_OPENING_QUOTES = "\"'`“«"
+_QUOTED = re.compile(rf"(?=[{_OPENING_QUOTES}])(?<![\w>\\])(?:{QUOTED})(?!\w)")
 _ENCLOSED = re.compile(
     r"""(?=["'`“«\[({])(?:"""  # how each begins; most characters are then passed over at once
     rf"{_QUOTED.pattern}"
@@ -110,6 +111,10 @@ def _is_statement(text: str, start: int, stop: int) -> bool:
     return introduces_state(text[max(0, start - _LEAD) : start - 1]) and not (
         start == 1 and _PREDICATE.match(text, stop + 1)
     )
+
+
+def has_quotation(text: str) -> bool:
+    return any(map(text.__contains__, _OPENING_QUOTES))
 
 
 def quotations(text: str) -> list[str]:
