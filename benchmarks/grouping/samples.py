@@ -43,7 +43,13 @@ SERVICES = {
     "zap": "pricing",
 }
 # How each record begins, in the held-out logs that have records of several lines.
-_RECORD_STARTS = {"apscheduler": r"\d{4}-", "huey": r"\[\d{4}-", "luigi": "[A-Z]+: ", "rclone": r"\d{4}/"}
+_RECORD_STARTS = {
+    "apscheduler": r"\d{4}-",
+    "huey": r"\[\d{4}-",
+    "luigi": "[A-Z]+: ",
+    "rclone": r"\d{4}/",
+    "snakemake": r"(?! |(?:local)?rule |Finished job)",
+}
 # The lab takes these lines for records, but they belong to the line above.
 _POSTGRESQL_PART = re.compile(r" (?:DETAIL|HINT|STATEMENT|CONTEXT):  ")
 _JAVA_HEADER = re.compile(r"\w{3} \d\d, \d{4} .*")  # java.util.logging writes the message on a second line
