@@ -99,6 +99,12 @@ def test_an_english_month_that_is_another_in_the_users_language_is_named(read_te
     assert "'Jan' was read as in English" in notice.text
 
 
+@pytest.mark.parametrize(("zone", "hour"), [("EAT", 10), ("WITA", 5), ("ADT", 16)])
+def test_a_less_common_zone_abbreviation_is_applied(read_text, zone, hour):
+    time = read_text(f"2025-03-04 13:00:01 {zone} [7] LOG:  ready\n", timezone="UTC").record(0).time
+    assert time.utctimetuple().tm_hour == hour
+
+
 def test_an_english_log_loads_no_languages(tmp_path):
     path = tmp_path / "app.log"
     path.write_text("Mar-04 10:00:01 INFO a\n2025-03-04 01:00:01 p.m. INFO b\n10:00:01 INFO c\n")

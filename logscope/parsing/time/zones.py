@@ -26,10 +26,24 @@ ABBREVIATIONS = {
     "EET": 2,
     "EEST": 3,
     "MSK": 3,
+    "MET": 1,
+    "WAT": 1,
+    "CAT": 2,
     "SAST": 2,
+    "EAT": 3,
+    "IDT": 3,
     "IST": 5.5,
     "PKT": 5,
     "WIB": 7,
+    "WITA": 8,
+    "WIT": 9,
+    "ChST": 10,
+    "NDT": -2.5,
+    "NST": -3.5,
+    "ADT": -3,
+    "AST": -4,
+    "HDT": -9,
+    "SST": -11,
     "SGT": 8,
     "HKT": 8,
     "AWST": 8,
@@ -54,7 +68,7 @@ ABBREVIATIONS = {
     "AKDT": -8,
     "HST": -10,
 }
-AMBIGUOUS = {"CST": "US Central Time", "IST": "India Standard Time"}
+AMBIGUOUS = {"CST": "US Central Time", "IST": "India Standard Time", "AST": "Atlantic Time", "SST": "Samoa Time"}
 _NAMELESS = "local"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 QUARTER_HOUR = 900_000_000  # no zone changes its offset between quarter hours
