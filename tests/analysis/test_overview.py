@@ -186,6 +186,7 @@ def test_every_frame_of_the_application_is_marked(runtime):
     ("fields", "frame_lines"),
     [
         (r'"stack":"Error: no\n    at pay (/srv/app.js:2:1)"', 1),
+        (r'"stacktrace":["java.io.IOException: no","at shop.Disk.read(Disk.java:9)"]', 1),
         (r'"error":"no","stacktrace":"main.pay\n\tshop/main.go:35"', 2),
     ],
 )
