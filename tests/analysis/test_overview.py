@@ -135,8 +135,8 @@ def test_a_known_error_that_floods_is_rising(surveyed):
 
 
 def test_chains_tell_every_failed_call_even_in_a_circle():
-    blames = [Blame(*pair, "time out", 1, 0) for pair in ("xy", "yx", "ab", "bc", "db", "be")]
-    assert ["".join(names_in(chain)) for chain in chains_of(blames, ["c"])] == ["abc", "dbc", "xy", "yx", "be"]
+    blames = [Blame(*pair, "time out", 1, 0) for pair in ("xy", "yx", "ab", "bc", "db", "be", "cf")]
+    assert ["".join(names_in(chain)) for chain in chains_of(blames, ["c"])] == ["abc", "dbc", "xy", "yx", "be", "cf"]
 
 
 TRACES = {

@@ -154,8 +154,8 @@ async def test_a_request_is_set_beside_a_typical_good_one(view, outage):
 async def test_a_line_that_only_the_typical_request_has_leads_to_that_request(view, outage):
     async with view(*outage, **SMALL) as user:
         await user.press("e *")
-        while "missing" not in user.cursor:
-            await user.press("j")
+        await user.press("n")
+        assert "missing" in user.cursor
         await user.press("enter")
         assert "web → cart → db  20 ms ok" in row(user, "this")
 

@@ -52,15 +52,16 @@ def blames_in(log: Log, diagnosis: Diagnosis, incident: Incident) -> list[Blame]
 
 
 def chains_of(blames: Sequence[Blame], suspects: Sequence[str]) -> list[Chain]:
-    """Each runs from a service that nobody blames to one that blames nobody. Those that reach a suspect come first."""
+    """Each ends at the first suspect, or at a service that blames nobody. Those that reach a suspect come first."""
     blamed, chains, told = {each.callee for each in blames}, list[Chain](), set[Blame]()
+    onward = [each for each in blames if each.caller not in suspects[:1]]
     for first in sorted(blames, key=lambda each: each.caller in blamed):  # in a circle, everyone is blamed
         if first not in told:
-            chains.append(_continued((first,), blames))
+            chains.append(_continued((first,), onward))
             told.update(chains[-1])
 
     def weight(chain: Chain) -> tuple[int, int]:
-        ranks = (suspects.index(name) for name in names_in(chain) if name in suspects)
+        ranks = (suspects.index(name) for name in names_in(chain)[1:] if name in suspects)
         return min(ranks, default=len(suspects)), -len(chain)
 
     return sorted(chains, key=weight)

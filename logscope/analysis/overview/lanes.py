@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from logscope.analysis.diagnosis.names import IP_ADDRESS
 from logscope.analysis.diagnosis.window import Flags, Ints
 from logscope.analysis.findings import Suspect
 from logscope.analysis.overview.chains import Blame, Chain, chains_of, names_in
@@ -139,8 +140,10 @@ def lanes_of(survey: Survey, axis: Axis, progress: Progress = unwatched) -> Lane
         else {}
     )
     chains = chains_of(blames, list(suspects))
-    leading = list(dict.fromkeys([*suspects, *(name for chain in chains for name in names_in(chain)[::-1])]))
     numbers = {name: number for number, name in enumerate(survey.services.names)}
+    # A bare address has an empty lane, which would only push the others down.
+    chained = (name for chain in chains for name in names_in(chain)[::-1] if not IP_ADDRESS.fullmatch(name))
+    leading = list(dict.fromkeys([*suspects, *chained]))
     during, in_failure = tally.columns_during(survey), np.full(axis.width, not survey.failures)
     for each in survey.failures:
         in_failure[columns_of(each, axis)] = True

@@ -1,5 +1,6 @@
 """One request's path across services, with the time between its lines, beside that of a typical good request."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -25,6 +26,9 @@ MAX_RECORDS = 500
 _SEARCHED_RECORDS = 20_000  # for requests to compare with
 _HEAD_CHARACTERS = 4000
 _ROUTE = ascii_only(r"""[ "=]/[A-Za-z][\w/.-]*""")
+_BOOKKEEPING = re.compile(
+    r"^(?:[a-z]\w*\.)+[A-Z][\w$]*[#:]\d+ |\[?\b(?i:(?:trace|span|req|request|correlation)[_.-]?id)[=:] ?[\w-]+[\],]? ?"
+)
 _ROUTE_WEIGHT = 3  # times a template's: one template often serves every route
 _SLOW_FACTOR, _LEAST_ADDED_US = 4, 40_000  # less is a busy machine's jitter
 
@@ -39,6 +43,11 @@ class Step:
     time: int
     gap: int | None
     """Microseconds since the line before. None for the first, and in a log without times."""
+
+    @property
+    def gist(self) -> str:
+        """The text without the logger's name and the ids, which would fill a narrow row."""
+        return _BOOKKEEPING.sub("", self.text).strip() or self.text
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,9 @@ class Comparison:
             return False
         usual = row.usual.gap or 0 if row.usual else self.typical.duration
         return row.own.gap > max(_SLOW_FACTOR * usual, usual + _LEAST_ADDED_US)
+
+    def stands_out(self, row: Row) -> bool:
+        return row.own is None or row.own.level >= Level.WARNING or self.is_slow(row)
 
 
 def compare_request(

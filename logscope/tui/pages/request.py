@@ -12,13 +12,14 @@ from logscope.errors import LogscopeError
 from logscope.parsing.base.levels import Level
 from logscope.reports.printable import printable
 from logscope.tui.pages.surveying import within_rows
-from logscope.tui.widgets.drawing import fit
+from logscope.tui.widgets.drawing import fit, short_names
 from logscope.tui.widgets.list_page import ListPage
 from logscope.tui.widgets.page import Viewer
 from logscope.wording import counted, lasting
 
 _GAP_WIDTH = 8
 _DETAIL_ROWS = 4
+_LONG_NAME = 14
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,17 @@ class RequestCommands:
 
 
 class RequestPage(ListPage):
-    HINTS = (("enter", "go to line"), ("*", "next id"), ("q", "its lines in the log"), ("bksp", "undo the filter"))
+    HINTS = (("enter", "go there"), ("n", "next odd line"), ("*", "next id"), ("q", "its lines"), ("bksp", "undo"))
 
     def __init__(self, viewer: Viewer, commands: RequestCommands, comparison: Comparison, record: int | None) -> None:
         super().__init__(viewer)
         self._commands, self._comparison, self._rows = commands, comparison, comparison.rows
         self.index = next((index for index, row in enumerate(self._rows) if row.own and row.own.record == record), 0)
-        self._longest_name = max(cell_len(printable(row.step.service)) for row in self._rows)
+        services = list(dict.fromkeys(row.step.service for row in self._rows))
+        self._names = dict(zip(services, _shortened(services), strict=True))
+        self._longest_name = max(map(cell_len, self._names.values()))
+        self.bind("n", partial(self._seek_difference, 1))
+        self.bind("N", partial(self._seek_difference, -1))
         self.bind("*", partial(self._close_and, commands.follow_next_id))
         self.bind("backspace", partial(self._close_and, commands.undo_filter))
 
@@ -81,10 +86,10 @@ class RequestPage(ListPage):
             line.append(self._gap(row.usual), palette.muted)
         services = self._comparison.path.services
         style = palette.source(services.index(step.service)) if row.own else palette.muted
-        line.append("  ").append(fit(Text(printable(step.service), style), self._name_width(width + 1))).append(" ")
+        line.append("  ").append(fit(Text(self._names[step.service], style), self._name_width(width + 1))).append(" ")
         if row.own is None:
-            return line.append("missing: ", palette.warning).append(printable(step.text), palette.muted)
-        return line.append(printable(step.text), palette.level(step.level))
+            return line.append("missing: ", palette.warning).append(printable(step.gist), palette.muted)
+        return line.append(printable(step.gist), palette.level(step.level))
 
     def draw_details(self, width: int, height: int) -> list[Text]:
         row, palette, typical = self._rows[self.index], self.palette, self._comparison.typical
@@ -92,8 +97,8 @@ class RequestPage(ListPage):
             return []
         rows = min(max(height - 7 - self.count(), _DETAIL_ROWS), 2 * _DETAIL_ROWS)
         usual = []
-        if row.own and row.usual and row.own.text != row.usual.text:
-            usual = within_rows(Text(f"typical: {printable(row.usual.text)}", palette.muted), width, rows // 3)
+        if row.own and row.usual and row.own.gist != row.usual.gist:
+            usual = within_rows(Text(f"typical: {printable(row.usual.gist)}", palette.muted), width, rows // 3)
         said = within_rows(Text(printable(row.step.text), palette.level(row.step.level)), width, rows - len(usual))
         lines = [*said, *usual, *[Text()] * rows][:rows]
         if typical:
@@ -114,7 +119,7 @@ class RequestPage(ListPage):
         end = Text.assemble(
             "  ", took, " " * bool(took), outcome if path.level >= Level.WARNING else ("ok", palette.good)
         )
-        names, left_out = [printable(name) for name in path.services], 0
+        names, left_out = [self._names[name] for name in path.services], 0
         while len(names) > 2 and cell_len(" → ".join(names)) + 9 + end.cell_len + 10 * bool(left_out) > width:
             del names[-2]
             left_out += 1
@@ -124,7 +129,10 @@ class RequestPage(ListPage):
         return Text.assemble((f" {label:<8}", palette.muted), route, end)
 
     def _gap(self, step: Step | None) -> str:
-        text = "–" if step is None else "·" if step.gap is None else f"+{lasting(step.gap / 1e6)}"
+        if step is None or step.gap is None:
+            text = "–" if step is None else "·"
+        else:
+            text = "<1 ms" if step.gap < 1000 else f"+{lasting(step.gap / 1e6)}"
         return f"{text:>{_GAP_WIDTH}}"
 
     def _place(self, row: Row) -> str:
@@ -133,6 +141,20 @@ class RequestPage(ListPage):
         moment = f" at {self.state.local_time(row.own.time):%H:%M:%S.%f}"[:-3] if self.state.log.has_time else ""
         return printable(row.own.service + moment)
 
+    def _seek_difference(self, direction: int) -> None:
+        order = [(self.index + direction * step) % self.count() for step in range(1, self.count() + 1)]
+        found = next((index for index in order if self._comparison.stands_out(self._rows[index])), None)
+        if found is None:
+            raise LogscopeError("No line is slow, missing or an error.")
+        self.index = found
+
     def _close_and(self, action: Callable[[], None]) -> None:
         self.close()
         action()
+
+
+def _shortened(services: list[str]) -> list[str]:
+    """Long names lose the prefix that they all share, and the word "service"."""
+    names = short_names(services, _LONG_NAME)
+    bare = [name.removesuffix("-service") for name in names]
+    return bare if max(map(len, services)) > _LONG_NAME and len(set(bare)) == len(bare) else names

@@ -58,7 +58,7 @@ class SurveyPage(ListPage, Generic[T]):
         self._job = f"survey {id(self)}"
         self._counted_for: tuple[object, object] = None, None
         self._rests_until = 0.0
-        self._is_resting = False
+        self._is_resting = self._is_awaited = False
         self.bind("]", lambda: self._step_incident(1))
         self.bind("[", lambda: self._step_incident(-1))
         self.bind("/", self._ask)
@@ -80,7 +80,8 @@ class SurveyPage(ListPage, Generic[T]):
         self.viewer.close_page()
 
     def draw_status(self) -> Text:
-        waiting = self.viewer.jobs.status
+        jobs = self.viewer.jobs
+        waiting = jobs.status or ("counting…" if self._is_awaited and jobs.is_running(self._job) else "")
         return Text(f"{waiting} ", self.palette.accent) if waiting else super().draw_status()
 
     def keep_current(self) -> None:
@@ -104,7 +105,8 @@ class SurveyPage(ListPage, Generic[T]):
             self._rests_until = now + max(_REST_FACTOR * (now - started), _LEAST_REST_SECONDS)
             self.list_rows()
 
-        label = "counting" if is_asked else None
+        # Keys wait a moment for a job with a label, which is of use only while there is nothing to act on.
+        label, self._is_awaited = "counting" if self.result is None else None, is_asked
         jobs.start(
             self._job, lambda report_progress: work(surveyed(report_progress), report_progress), done, label=label
         )
