@@ -57,6 +57,13 @@ def test_an_error_group_is_masked_unless_that_is_turned_off(logs, format):
     assert SECRET in report(logs, format, mask=False).rpartition("Error groups")[2]
 
 
+def test_a_stale_file_squeezes_no_chart(logs):
+    (logs / "cron.log").write_text("2025-02-24T10:00:00Z INFO tick\n")
+    page = report(logs, "html")
+    assert page.count("Only Mar 04 10:00:00–10:04:59 (4 min 59 s) is shown.") == 2
+    assert 75 < float(re.search(r'class="pin high" style="left: ([\d.]+)%', page)[1]) < 85
+
+
 def test_one_service_has_no_lanes(logs):
     text = report(logs / "db.log", "markdown")
     assert "## Services" not in text and "## Error groups" in text

@@ -1,6 +1,6 @@
 """The report as one offline HTML file: inline styles and SVG, and no script."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -8,7 +8,7 @@ from logscope.analysis.diagnosis.window import Ints
 from logscope.analysis.overview.lanes import MARKS
 from logscope.reports.incidents.content import ReportContent
 from logscope.reports.incidents.overview import overview_of
-from logscope.store.query.histogram import count_timeline
+from logscope.store.query.histogram import Axis, Timeline
 from logscope.wording import amount
 
 _COLUMNS = 120
@@ -46,8 +46,9 @@ def environment() -> Environment:
 def render(content: ReportContent) -> str:
     pages = environment()
     pages.filters["bars"] = _bars
-    overview = {"overview": overview_of(content, _LANE_COLUMNS), "marks": MARKS, "open_lanes": _OPEN_LANES}
-    return pages.get_template("report.html").render(overview, content=content, chart=_chart(content)) + "\n"
+    overview = overview_of(content, _LANE_COLUMNS)
+    values = {"content": content, "overview": overview, "marks": MARKS, "open_lanes": _OPEN_LANES}
+    return pages.get_template("report.html").render(values, chart=overview and _chart(content, overview.axis)) + "\n"
 
 
 def _bars(counts: Ints, peak: float) -> str:
@@ -56,18 +57,18 @@ def _bars(counts: Ints, peak: float) -> str:
     return "".join(f"M{column}.1 100v-{height}h.8V100z" for column, height in heights)
 
 
-def _chart(content: ReportContent) -> _Chart | None:
+def _chart(content: ReportContent, stretch: Axis) -> _Chart | None:
     if len(content.log) < 2:
         return None
     width = min(_COLUMNS, len(content.log))
-    timeline = count_timeline(content.log, width)
+    timeline = Timeline.of(content.log, replace(stretch, width=width))
     labels = [content.axis_label(timeline, column / width) for column in range(width)]
     counts = (timeline.total.tolist(), timeline.warnings.tolist(), timeline.errors.tolist())
     spans, pins = {}, dict[int, float]()
     for incident in content.report.incidents:
         spans[incident.rank] = (timeline.share(incident.first_record), timeline.share(incident.last_record))
         share = timeline.share(incident.record)
-        if all(abs(share - other) > _PIN_GAP for other in pins.values()):
+        if 0 <= share < 1 and all(abs(share - other) > _PIN_GAP for other in pins.values()):
             pins[incident.rank] = share
     return _Chart(
         columns=list(zip(labels, *counts, strict=True)),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
+import numpy as np
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
@@ -27,6 +28,7 @@ _LABEL_WIDTH = 9
 _WIDE_SCREEN = 110  # from this width, the trend has twice the columns
 _TREND_WIDTH = 12
 _DETAIL_ROWS = 5
+_DAY_US = 86_400_000_000
 
 
 class ErrorsPage(SurveyPage[Errors]):
@@ -164,7 +166,7 @@ class ErrorsPage(SurveyPage[Errors]):
         trend = joined((bar, style) if bar != " " else ("·", palette.faint) for bar in sparkline(kind.trend))
         if not kind.trend.any():
             trend = fit(Text("off chart" if kind.is_dated else "no times", palette.muted), len(kind.trend))
-        when = self.state.range_label(kind.first, kind.last) if kind.is_dated or not self.state.log.has_time else ""
+        when = self._when(kind)
         line = Text.assemble(
             (f"{kind.count:>{_LABEL_WIDTH - 1},}× ", palette.soft), trend, (f" {when:<18} ", palette.muted)
         )
@@ -174,6 +176,17 @@ class ErrorsPage(SurveyPage[Errors]):
         pairs = [*((services, frame) for services in choices), *((services, "") for services in choices)]
         services, frame = next((pair for pair in pairs if cell_len("".join(pair)) <= room), pairs[-1])
         return fit(line.append(services, palette.muted).append(frame, palette.accent), width)
+
+    def _when(self, kind: ErrorKind) -> str:
+        """Seconds say more than the date, for a group that lies within a chart of less than a day."""
+        assert self.result
+        state = self.state
+        if not kind.is_dated:
+            return "" if state.log.has_time else state.range_label(kind.first, kind.last)
+        if kind.trend.sum() < kind.count or self.result.axis.span >= _DAY_US:
+            return state.range_label(kind.first, kind.last)
+        times = self.result.survey.log.columns(np.array([kind.first, kind.last])).time.tolist()
+        return "–".join(dict.fromkeys(f"{state.local_time(time):%H:%M:%S}" for time in times))
 
     def _go_to(self, record: int) -> None:
         self._leave()
