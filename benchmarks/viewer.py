@@ -9,12 +9,29 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from inputs import cached
 from processes import LOGSCOPE, MB, Failed
 from tail_load import STAMP, Writer
 from terminal import ANALYSED, Terminal, on_terminal
+
+
+class Question(NamedTuple):
+    keys: str
+    answered: str
+    picking: str = ""
+    """The keys that first open a list of fields, in which `field` is found."""
+    field: str = ""
+
+
+QUESTIONS = {
+    "count by route": Question("B", r"by route +\d"),
+    "top values of a field": Question("\r", r"values of client +\w", "%", "client"),
+    "percentiles of a field by route": Question("\r", r"of bytes by route +\d", "Bm", "bytes"),
+    "SQL by a field": Question(";select referrer, status, count(*) from log group by 1, 2\r", r"SQL +\d"),
+}
 
 
 def first_lines_seconds(program: tuple, path: Path, wanted: str, runs: int) -> float:
@@ -84,6 +101,66 @@ def report_search(path: Path, lnav: Path | None) -> None:
         print(f"  lnav: {theirs:.2f} s, {theirs / ours:.1f} times as long")
 
 
+def ask(terminal: Terminal, question: Question) -> float:
+    if question.picking:
+        terminal.type(f"{question.picking}/{question.field}\r")
+        terminal.wait_for(f"holding .{{1,3}}{question.field}(?s:.)*› ?{question.field}")
+    return terminal.type(question.keys)
+
+
+def report_questions(path: Path) -> None:
+    """Times each answer and the keys on its page. Then, in a new viewer, keys in the log while the question runs."""
+    with on_terminal(*LOGSCOPE, path) as terminal:
+        choose_whole_log(terminal)
+        for name, question in QUESTIONS.items():
+            asked = ask(terminal, question)
+            seconds = terminal.wait_for(question.answered) - asked
+            print(f"{name}: {seconds:.2f} s; keys on its page: {summary(page_key_seconds(terminal))}")
+            terminal.type("q")
+            terminal.wait_for(r"\? help")
+        print(f"  peak memory {terminal.peak_bytes() / MB:.0f} MB")
+    with on_terminal(*LOGSCOPE, path) as terminal:
+        choose_whole_log(terminal)
+        for name, question in list(QUESTIONS.items())[1:]:
+            ask(terminal, question)
+            terminal.type("q")
+            terminal.wait_for(r"\? help")
+            print(f"keys in the log, during {name}: {summary(busy_key_seconds(terminal))}")
+
+
+def choose_whole_log(terminal: Terminal) -> None:
+    """`B` starts on a long incident, and remembers another choice. Its question is cancelled."""
+    terminal.wait_for(f"{ANALYSED}|  low  ")
+    terminal.type("B")
+    terminal.wait_for("Whole log")
+    if terminal.shows(r"Incident \d+ \w+[ :]\d\d"):
+        terminal.type("\t")
+    terminal.type("\x1b")
+    if terminal.wait_for(r"Cancelled|\? help") and terminal.shows("Cancelled"):
+        terminal.type("q")
+
+
+def page_key_seconds(terminal: Terminal) -> list[float]:
+    """Moves down a list, until its footer names the next row."""
+    seconds = []
+    for row in range(2, 102):
+        pressed = terminal.type("j")
+        seconds.append(terminal.wait_for(rf" {row}/[\d,]+ ") - pressed)
+        terminal.pause(0.03)
+    return seconds
+
+
+def busy_key_seconds(terminal: Terminal) -> list[float]:
+    """Moves through the log until a question is answered. Its progress hides the line, so this waits for the cursor."""
+    seconds, ready = [], "answer is ready"
+    # A key may clear that message unseen. Progress shows within ten keys, so the line's return also marks the end.
+    while not terminal.shows(ready if len(seconds) < 10 else rf"{ready}|\.log:\d+ "):
+        pressed = terminal.type("jjjj "[len(seconds) % 5])
+        seconds.append(terminal.wait_for(f"›|{ready}") - pressed)
+        terminal.pause(0.03)
+    return seconds
+
+
 def report_memory(path: Path) -> None:
     """The peak so far after each step. The search matches nearly every record, and the filter passes nearly all."""
     steps = {
@@ -140,13 +217,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--toolong", type=Path, help="its `tl`, installed in an environment of its own")
     parser.add_argument("--lnav", type=Path)
-    parser.add_argument("--only", choices=["opening", "keys", "search", "memory", "tail"], action="append")
+    parser.add_argument("--only", choices=["opening", "keys", "search", "questions", "memory", "tail"], action="append")
     options = parser.parse_args()
     path = cached(options.cache, "plain", options.lines)
     reports = {
         "opening": lambda: report_opening(path, options.toolong, options.runs),
         "keys": lambda: report_keys(path, options.runs),
         "search": lambda: report_search(path, options.lnav),
+        "questions": lambda: report_questions(cached(options.cache, "access", options.lines)),
         "memory": lambda: report_memory(path),
         "tail": lambda: report_tail(path, 10),
     }

@@ -101,3 +101,11 @@ def test_ranges_hold_every_amount_once(read, amounts):
     assert list(edges) == sorted(set(edges))
     assert np.isfinite(edges).all()
     assert sum(each.figures["count"] for each in groups) == len(amounts)
+
+
+def test_a_field_is_read_once_for_several_questions_but_again_for_another_log(read):
+    log = read(a=["login user=ann"] * 5000)
+    answer(log, Question((USER,)))
+    other = read(a=["login user=bob"] * 5000)
+
+    assert [answer(each, Question((USER,))).groups[0].values for each in (log, other)] == [("ann",), ("bob",)]

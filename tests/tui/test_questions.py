@@ -90,6 +90,17 @@ async def test_one_key_gives_the_p95_of_each_route_during_the_incident(opened):
         assert row(user, "edge", "POST")[2:5] == ["200", "20", "10%"]
 
 
+async def test_an_incident_that_is_found_later_becomes_a_scope(view, write):
+    async with view(write("a.log", "0 INFO started"), tail=True) as user:
+        await user.press("B")
+        assert user.lines[1].split() == ["Whole", "log"]
+
+        write("a.log", "1 WARN pool exhausted", "2 INFO waiting")
+        await user.sees("Incident 1  Whole log")
+        await user.press("tab")
+        assert "Incident 1 10:00:01" in user.lines[1] and "pool exhausted" in user.screen
+
+
 async def test_a_route_filters_the_log_and_leads_to_its_slowest_request(opened):
     async with opened() as user:
         await user.press("B")
@@ -132,6 +143,13 @@ async def test_top_values_are_counted_and_one_key_shows_or_hides_one(opened):
         assert "!status=200" in user.screen and "621 shown" in user.screen
 
 
+async def test_a_field_that_is_typed_before_the_list_is_ready_is_found_in_it(opened, monkeypatch):
+    monkeypatch.setattr("logscope.tui.state.jobs.TYPE_AHEAD_SECONDS", 0)
+    async with opened() as user:
+        await user.press("% / d u r enter enter")
+        await user.sees("Distribution of duration")
+
+
 async def test_amounts_are_shown_in_ranges_which_filter_too(opened):
     async with opened() as user:
         await pick(user, "%", "duration")
@@ -162,6 +180,7 @@ async def test_a_question_is_about_the_selection_or_else_the_filtered_records(op
     [
         ("select path from log where bytes = 142", "edge.log:43"),
         ("select * from log where bytes = 142", "edge.log:43"),
+        ("select L.path from log as L where L.bytes = 142", "edge.log:43"),
         ("select status, count(*) from log group by 1 order by 2 limit 1", "edge.log:301"),
         ("select max(bytes) from log where status = 503", "edge.log:301"),
         ("select source, line from (select * from log where bytes = 142) as t", "edge.log:43"),

@@ -26,7 +26,7 @@ class FieldStore:
         names = []
         for values in texts:
             if values.count() and (values.name in self._kinds or len(self._kinds) < MAX_FIELDS):
-                self._kinds.setdefault(values.name, _Kind()).observe(values.drop_nulls())
+                self._kinds.setdefault(values.name, _Kind()).observe(values.drop_nulls().unique(maintain_order=True))
                 names.append(values.name)
         self._spool.add(texts.select(texts[name] for name in names))
         self._names.append(names)

@@ -43,7 +43,7 @@ def short_query(log: Log, ids: Chosen, sql: str, progress: Callable[[float], Non
             f"Here a join takes at most {_MOST_JOINED:,} records. "
             "Filter the log first, write `in (select …)`, or use `logscope query`."
         )
-    with closing(run_query(log, ids, sql, most_rows=MOST_ROWS + 1, traced=True, progress=progress)) as frames:
+    with closing(run_query(log, ids, sql, most_rows=MOST_ROWS + 1, interactive=True, progress=progress)) as frames:
         table = pl.concat(frame.with_columns(cs.string().str.slice(0, _LONGEST_CELL)) for frame in frames)
     kept = table.head(min(MOST_ROWS, _MOST_CELLS // max(table.width, 1)))
     records = kept[RECORD].to_list() if RECORD in kept.columns else _by_place(log, ids, kept)

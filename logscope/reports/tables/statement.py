@@ -1,7 +1,7 @@
 """Reads just enough of a SQL statement to name its columns, and to trace its rows to their records."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -12,6 +12,7 @@ _TOKEN = re.compile(
 _SET_OPERATIONS = {"union", "intersect", "except"}
 _CLAUSES = {"where", "group", "having", "qualify", "window", "order", "limit", "offset", "fetch", ";"}
 _WORD_OPERATORS = {"not", "and", "or", "like", "ilike", "is", "from"}
+_KEYWORDS = {"select", "log", "by", "as", "asc", "desc", "null", "in", "distinct", *_CLAUSES, *_WORD_OPERATORS}
 
 
 class _Token(NamedTuple):
@@ -37,6 +38,12 @@ class Statement:
         tokens = _tokens(sql)
         self.names = {token.name for token in tokens if token.kind == "name"}
         """Every word that may be a column's name."""
+        self.likely_columns = {
+            token.name
+            for token, after in pairwise([*tokens, *tokens[-1:]])
+            if token.kind == "name" and token.word not in _KEYWORDS and after.text != "("
+        }
+        """The `names` that are no keyword or function."""
         self.has_star = any(
             (before.word in ("select", "distinct", "all", ",", ".") and token.text == "*")
             or (before.word == "columns" and token.text == "(")
@@ -56,6 +63,8 @@ class Statement:
         commas = [first - 1, *(at for at in range(first, stop) if words[at] == ","), stop]
         self._items = [item for before, after in pairwise(commas) if (item := outer[before + 1 : after])]
         self._before, self._after = words[:first], words[stop:]
+        self._alias = [token.text for token in takewhile(lambda token: token.word not in _CLAUSES, outer[stop + 2 :])]
+        """What follows `from log`, before the next clause."""
 
     def column_names(self, given: list[str]) -> list[str]:
         """polars calls `count(*)` `len`, and `max(took)` `took`. Here a column with no alias is named as written."""
@@ -75,14 +84,12 @@ class Statement:
     @property
     def can_be_traced(self) -> bool:
         """Whether each row comes straight from one record of `log`, or from one group of them."""
-        rest = self._after[2:]
-        source = rest[: next((at for at, word in enumerate(rest) if word in _CLAUSES), len(rest))]
         return (
             bool(self._items)
             and self._before == ["select"]
             and self._after[:2] == ["from", "log"]
-            and len(source) <= 1 + (source[:1] == ["as"])  # an alias, and no join
-            and not _SET_OPERATIONS.intersection(rest)
+            and len(self._alias) <= 1 + (self._after[2:3] == ["as"])  # and no join
+            and not _SET_OPERATIONS.intersection(self._after)
             and not (self.selects_every_column and self.is_grouped)
         )
 
@@ -96,7 +103,7 @@ class Statement:
 
     def without_clauses(self) -> str:
         """Its columns alone, from `log`."""
-        return f"{self.sql[: self._items[-1][-1].end]} from log"
+        return f"{self.sql[: self._items[-1][-1].end]} from log {' '.join(self._alias)}"
 
     def with_column(self, expression: str) -> str:
         """The statement with one more column at the end."""

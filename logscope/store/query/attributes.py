@@ -1,7 +1,7 @@
 """What records can be counted by or measured in: their source, level, template, route and duration, and each field."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from logscope.parsing.base.levels import LEVEL_NAMES
 from logscope.store.log import Log
+from logscope.store.query.field_cache import remembered_fields
 from logscope.store.query.field_filters import amounts
 from logscope.store.query.filters import Filter, field_filter, parse_filter, source_filter
 from logscope.store.query.routes import Routes
@@ -85,7 +86,7 @@ class Attribute:
         return _filter(text, self.amounts, lambda found: found.is_between(low, high, "left"))
 
     def _written(self, log: Log, ids: IdArray) -> pl.Series:
-        return log.field_texts(ids, [self.name]).to_series().cast(pl.String)
+        return remembered_fields(log, ids, [self.name]).to_series().cast(pl.String)
 
 
 SOURCE, LEVEL, TEMPLATE, ROUTE = map(Attribute, ("source", "level", "template", "route"))
@@ -112,17 +113,18 @@ class Offer:
         return bool(self.amounts) and is_varied and not self.attribute.is_label
 
 
-def offers_in(log: Log, ids: range | IdArray) -> list[Offer]:
+def offers_in(log: Log, ids: range | IdArray, only: Collection[Attribute] | None = None) -> list[Offer]:
     """The attributes of these records, as far as a sample shows: the built-in ones, then fields, commonest first.
 
-    A field with only one value comes last.
+    A field with only one value comes last. Asking for `only` some is much quicker than finding every field.
     """
     sample = sample_by_stream(log, ids)
     if not len(sample):
         return []
     streams = log.columns(sample).stream
     offers = []
-    for attribute, values in _sampled(log, sample):
+    named = ((attribute, attribute.values(log)(sample)) for attribute in only or ())
+    for attribute, values in _sampled(log, sample) if only is None else named:
         if values.count():
             counts = values.drop_nulls().rename("value").value_counts().sort("count", "value", descending=[True, False])
             examples = counts["value"].head(_EXAMPLES).str.slice(0, _LONGEST_VALUE).to_list()

@@ -30,7 +30,7 @@ _MOST_CANDIDATES = 100_000  # values that are counted at once; past this, the ra
 _RANGES = 12  # about as many as fit on a small screen
 _LEAST_STEPS, _MOST_STEPS, _RECORDS_A_STEP = 12, 40, 12  # of time; with fewer records a chart is mostly gaps
 _SECOND = 1_000_000
-_BATCH_RECORDS, _BATCH_BYTES = 1 << 15, 8 << 20
+_BATCH_RECORDS, _BATCH_BYTES = 15_000, 2 << 20  # as a query's, so that each finds the other's fields remembered
 
 
 @dataclass(frozen=True)
@@ -208,8 +208,8 @@ class _Tally:
             np.maximum.at(self._most, group, amount)
             leads = amount == self._most[group]
             self._largest[group[leads]] = records[leads]
-            self._in_all.add(pl.DataFrame({"group": group, "amount": amount}))
-            self._by_step.add(pl.DataFrame({"group": cell, "amount": amount}))
+            self._in_all.add(group, amount)
+            self._by_step.add(cell, amount)
 
     def overall(self) -> dict[str, float]:
         rows = self._in_all.by_group(as_one=True).drop("group").to_dicts()

@@ -1,6 +1,8 @@
 """Percentiles of many groups at once, in bounded memory."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 PERCENTS = (50, 95, 99)
 
@@ -12,33 +14,40 @@ class Percentiles:
     """Counts how often each group has each amount. Where there are too many amounts, they are rounded."""
 
     def __init__(self) -> None:
-        self._pieces = [pl.DataFrame(schema={"group": pl.Int64, "amount": pl.Float64, "times": pl.UInt32})]
+        # Sorted by group and amount. numpy takes far less memory to merge these than a hash table would.
+        self._group, self._amount, self._times = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.int64)
+        self._waiting: list[tuple[NDArray[np.int32], NDArray[np.float64]]] = []
         self._rounding = 0
 
-    def add(self, amounts: pl.DataFrame) -> None:
-        """Takes the columns `group` and `amount`."""
-        self._pieces.append(self._merged([amounts.with_columns(times=pl.lit(1, pl.UInt32))]))
-        if sum(map(len, self._pieces)) > _MOST_ROWS + len(self._pieces[0]):
-            self._pieces = [self._merged(self._pieces)]
-            while len(self._pieces[0]) > _MOST_ROWS and self._rounding + 1 < len(_DIGITS):
+    def add(self, groups: NDArray[np.int64], amounts: NDArray[np.float64]) -> None:
+        self._waiting.append((groups.astype(np.int32), amounts))
+        if sum(len(each) for each, _ in self._waiting) > _MOST_ROWS:
+            self._merge()
+            while len(self._group) > _MOST_ROWS and self._rounding + 1 < len(_DIGITS):
                 self._rounding += 1
-                self._pieces = [self._merged(self._pieces)]
+                self._merge()
 
     def by_group(self, *, as_one: bool = False) -> pl.DataFrame:
         """The `group`, and for each of PERCENTS the least amount that so many of its amounts do not exceed."""
-        table = self._merged(self._pieces)
-        times = pl.col("times").cast(pl.Int64)
-        return (
-            (table.with_columns(group=pl.lit(0, pl.Int64)) if as_one else table)
-            .sort("group", "amount")
-            .with_columns(reached=100 * times.cum_sum().over("group"), total=times.sum().over("group"))
-            .group_by("group")
-            .agg(
-                pl.col("amount").filter(pl.col("reached") >= percent * pl.col("total")).first().alias(f"p{percent}")
-                for percent in PERCENTS
-            )
+        if self._waiting:
+            self._merge()
+        group, amount, times = self._group, self._amount, self._times
+        if as_one:
+            order = amount.argsort()
+            group, amount, times = np.zeros_like(group), amount[order], times[order]
+        reached, lasts = times.cumsum(), np.flatnonzero(np.diff(group, append=-1))
+        totals = np.diff(reached[lasts], prepend=0)
+        ranks = {f"p{percent}": reached[lasts] - totals * (100 - percent) // 100 for percent in PERCENTS}
+        return pl.DataFrame(
+            {"group": group[lasts]} | {name: amount[reached.searchsorted(at)] for name, at in ranks.items()}
         )
 
-    def _merged(self, pieces: list[pl.DataFrame]) -> pl.DataFrame:
-        amount = pl.col("amount").round_sig_figs(_DIGITS[self._rounding])
-        return pl.concat(pieces).group_by("group", amount).agg(pl.col("times").sum())
+    def _merge(self) -> None:
+        group = np.concatenate([self._group, *(each for each, _ in self._waiting)])
+        written = np.concatenate([self._amount, *(each for _, each in self._waiting)])
+        times = np.pad(self._times, (0, len(group) - len(self._times)), constant_values=1)
+        distinct, place = np.unique(written, return_inverse=True)
+        amounts, rounded = np.unique(pl.Series(distinct).round_sig_figs(_DIGITS[self._rounding]), return_inverse=True)
+        pairs, place = np.unique(group.astype(np.int64) * len(amounts) + rounded[place], return_inverse=True)
+        self._group, self._amount = (pairs // len(amounts)).astype(np.int32), amounts[pairs % len(amounts)]
+        self._times, self._waiting = np.bincount(place, times).astype(np.int64), []

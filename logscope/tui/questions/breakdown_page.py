@@ -47,7 +47,9 @@ class BreakdownPage(GroupsPage):
 
     def ask(self) -> None:
         asked = (self._choices.by, self._choices.measure)
-        self.group_by(("breakdown", *asked), partial(_question, *asked))
+        self.group_by(
+            ("breakdown", *asked), {ROUTE, SOURCE, DURATION, self._choices.by or TEMPLATE}, partial(_question, *asked)
+        )
 
     def arranged(self, groups: list[Group]) -> list[Group]:
         order = self._order

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from logscope.reports.printable import printable
 from logscope.store.log import Log
-from logscope.store.query.attributes import LEVEL, SOURCE, TEMPLATE, Offer
+from logscope.store.query.attributes import LEVEL, SOURCE, TEMPLATE, Attribute, Offer, offers_in
 from logscope.store.query.breakdown import Group, Question, break_down
 from logscope.store.query.filters import Filter, passing
 from logscope.tui.questions.charts import Charts
@@ -53,10 +53,10 @@ class GroupsPage(QuestionPage):
         self.bind_row("X", partial(self._filter, hide=True))
         self.bind_row("o", self._go_to_record)
 
-    def group_by(self, name: Hashable, question_for: Callable[[list[Offer]], Question]) -> None:
-        """Asks what `question_for` makes of the scope's offers. `name` stands for that function."""
+    def group_by(self, name: Hashable, about: set[Attribute], question_for: Callable[[list[Offer]], Question]) -> None:
+        """Asks what `question_for` makes of a sample of these attributes. `name` stands for that function."""
         self.shown, self.groups = None, []
-        self.start(name, partial(_grouped, self.scopes.current, question_for), self._take, "counting")
+        self.start(name, partial(_grouped, self.scopes.current, about, question_for), self._take, "counting")
 
     def arranged(self, groups: list[Group]) -> list[Group]:
         return groups
@@ -151,9 +151,12 @@ def _cell(text: Text, width: int) -> Text:
     return Text.assemble(fit(text, width - 1), " ")
 
 
-def _grouped(scope: Scope, question_for: Callable[[list[Offer]], Question], progress: ReportProgress) -> Grouped:
-    log, question = scope.log, question_for(scope.offers())
-    answer = break_down(log, scope.ids(), question, progress)
+def _grouped(
+    scope: Scope, about: set[Attribute], question_for: Callable[[list[Offer]], Question], progress: ReportProgress
+) -> Grouped:
+    log, ids = scope.log, scope.ids()
+    question = question_for(offers_in(log, ids, about))
+    answer = break_down(log, ids, question, progress)
     sources = dict(zip(log.streams, short_names(log.streams, _WIDEST_SOURCE), strict=True)) if log.streams else {}
 
     def label(group: Group) -> tuple[str, ...]:

@@ -44,6 +44,7 @@ class PickerPage(ScopedPage):
         self._rows: list[Offer] = []
         self._search_text = ""
         self._name_width = 0
+        self._is_choosing = False
         self.bind("q escape", lambda: self._finish(None))
         self.bind("enter", self.choose)
         self.bind("/", self._ask_name)
@@ -57,7 +58,9 @@ class PickerPage(ScopedPage):
         return len(self._rows)
 
     def choose(self) -> None:
-        if self._rows:
+        if self._offers is None:  # typed ahead of a slow sample
+            self._is_choosing = True
+        elif self._rows:
             self._finish(self._rows[self.index].attribute)
         elif self._search_text:  # perhaps too rare for the sample
             self._finish(Attribute(self._search_text, is_field=True, unit="number" if self._numeric else None))
@@ -106,7 +109,11 @@ class PickerPage(ScopedPage):
             numeric = (offer for offer in offers if offer.attribute.unit)
             self._offers = sorted(numeric, key=lambda each: (each.attribute.is_label, each.attribute.unit == "number"))
         self._narrow(self._search_text)
-        self.index = next((at for at, each in enumerate(self._rows) if each.attribute == self._current), 0)
+        current = None if self._search_text else self._current
+        self.index = next((at for at, each in enumerate(self._rows) if each.attribute == current), 0)
+        if self._is_choosing:
+            self._is_choosing = False
+            self.choose()
 
     def _narrow(self, text: str) -> None:
         self._search_text, self.index = text.strip(), 0

@@ -50,6 +50,7 @@ class ScopedPage(ListPage):
         self.ask()
 
     def draw_subtitle(self, width: int) -> list[Text]:
+        self.scopes.add_late_incident()
         palette, tabs = self.palette, Text()
         for scope in self.scopes.scopes:
             if scope is self.scopes.current:

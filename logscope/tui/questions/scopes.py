@@ -64,6 +64,12 @@ class ScopeChoice:
     def step(self, direction: int) -> None:
         self._chosen = (self._chosen + direction) % len(self.scopes)
 
+    def add_late_incident(self) -> None:
+        """Offers an incident that analysis has found since the page was opened. The chosen scope stays."""
+        if self._state.incident and not any(each.span for each in self.scopes):
+            found = [each for each in _scopes(self._state) if each.span]
+            self.scopes, self._chosen = [*found, *self.scopes], self._chosen + len(found)
+
     def refresh(self) -> None:
         state, before = self._state, self.scopes
         known = {scope.key: scope for scope in before}

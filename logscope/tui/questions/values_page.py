@@ -34,7 +34,7 @@ class ValuesPage(GroupsPage):
 
     def ask(self) -> None:
         asked = (self._attribute, self._in_ranges)
-        self.group_by(("values", *asked), partial(_question, *asked))
+        self.group_by(("values", *asked), {self._attribute}, partial(_question, *asked))
 
     def arranged(self, groups: list[Group]) -> list[Group]:
         return sorted(groups, key=lambda group: int(group.values[0])) if self._shows_ranges else groups
