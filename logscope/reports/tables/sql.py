@@ -127,7 +127,7 @@ class _Table:
         own = {name: kind for name, kind in self._own.items() if name != "text" or name in words}
         schema = own | {self._label(name): kind for name, kind in kinds.items()}
         schema |= {RECORD: pl.Int64()} if self._traced else {}
-        readers = {name: reader_for(log) for name, (reader_for, _) in self._derived.items()}
+        readers = {name: reader_for(log) for name, (reader_for, _) in self._derived.items()} | {"text": log.texts}
 
         def frames_of(columns: list[str]) -> Iterator[pl.DataFrame]:
             wanted = {name: kind for name, kind in kinds.items() if self._label(name) in columns}
@@ -137,8 +137,9 @@ class _Table:
                 found = self._fields.read(number, wanted, len(batch)) if wanted else []
                 added = [values.alias(self._label(values.name)) for values in found]
                 added += [read(ids).alias(name) for name, read in readers.items() if name in columns]
-                own = record_frame(log, batch, columns) if self._needs_records(columns) else pl.DataFrame()
-                yield pl.DataFrame([*own, *(each for each in added if each.name != RECORD), pl.Series(RECORD, ids)])
+                if any(name in self._own and name not in readers for name in columns):
+                    added += record_frame(log, batch, {*columns} - {"text"}).get_columns()
+                yield pl.DataFrame([*(each for each in added if each.name != RECORD), pl.Series(RECORD, ids)])
 
         result = pl.SQLContext(log=stream.scan(schema, frames_of)).execute(self._sql(schema))
         result.explain()  # finds a column that is missing
@@ -147,9 +148,6 @@ class _Table:
 
     def close(self) -> None:
         self._fields.close()
-
-    def _needs_records(self, columns: list[str]) -> bool:
-        return any(name in self._own and name not in self._derived for name in columns)
 
     def _sql(self, schema: dict[str, pl.DataType]) -> str:
         statement = self._statement

@@ -63,7 +63,7 @@ class BreakdownPage(GroupsPage):
     def hints(self) -> tuple[tuple[str, str], ...]:
         record = "first" if not self._measure else "slowest" if self._measure.unit == "duration" else "largest"
         view, order = ("table", "figure") if self._choices.over_time else ("over time", "sort")
-        keys = (("enter", "filter"), ("o", record), ("f", "by field"), ("m", "measure"), ("t", view), ("s", order))
+        keys = (("enter", "filter"), ("o", record), ("f", "field"), ("m", "measure"), ("t", view), ("s", order))
         return super().hints() or (*keys, ("q", "back"))
 
     def draw_title(self) -> Text:
@@ -185,10 +185,8 @@ class BreakdownPage(GroupsPage):
 def _question(by: Attribute | None, measure: Attribute | None, offers: list[Offer]) -> Question:
     offered = {offer.attribute: offer for offer in offers}
     if by is None:
-        by = next(
-            (each for each in (ROUTE, SOURCE) if each in offered and offered[each].distinct > (each == SOURCE)),
-            TEMPLATE,
-        )
+        has_sources = SOURCE in offered and offered[SOURCE].distinct > 1
+        by = ROUTE if ROUTE in offered else SOURCE if has_sources else TEMPLATE
     streams = offered[by].streams if by in offered else frozenset()
     if measure is None and DURATION in offered and offered[DURATION].streams & streams:
         measure = DURATION
