@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logscope.analysis.attribution.bounds import group_score
+from logscope.analysis.attribution.bounds import group_score, tells_of_harm
 from logscope.analysis.detector import LogView
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
 from logscope.analysis.diagnosis.likelihood import certainty
@@ -15,6 +15,7 @@ from logscope.analysis.findings import Finding
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE
 from logscope.analysis.tailing.standstill import Standstills
 from logscope.model_files.folder import Model
+from logscope.parsing.base.failure_words import is_never_routine
 from logscope.parsing.base.levels import Level
 from logscope.store.log import Log
 from logscope.wording import quote
@@ -100,8 +101,10 @@ def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
         else:
             reason = say_course(group, seen, window)
         # At info, a program tells of its work, which may well be to kill or to reject something.
-        is_worrying = group.level != Level.INFO or group.call or seen.never_routine
-        is_enough = (is_worrying and len(group.rows) >= LEAST_REPEATS) or seen.last_words
+        is_worrying = group.level != Level.INFO or group.call or is_never_routine(group.template)
+        is_enough = (
+            (is_worrying and len(group.rows) >= LEAST_REPEATS) or seen.last_words or tells_of_harm(diagnosis, index)
+        )
         yield Finding(
             record,
             min(group_score(diagnosis, index), 1 if is_enough else LONE_SCORE),

@@ -175,3 +175,56 @@ def test_a_bad_case_is_refused_by_name(run, tmp_path, truth, message):
     result = run("train", "cases", "--method", "ranking", "-o", "ours.model")
     assert result.status == 2 and message in result.err
     assert not (tmp_path / "ours.model").exists()
+
+
+def job(**more):
+    """A scheduler, and workers that each do a part and end. The scheduler's messages follow the job's phases."""
+    logs = {"scheduler": [*work("waiting for parts", stop=400), *work("merging part", start=400, stop=900, every=4)]}
+    for number in range(6):
+        end = 200 + 35 * number
+        logs[f"part{'abcdef'[number]}"] = [*work("read block", start=5, stop=end), (end, f"INFO Task {number} done")]
+    return {name: [*lines, *more.get(name, ())] for name, lines in logs.items()}
+
+
+def test_the_phases_of_a_batch_job_are_no_incident(tmp_path):
+    hangups = each_second("INFO reading from client 10.0.0.7 failed: connection reset by peer", 390, 400, 2)
+    assert raised(write(tmp_path, **job(scheduler=hangups))) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "INFO Lost executor 3 on 10.0.0.7, its parts will be run again",
+        "INFO member 10.0.0.7 is now dead",
+        f"FATAL part 3 gave up{TRACE}OSError: the spool is damaged",
+    ],
+)
+def test_work_that_a_job_lost_and_made_up_for_is_an_incident(tmp_path, line):
+    [incident] = raised(write(tmp_path, **job(scheduler=[(250.5, line)])))
+    assert incident.start == START + timedelta(seconds=250.5)
+
+
+def test_a_crash_leads_the_warning_that_each_start_gives(tmp_path):
+    logs = healthy()
+    logs["stock"] = work("counted shelf", stop=180)
+    for at in (180, 200, 220):
+        logs["stock"] += [
+            (at, "FATAL assignment to entry in nil map"),
+            (at + 8, "WARN no overrides, using defaults: no such file or directory"),
+            (at + 8.1, "INFO listening on port 7311"),
+        ]
+    logs["web"] += each_second("ERROR stock:7311: connection refused")
+    assert "nil map" in raised(write(tmp_path, **logs))[0].title
+
+
+def test_the_line_before_an_unclean_exit_leads_the_supervisors_news(tmp_path):
+    logs = healthy()
+    logs["stock"] = [*work("counted shelf", stop=180), *each_second('CRITICAL unknown directive "prot"', 180, 190, 3)]
+    logs["supervisor"] = [(at + 0.9, "WARN exited: stock (exit status 1; not expected)") for at in range(180, 190, 3)]
+    assert "unknown directive" in raised(write(tmp_path, **logs))[0].title
+
+
+def test_a_link_to_advice_is_no_suspect(tmp_path):
+    logs = healthy()
+    logs["web"] += each_second("ERROR timed out (see https://docs.example.org/errors) for http://10.0.0.9:7311/holds")
+    assert "docs" not in [each.name for each in raised(write(tmp_path, **logs))[0].suspects]
