@@ -228,3 +228,11 @@ def test_a_link_to_advice_is_no_suspect(tmp_path):
     logs = healthy()
     logs["web"] += each_second("ERROR timed out (see https://docs.example.org/errors) for http://10.0.0.9:7311/holds")
     assert "docs" not in [each.name for each in raised(write(tmp_path, **logs))[0].suspects]
+
+
+def test_a_few_errors_that_the_baseline_lacks_are_an_incident(tmp_path):
+    logs = healthy()
+    baseline = write(tmp_path / "good", **logs)
+    logs["stock"] += [(at, "ERROR price was left out") for at in (150.1, 150.2, 171.5, 171.6, 199.3)]
+    [incident] = raised(write(tmp_path / "bad", **logs), baseline=baseline)
+    assert ("price" in incident.title, incident.suspects[0].name) == (True, "stock")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from logscope.errors import LogscopeError
+from logscope.model_files import folder
 from logscope.model_files.folder import ModelContents, open_model, write_model
-from logscope.models import folder
 from logscope.testing import run_detector
 
 STORED = Path(__file__).parents[1] / "fixtures/stored/model-version-1"

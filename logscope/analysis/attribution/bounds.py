@@ -12,6 +12,7 @@ _HARM_SCORE = 0.65  # a fault, though the system may have coped
 _SYMPTOM_SCORE = 0.85  # failed requests are a failure, but an incident that says why should come first
 _SEVERAL_SERVICES = 3  # among so many, routine errors are to be expected before any has been seen
 _FLOOD_RECORDS = 30  # in one clear burst; the lab has few outages that end, so the model doubts those that do
+_TAUGHT_HARMLESS = 0.1  # only a model that was trained on such floods gives one less
 _DIGITS = 3  # a tail regroups only when a score changes by this much
 
 
@@ -52,7 +53,9 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
     if is_restart and not seen.last_words:
         return len(window.ids) > len(group.rows)
     is_flood = seen.error and seen.began == 1 and len(group.rows) >= _FLOOD_RECORDS and not seen.refused_request
+    is_flood = is_flood and diagnosis.troubles[index] >= _TAUGHT_HARMLESS
     is_news = not group.elsewhere and has_long_history(diagnosis, int(group.rows[0]))
+    is_news |= bool(seen.new_to_baseline and seen.error and len(group.rows) >= LEAST_REPEATS)
     is_grave = seen.grave_words or (seen.never_routine and diagnosis.is_chronic(index))
     if is_flood or is_news or (seen.warning and is_grave):
         return False

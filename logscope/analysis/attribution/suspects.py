@@ -16,7 +16,7 @@ from logscope.analysis.diagnosis.names import IP_ADDRESS, bare_name
 from logscope.analysis.diagnosis.ranker import Ranker
 from logscope.analysis.diagnosis.sentences import say_change
 from logscope.analysis.findings import Finding, Incident, Suspect
-from logscope.analysis.ranking.parameters import MEDIUM_SCORE, NEAR_US
+from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, MEDIUM_SCORE, NEAR_US
 
 MAX_SUSPECTS = 3
 _LEAST_PROBABILITY = 0.01  # for any but the first to be listed
@@ -32,7 +32,7 @@ def suspects_of(incident: Incident, span: tuple[int, int], diagnosis: Diagnosis 
     named: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda each: each.score):
         named |= dict.fromkeys(map(bare_name, finding.entities), finding)
-    charges = charges_during(diagnosis, span, findings) if diagnosis else {}
+    charges = charges_during(diagnosis, span, findings, _lead_group(incident, diagnosis)) if diagnosis else {}
     charges = {name: Charges() for name in named} | dict(charges)
     names = sorted(charges)
     if not names:
@@ -72,8 +72,16 @@ def _forerunner(incident: Incident, diagnosis: Diagnosis) -> str | None:
     )
 
 
-def charges_during(diagnosis: Diagnosis, span: tuple[int, int], findings: Sequence[Finding]) -> ChargesByService:
-    """For every service of the window, and any other that its errors blame."""
+def _lead_group(incident: Incident, diagnosis: Diagnosis) -> int:
+    """The index of the error group that leads a likely fault, or -1."""
+    is_known = incident.score >= MEDIUM_SCORE and incident.record in diagnosis.window.ids
+    return int(diagnosis.group_of[incident.record - diagnosis.window.ids.start]) if is_known else -1
+
+
+def charges_during(
+    diagnosis: Diagnosis, span: tuple[int, int], findings: Sequence[Finding], lead: int = -1
+) -> ChargesByService:
+    """For every service of the window, and any other that its errors blame. The group `lead` is always credible."""
     window = diagnosis.window
     during = (window.time >= span[0] - NEAR_US) & (window.time <= span[1] + NEAR_US)
     counts = np.bincount(diagnosis.group_of[during] + 1, minlength=len(diagnosis.groups) + 1)[1:]
@@ -82,7 +90,8 @@ def charges_during(diagnosis: Diagnosis, span: tuple[int, int], findings: Sequen
             diagnosis.groups[index],
             diagnosis.links[index],
             diagnosis.evidence[index],
-            float(diagnosis.troubles[index]) * _lasting(diagnosis, index, span[1]),
+            max(float(diagnosis.troubles[index]), CREDIBLE_SCORE * (index == lead))
+            * _lasting(diagnosis, index, span[1]),
             int(counts[index]),
         )
         for index in np.flatnonzero(counts).tolist()
