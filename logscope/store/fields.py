@@ -8,7 +8,7 @@ from logscope.parsing.base.quantities import NO_NUMBER, SECONDS_IN
 from logscope.parsing.templates.requests import route_and_class, without_route
 from logscope.parsing.templates.table import SLOT
 
-_BYTES_IN = {"b": 1, "byte": 1, "bytes": 1} | {
+BYTES_IN = {"b": 1, "byte": 1, "bytes": 1} | {
     f"{prefix}{binary}b": (1024 if binary else 1000) ** power
     for power, prefix in enumerate("kmgt", start=1)
     for binary in ("", "i")
@@ -32,7 +32,7 @@ def typed(values: pl.Series) -> pl.Series:
         if numbers.null_count() == present.null_count():
             return numbers
     number, unit = present.str.extract_groups(_QUANTITY).struct.unnest()
-    for units in (SECONDS_IN, _BYTES_IN):
+    for units in (SECONDS_IN, BYTES_IN):
         scale = unit.str.to_lowercase().replace_strict(
             {k: float(v) for k, v in units.items()}, default=None, return_dtype=pl.Float64
         )
@@ -41,11 +41,14 @@ def typed(values: pl.Series) -> pl.Series:
     return values
 
 
+def slotted(template: str) -> str:
+    """Of a request, the whole path and the status are values too."""
+    return without_route(template) if all(route_and_class(template)) else template
+
+
 def slot_values(template: str, messages: pl.Series) -> pl.DataFrame:
     """The text in each slot, in columns `1`, `2` and so on. A message that does not fit gives nulls."""
-    if all(route_and_class(template)):  # the whole path and the status are its values
-        template = without_route(template)
-    pieces = re.split(f"({SLOT})", template)
+    pieces = re.split(f"({SLOT})", slotted(template))
     if len(pieces) == 1:
         return pl.DataFrame(height=len(messages))
     pattern = "".join(

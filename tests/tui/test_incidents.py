@@ -13,7 +13,7 @@ async def test_opens_on_the_top_incident_and_steps_by_rank(view, shop):
         await user.press("[ G .")
         assert "pool exhausted" in user.cursor
         await user.press("g }")
-        assert "pool exhausted" in user.cursor and "1 of 1, planted" in user.screen
+        assert "pool exhausted" in user.cursor and "1 of 2: " in user.screen
         await user.press("I")
         assert "Incident 1" not in user.screen
 
@@ -131,3 +131,30 @@ async def test_the_panel_wraps_a_long_cause_and_names_no_detector(view, write):
         assert "severity" not in panel
         await user.press("i")
         assert "severity" in user.screen
+
+
+def outage(write):
+    clock = Clock()
+    lines = clock.lines("INFO served {n}", times=400)
+    for _ in range(12):
+        for what in ("ledger is locked by process 3671, which is still waiting", "hold failed", "order was lost"):
+            lines += clock.lines(f"ERROR {what}")
+        lines += [*clock.lines("ERROR mail was not sent"), *clock.lines("ERROR receipt was not printed")]
+    return write("a.log", *lines)
+
+
+async def test_stepping_visits_only_the_lines_that_the_panel_lists(view, write):
+    async with view(outage(write), size=(80, 24), detector=("severity", "new", "services")) as user:
+        panel, visited = user.screen.partition("─ Incident")[2], []
+        await user.press("g }")
+        while "no later finding" not in user.screen:
+            visited.append(user.cursor.partition("ERROR ")[2][:15].strip())
+            await user.press("}")
+        assert 1 < len(visited) < 5 and all(each in panel for each in visited)
+
+
+async def test_a_narrow_list_keeps_the_cause_whole_and_draws_no_bar_for_never(view, write):
+    async with view(outage(write), size=(80, 24), detector=("severity", "new", "services")) as user:
+        await user.press("i J J J")
+        assert "process 3671, which is still waiting" in user.lines[1]
+        assert "Reasons, by detector" in user.screen and "usual seen" not in user.screen

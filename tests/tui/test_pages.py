@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from textual.command import CommandPalette
 
 from logscope.tui.keys import KEYS
@@ -135,3 +136,32 @@ async def test_counts_hold_across_batches(view, write):
         await user.sees("69,930 times")
         await user.press("q t")
         await user.sees("1 template in 69,930 filtered records")
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ('10.0.0.1 - - [04/Mar/2025:10:00:00 +0000] "GET /a/{n} HTTP/1.1" 200 5', ["path", "HTTP version", "status"]),
+        ("INFO order {n} took {n} ms and sent {n} KB", ["order", "duration (ms)", "size (KB)"]),
+        ("INFO copied {n} rows to 10.0.0.{n}, retries={n}", ["rows", "address", "retries"]),
+    ],
+)
+async def test_slots_are_labelled_by_what_they_hold(view, write, line, names):
+    async with view(write("a.log", *(line.format(n=n) for n in range(1, 30)))) as user:
+        await user.press("t")
+        await user.sees(names[-1] + " ")
+        assert [each[:17].strip() for each in user.lines if each[:17].strip() in names] == names
+
+
+async def test_compare_refuses_a_reference_of_two_records(view, write):
+    async with view(write("a.log", *(f"{n} INFO served page" for n in range(40)))) as user:
+        await user.press("g j j v G C")
+        await user.sees("has only 2 records")
+
+
+async def test_compare_says_how_the_usual_count_is_scaled(view, write):
+    lines = [f"{n} INFO {'cache miss' if n % 20 == 0 or n >= 300 else 'served page'}" for n in range(340)]
+    async with view(write("a.log", *lines)) as user:
+        await user.enter(":301")
+        await user.press("v G C")
+        await user.sees("15 before, scaled by")

@@ -89,7 +89,8 @@ def _counts(
                 yield Difference("gone", text, template, level, was, 0, f"{counted(was, 'time')} before, none now")
         elif not expected / _FACTOR < count < was * max(scales) * _FACTOR and _evidence(was, count, scale) >= _EVIDENCE:
             kind: Kind = "more" if count > expected else "less"
-            words = f"{count:,} where {amount(expected)} would be usual ({was:,} before)"
+            by = "the other records" if scale == scales[0] else "time"
+            words = f"{count:,} where {amount(expected)} would be usual ({was:,} before, scaled by {by})"
             yield Difference(kind, text, template, level, was, count, words)
 
 

@@ -11,7 +11,7 @@ from logscope.reports.printable import printable
 from logscope.tui.keys import KEYS
 from logscope.tui.log_view.actions.groups import ActionGroups
 from logscope.tui.log_view.header import draw_filter_and_selection_bars, draw_header
-from logscope.tui.log_view.incident_panel import Panel, draw_panel
+from logscope.tui.log_view.incident_panel import Panel, PanelLine, draw_panel
 from logscope.tui.log_view.pane import LogPane
 from logscope.tui.state.snapshot import Snapshot
 from logscope.tui.widgets.drawing import LastResult, truncate_start
@@ -63,10 +63,11 @@ class LogPage(Page):
         top = self._timeline_ys.stop + len(bars)
         log = self.pane.draw(width, max(height - top - len(panel), 0))
         self._log_ys = range(top + bool(self.pane.rows.columns), top + len(log))
-        self._incident_at = {self._log_ys.stop + y: incident for y, (_, incident) in enumerate(panel)}
+        self._incident_at = {self._log_ys.stop + y: line.incident for y, line in enumerate(panel)}
+        self.groups.incidents.listed = [line.row for line in panel if line.row]
         self.viewer.jobs.when_free("ahead", self._read_ahead)
         axis = self.groups.timeline.draw_axis() if chart else []
-        return [header, *chart, *axis, *bars, *log, *(line for line, _ in panel)]
+        return [header, *chart, *axis, *bars, *log, *(line.text for line in panel)]
 
     def hints(self) -> tuple[tuple[str, str], ...]:
         return _SELECTING_HINTS if self.state.selection else self.HINTS
@@ -92,7 +93,7 @@ class LogPage(Page):
         panel = self._panel.get(made_from, lambda: draw_panel(state, width, height, self.palette))
         if len(state.incidents) > 1:  # a steady height, so that the log does not jump
             self._tallest_panel = max(self._tallest_panel, len(panel))
-            return panel + [(Text(), None)] * (min(height, self._tallest_panel) - len(panel))
+            return panel + [PanelLine(Text())] * (min(height, self._tallest_panel) - len(panel))
         return panel
 
     def _read_ahead(self) -> None:

@@ -19,6 +19,7 @@ from logscope.tui.widgets.page import Viewer
 from logscope.wording import amount, counted
 
 _SIGNS = {"new": "+", "more": "↑", "shifted": "~", "less": "↓", "gone": "−"}
+_LEAST_REFERENCE = 20  # records; against fewer, nearly every message looks new
 
 
 class ComparePage(ListPage):
@@ -133,11 +134,13 @@ class ComparePage(ListPage):
 
         def work(_: ReportProgress) -> Comparison:
             if baseline is not None:
+                _require_enough(baseline.records, "The baseline")
                 return compare(log, ids, baseline)
             outside = np.ones(len(among), bool)
             outside[self._positions.start : self._positions.stop] = False
             if not outside.any():
                 raise LogscopeError("That is the whole log, so there is no rest to compare it with.")
+            _require_enough(int(outside.sum()), "The rest of the log")
             return compare(log, ids, Baseline.from_log(log, among.only(outside)))
 
         def failed(error: LogscopeError) -> None:
@@ -146,4 +149,12 @@ class ComparePage(ListPage):
 
         self.viewer.jobs.start(
             "page", work, lambda result: setattr(self, "_comparison", result), label="comparing", failed=failed
+        )
+
+
+def _require_enough(records: int, reference: str) -> None:
+    if records < _LEAST_REFERENCE:
+        raise LogscopeError(
+            f"{reference} has only {counted(records, 'record')}, too few to show what is usual. "
+            "Select less with v, or open the log with a longer --baseline."
         )

@@ -1,17 +1,14 @@
 """The page that counts the templates of the visible records, and shows the values in the chosen one's slots."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from rich.cells import cell_len
 from rich.text import Text
 
 from logscope.parsing.base.levels import Level
-from logscope.parsing.templates.table import SLOT
 from logscope.reports.printable import printable
 from logscope.store.events import event_level, event_template, split_event
 from logscope.store.fields import typed
@@ -19,6 +16,7 @@ from logscope.store.log import BATCH_RECORDS, Log
 from logscope.store.query.filters import event_filter
 from logscope.store.query.histogram import Axis, coordinates, sparkline
 from logscope.store.query.search import IdArray
+from logscope.store.slot_names import slot_names
 from logscope.tui.pages.base import LogCommands
 from logscope.tui.state.jobs import ReportProgress
 from logscope.tui.state.visible_records import records_of
@@ -141,8 +139,9 @@ class TemplatesPage(ListPage):
         first, last = (self.state.time_label(ends[row]) for ends in (self._counts.first, self._counts.last))
         lines = [self.section(f"Template {event_template(event)}, first seen {first}, last {last}", width)]
         lines += paragraph(text, width, self.palette.plain)[:2]
-        leads = [text[: slot.end()] for slot in re.finditer(rf"""(?:{SLOT})[)\]"']*""", text)]
-        lines += [self._draw_slot(each, leads[int(each.slot) - 1]) for each in self._slots.get(event, [])[: len(leads)]]
+        names = slot_names(self._log.templates.text(self._log.templates.header_of(event_template(event))))
+        slots = (each for each in self._slots.get(event, []) if int(each.slot) <= len(names))
+        lines += [self._draw_slot(each, names[int(each.slot) - 1]) for each in slots]
         return [*lines, *[Text()] * room][:room]
 
     def on_unmount(self) -> None:
@@ -207,10 +206,8 @@ class TemplatesPage(ListPage):
 
         self.viewer.jobs.start("slots", work, self._slots.update)
 
-    def _draw_slot(self, values: SlotValues, lead: str) -> Text:
-        """`lead` is the template's text up to the end of this slot."""
-        palette, words = self.palette, printable(lead).split()
-        label = " ".join(words[-2:]) if cell_len(" ".join(words[-2:])) <= _SLOT_WIDTH else words[-1]
+    def _draw_slot(self, values: SlotValues, name: str) -> Text:
+        palette, label = self.palette, printable(name)
         line = fit(Text(truncate_start(label, _SLOT_WIDTH).rjust(_SLOT_WIDTH + 1), palette.muted), _SLOT_WIDTH + 1)
         line = Text.assemble(line, " ")
         if values.numbers is not None:

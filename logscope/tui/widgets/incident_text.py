@@ -21,6 +21,8 @@ from logscope.wording import lasting
 _NAME_WIDTH = 12
 _INDENT = 5
 _URGENT = (KEY_LABELS, ("suspect", "perhaps", "or"), ("impact",), ("why", "also"), ("effect", "then"), ("ignored",))
+_LEAST_BAR = 0.02  # of the longer bar; a shorter one, or a smaller difference, does not show
+_AFTERTHOUGHT = re.compile(r'(?:, then |; |: perhaps )[^"]*$')
 _ROWS_BESIDE_CAUSE = 2  # for the suspect and the impact
 
 
@@ -42,13 +44,24 @@ def draw_headline(incident: Incident, state: ViewState, width: int, palette: Pal
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if state.log.has_time else f"line {incident.line:,}  ", palette.muted),
     )
-    title = incident.headline if chosen else gist(incident)
-    left.append(_shortened(title, state, width - left.cell_len), palette.strong if chosen else palette.soft)
+    title = _headline_within(incident, state, width - left.cell_len, chosen)
+    left.append(title, palette.strong if chosen else palette.soft)
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
     facts = ", ".join(filter(None, [lasting(seconds) if seconds >= 1 else "", outcome]))
     has_room = left.cell_len + len(facts) + 3 <= width
     return left_and_right(left, Text(f"  {facts} " if has_room else "", palette.muted), width)
+
+
+def _headline_within(incident: Incident, state: ViewState, width: int, chosen: bool) -> str:
+    """What follows the cause is dropped before the cause is cut. The chosen incident has its cause in a row below."""
+    title = incident.headline if chosen else gist(incident)
+    opening = incident.account and incident.account.opening
+    if cell_len(title) > width and opening and (not chosen or '"' in title):
+        title = split_cause(opening.text)[1] or opening.text
+    elif cell_len(title) > width:
+        title = _AFTERTHOUGHT.sub("", title)
+    return _shortened(title, state, width)
 
 
 def draw_rows(rows: Sequence[Row], state: ViewState, width: int, palette: Palette) -> list[list[Text]]:
@@ -66,7 +79,9 @@ def draw_rows(rows: Sequence[Row], state: ViewState, width: int, palette: Palett
     return drawn
 
 
-def draw_rows_within(rows: Sequence[Row], state: ViewState, width: int, height: int, palette: Palette) -> list[Text]:
+def draw_rows_within(
+    rows: Sequence[Row], state: ViewState, width: int, height: int, palette: Palette
+) -> list[tuple[Text, Row]]:
     """The cause is wrapped. The other rows get one line each, the most urgent first, and then what room is left."""
     order = sorted(range(len(rows)), key=lambda place: _urgency(rows, place))
     label_width, drawn = _label_width(rows), dict[int, list[Text]]()
@@ -80,7 +95,7 @@ def draw_rows_within(rows: Sequence[Row], state: ViewState, width: int, height: 
     for place, full in sorted(enumerate(draw_rows(rows, state, width, palette)), key=lambda each: order.index(each[0])):
         if place in drawn and sum(map(len, drawn.values())) - len(drawn[place]) + len(full) <= height:
             drawn[place] = full
-    return [line for place in sorted(drawn) for line in drawn[place]]
+    return [(line, rows[place]) for place in sorted(drawn) for line in drawn[place]]
 
 
 def _cut(row: Row, state: ViewState, width: int, most: int, palette: Palette) -> list[Text]:
@@ -154,12 +169,18 @@ def _shortened(sentence: str, state: ViewState, width: int) -> str:
     return abridged(sentence, width)
 
 
+def _bar_sizes(reason: Reason) -> tuple[float, float] | None:
+    """None where bars would add nothing to the sentence: one of them would be empty, or both as long."""
+    usual, seen = abs(reason.expected or 0), abs(reason.seen or 0)
+    peak = max(usual, seen)
+    return (usual / peak, seen / peak) if peak and _LEAST_BAR <= min(usual, seen) / peak <= 1 - _LEAST_BAR else None
+
+
 def _chart(reason: Reason, palette: Palette, *, wide: bool) -> Text:
     """Bars for the expected and the observed value, on the same scale."""
-    if reason.expected is None or reason.seen is None:
+    if (sizes := _bar_sizes(reason)) is None:
         return Text()
-    peak = max(abs(reason.expected), abs(reason.seen)) or 1
-    usual, seen = abs(reason.expected) / peak, abs(reason.seen) / peak
+    usual, seen = sizes
     if wide:
         return Text.assemble(" ", bar(usual, 5, palette.good, palette), " ", bar(seen, 5, palette.error, palette), " ")
     return Text.assemble(
@@ -168,6 +189,6 @@ def _chart(reason: Reason, palette: Palette, *, wide: bool) -> Text:
 
 
 def with_legend(heading: Text, incident: Incident, width: int, palette: Palette) -> Text:
-    if all(reason.expected is None or reason.seen is None for reason in incident.reasons) or width < 40:
+    if not any(map(_bar_sizes, incident.reasons)) or width < 40:
         return heading
     return heading[: width - 13] + Text.assemble((" usual ", palette.good), ("seen", palette.error))

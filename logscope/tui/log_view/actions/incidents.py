@@ -9,7 +9,7 @@ from rich.style import Style
 
 from logscope.analysis.findings import Incident, Report
 from logscope.errors import LogscopeError
-from logscope.reports.incidents.rows import gist
+from logscope.reports.incidents.rows import Row, account_rows, gist
 from logscope.reports.incidents.tail_events import Event, EventTracker
 from logscope.tui.log_view.actions.base import Actions
 from logscope.tui.log_view.actions.display import DisplayActions
@@ -36,6 +36,8 @@ class IncidentActions(Actions):
         self._events, self._has_marked = EventTracker(), False
         self._visited: int | None = None
         self._landed = False
+        self.listed: list[Row] = []
+        """The rows that the panel has room for."""
         self.next, self.previous = partial(self._step, 1), partial(self._step, -1)
         self.next_finding, self.previous_finding = partial(self._step_finding, 1), partial(self._step_finding, -1)
 
@@ -97,16 +99,19 @@ class IncidentActions(Actions):
         return self.state.incident
 
     def _step_finding(self, direction: int) -> None:
-        """Goes to the chosen incident's next or previous finding, in log order."""
-        here = self.record
-        by_record = {each.record: each for each in sorted(self._chosen().findings, key=lambda each: each.score)}
+        """Goes to the next or previous of the lines that the panel lists, in log order."""
+        here, incident = self.record, self._chosen()
+        by_record: dict[int, tuple[int | None, Row]] = {}
+        for row in self.listed or account_rows(incident):
+            if (place := _place_of(row, incident)) and place[0] in self.state.log.ids:
+                by_record.setdefault(place[0], (place[1], row))
         records = sorted(by_record)
         ahead = [record for record in records[::direction] if (record - here) * direction > 0]
         if not ahead:
             raise LogscopeError(f"This incident has no {'later' if direction > 0 else 'earlier'} finding.")
-        finding = by_record[ahead[0]]
-        self._go(finding.record, finding.line)
-        self.viewer.say(f"{records.index(finding.record) + 1} of {len(records)}, {finding.detector}: {finding.reason}")
+        line, row = by_record[ahead[0]]
+        self._go(ahead[0], line)
+        self.viewer.say(f"{records.index(ahead[0]) + 1} of {len(records)}: {row.label}")
 
     def _go(self, record: int, line: int | None) -> None:
         first_line = int(self.state.log.columns(np.array([record])).line[0])
@@ -117,3 +122,11 @@ class IncidentActions(Actions):
         chosen, incidents = self._chosen(), self.state.incidents
         index = incidents.index(chosen) + direction * (chosen.id == self._visited)
         self.visit(incidents[index % len(incidents)])
+
+
+def _place_of(row: Row, incident: Incident) -> tuple[int, int | None] | None:
+    """The record and the line that a row is about. A reason ends with its finding's own words."""
+    if row.at:
+        return None if row.label == "ignored" else (row.at.record, row.at.line)
+    told = (each for each in incident.findings if row.label == "why" and each.reason.rpartition(": ")[2] in row.text)
+    return next(((each.record, each.line) for each in told), None)
