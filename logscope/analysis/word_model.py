@@ -57,7 +57,15 @@ def word_scores(templates: Sequence[str]) -> NDArray[np.float32]:
 
 def alarm(template: str) -> Alarm:
     """How bad a template's words are. GRAVE tells of a crash, or of a resource that ran out."""
-    [scores] = _scores([template])
+    return alarms([template])[0]
+
+
+def alarms(templates: Sequence[str]) -> list[Alarm]:
+    """`alarm` for each. One run of the model on many templates is far quicker than one for each."""
+    return list(map(_alarm, templates, _scores(templates)))
+
+
+def _alarm(template: str, scores: list[float]) -> Alarm:
     if scores[_GRAVE] > _LIKELY:
         return Alarm.GRAVE
     # For trouble of any kind, the list of words is as precise as the model, which adds the failures that it lacks.

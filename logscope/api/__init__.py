@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from logscope.analysis.findings import Finding, Incident, Reason, Report, Suspect
     from logscope.analysis.ranking.changes import change_kind
     from logscope.analysis.services_detector import Services
-    from logscope.analysis.word_model import alarm, is_never_routine
+    from logscope.analysis.word_model import alarm, alarms, is_never_routine
     from logscope.api.reporter import Reporter
     from logscope.errors import LogscopeError
     from logscope.installation import install_command

@@ -16,6 +16,7 @@ from logscope.api import (
     Level,
     LogView,
     alarm,
+    alarms,
     change_kind,
     counted,
     event_level,
@@ -118,6 +119,7 @@ class Novelty(Signal):
             events = events[view.baseline.counts(view.log.templates, events) == 0]
         is_first = np.zeros(len(columns), bool)
         is_first[first_row[events]] = True
+        watched: list[tuple[int, str, float, int]] = []
         for index, rows in groups(self.elapsed.runs):
             stream = self._streams.setdefault(index, _Stream(started=int(times[rows[0]])))
             positions = np.flatnonzero(is_first[rows]) if len(events) else rows[:0]
@@ -136,14 +138,19 @@ class Novelty(Signal):
                     surprise = 1.0
                 request = is_request(text) or columns.flags[row] & Flag.SERVER_ERROR.value
                 if surprise and not request and (level > Level.INFO or not change_kind(text)):
-                    self._new_events[event] = _NewEvent(surprise, stream.started, self._join_alike(event, text))
-                    self._states[event] = _WATCHED
+                    watched.append((event, text, surprise, stream.started))
             stream.records += len(rows)
+        texts = [text for _, text, _, _ in watched]
+        texts += {head[0] for text in texts if (head := _HEAD.match(text))}
+        words = dict(zip(texts, alarms(texts), strict=True))
+        for event, text, surprise, started in watched:
+            self._new_events[event] = _NewEvent(surprise, started, self._join_alike(event, text, words))
+            self._states[event] = _WATCHED
 
-    def _join_alike(self, event: int, text: str) -> _Alike:
-        if event_level(event) > Level.INFO or not (head := _HEAD.match(text)) or alarm(head[0]):
+    def _join_alike(self, event: int, text: str, words: dict[str, Alarm]) -> _Alike:
+        if event_level(event) > Level.INFO or not (head := _HEAD.match(text)) or words[head[0]]:
             return _Alike()
-        alike, is_grave = self._by_head[head[0]], alarm(text) == Alarm.GRAVE
+        alike, is_grave = self._by_head[head[0]], words[text] == Alarm.GRAVE
         alike.events.append(event)
         alike.grave += is_grave
         if len(alike.events) == _FREE_TEXT_KINDS or (is_grave and alike.grave == _FREE_TEXT_KINDS):

@@ -17,6 +17,7 @@ from logscope.store.log import Log
 WINDOW_RECORDS = 40_000
 _STEP = WINDOW_RECORDS // 2  # windows overlap by half, so that each record is in the middle half of one
 _MAX_KEPT = 4  # earlier windows, for the strongest findings
+_MAX_SWEPT = 12  # windows that are held in case they have such a finding; each takes about 5 MB
 _REST_FACTOR = 10  # a tail rests this many times as long as a diagnosis took, unless a new finding waits for one
 _LONGEST_REST_SECONDS = 3
 _FREE_RECORDS = 500  # a window this small is quick enough to need no rest
@@ -31,6 +32,7 @@ class Diagnoser:
         self.latest: Diagnosis | None = None
         """Of the end of the log."""
         self._earlier: dict[int, Diagnosis] = {}  # by first id
+        self._swept: dict[int, Diagnosis] = {}  # the same, until `cover` has chosen among them
         self._lines_read = -1
         self._following = False
         self._ended = self._took = 0.0
@@ -63,7 +65,10 @@ class Diagnoser:
             own = range(max(start + _STEP // 2 if start else 0, since, self._log.ids.start), start + 3 * _STEP // 2)
             own = range(own.start, min(own.stop, stop))
             if own and (self._has_news(own) or has_trail(self._log, own, self._session)):
-                yield self._earlier.get(start) or self._diagnose(self._window(start)), own
+                diagnosis = self._diagnosis_from(start)
+                if len(self._swept) < _MAX_SWEPT:
+                    self._swept[start] = diagnosis
+                yield diagnosis, own
 
     def cover(self, records: Iterable[int]) -> None:
         """Diagnoses the windows around the first few of these records that lie before the latest window."""
@@ -73,8 +78,8 @@ class Diagnoser:
                 break
             if self._log.ids.start <= record < self.latest_from:
                 start = _window_start(record)
-                kept[start] = kept.get(start) or self._earlier.get(start) or self._diagnose(self._window(start))
-        self._earlier = kept or self._earlier
+                kept[start] = kept.get(start) or self._diagnosis_from(start)
+        self._earlier, self._swept = kept or self._earlier, {}
 
     def around(self, record: int) -> Diagnosis | None:
         return self.latest if record >= self.latest_from else self._earlier.get(_window_start(record))
@@ -85,8 +90,9 @@ class Diagnoser:
         start = self.latest.window.ids.start if self.latest else 0
         return start + (_STEP // 2 if start > self._log.ids.start else 0)
 
-    def _window(self, start: int) -> range:
-        return range(max(start, self._log.ids.start), min(start + WINDOW_RECORDS, self._log.ids.stop))
+    def _diagnosis_from(self, start: int) -> Diagnosis:
+        ids = range(max(start, self._log.ids.start), min(start + WINDOW_RECORDS, self._log.ids.stop))
+        return self._earlier.get(start) or self._swept.get(start) or self._diagnose(ids)
 
     def _has_news(self, ids: range) -> bool:
         """Whether some message of a death or a failed call is far more frequent here than in the stretch before."""

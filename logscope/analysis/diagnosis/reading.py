@@ -30,6 +30,7 @@ _SERVICE_FIELDS = (
 _ID_KEY = ascii_only(r"(?i:trace|request|req|correlation)[_. -]?(?i:id)\W{1,6}")
 _REQUEST_ID = _ID_KEY + ascii_only(r"[0-9A-Za-z][\w-]{5,}|\b00-[0-9a-f]{32}-[0-9a-f]{16}")  # or a W3C traceparent
 _PROBED_RECORDS = 200  # enough to tell whether a field or an id is in common use
+_GLANCED_RECORDS = 16  # for each stream; enough to meet a field that half of the records have
 _LEAST_SHARE_NAMED = 0.5
 _LEAST_SHARE_WITH_ID = 0.1
 _LEAST_SHARE_STAMPED = 0.02
@@ -209,9 +210,12 @@ def _writers(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
     streams = np.flatnonzero(np.bincount(columns.stream))
     writers = [writer_of(log.streams[stream]) for stream in streams.tolist()]
     writer = np.searchsorted(streams, columns.stream).astype(np.int64)
-    probed = spread_over(np.arange(len(columns)), _PROBED_RECORDS)
-    fields = log.field_texts(columns.ids[probed], None)
-    spelled = {name.lower(): name for name in fields.columns}
+    everyone = np.arange(len(columns))
+    if not (names := _service_fields(log, columns.ids[spread_over(everyone, _GLANCED_RECORDS * len(streams))])):
+        return writers, writer
+    probed = spread_over(everyone, _PROBED_RECORDS)
+    fields = log.field_texts(columns.ids[probed], names)
+    spelled = {name.lower(): name for name in names}
     for number, own in rows_by(writer[probed]).items():
         for name in (spelled[each] for each in _SERVICE_FIELDS.split() if each in spelled):
             values = fields[name].gather(own).drop_nulls()
@@ -219,12 +223,20 @@ def _writers(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
             if len(values) >= _LEAST_SHARE_NAMED * len(own) and values.n_unique() > (len(streams) > 1):
                 rows = np.flatnonzero(writer == number)
                 values = log.field_texts(columns.ids[rows], [name]).to_series().fill_null("")
-                if len(names := values.unique().sort()) <= _MAX_WRITERS:
+                if len(named := values.unique().sort()) <= _MAX_WRITERS:
                     writer[rows] = len(writers) + values.rank("dense").to_numpy().astype(np.int64) - 1
-                    writers += [_named_writer(each) if each else writers[number] for each in names]
+                    writers += [_named_writer(each) if each else writers[number] for each in named]
                 break
     used = np.flatnonzero(np.bincount(writer))
     return [writers[number] for number in used.tolist()], np.searchsorted(used, writer).astype(np.int64)
+
+
+def _service_fields(log: Log, records: Ints) -> list[str]:
+    """Those that some of these records have, as they spell them. Reading all fields would take far longer."""
+    names, records = _SERVICE_FIELDS.split(), spread_over(records, _PROBED_RECORDS)
+    written = log.texts(records).str.extract_many(names, ascii_case_insensitive=True, overlapping=True)
+    fields = log.field_texts(records, sorted({*names, *written.explode().drop_nulls().unique()}))
+    return [each.name for each in fields if each.count()]
 
 
 def _named_writer(value: str) -> Writer:
