@@ -81,7 +81,7 @@ def cli() -> None:
 def program() -> None:
     """`main` for a process that ends with it.
 
-    Python's shutdown aborts the process if a daemon thread, such as a detector's, then returns from onnxruntime or
+    Python's shutdown aborts the process if a daemon thread, such as a detector's, then leaves onnxruntime or
     polars. So if one is still running after the other exit handlers, the rest of the shutdown is skipped.
     """
     status = 2

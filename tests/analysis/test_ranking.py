@@ -236,3 +236,13 @@ def test_a_few_errors_that_the_baseline_lacks_are_an_incident(tmp_path):
     logs["stock"] += [(at, "ERROR price was left out") for at in (150.1, 150.2, 171.5, 171.6, 199.3)]
     [incident] = raised(write(tmp_path / "bad", **logs), baseline=baseline)
     assert ("price" in incident.title, incident.suspects[0].name) == (True, "stock")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_steady_error_is_routine_on_each_route_that_it_strikes(tmp_path, seed):
+    rng, lines = random.Random(seed), []
+    for second in range(900):
+        request = f"method=GET path=/{rng.choice(['cart', 'orders', 'stock', 'reports', 'users', 'vouchers'])}"
+        failed = f'ERROR request failed {request} status=502 error="upstream timed out"'
+        lines.append((second, failed if rng.random() < 0.04 else f"INFO request done {request} status=200"))
+    assert raised(write(tmp_path, web=lines)) == []

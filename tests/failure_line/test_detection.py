@@ -182,7 +182,7 @@ def test_a_service_is_left_to_the_signals_even_if_a_build_started_it(banner, bat
 
 
 def test_a_log_with_nothing_to_judge_does_not_load_onnxruntime(tmp_path):
-    (tmp_path / "app.log").write_text("\n".join(Clock().lines("INFO packed {n}", "INFO sent {n}", times=50)))
+    (tmp_path / "app.log").write_text("\n".join(Clock().lines("INFO packed {n}", times=100)))
     code = "import logscope, sys; logscope.scan('app.log'); print('onnxruntime' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
 

@@ -51,8 +51,7 @@ def test_sigterm_ends_a_tail_quietly_and_leaves_no_file():
 BUSY_PLUGIN = """
 import atexit, sys
 from logscope.api import hookimpl
-from logscope.api.models import open_model
-from logscope_onnx.runtime import Graph
+from logscope.api.models import Graph, open_model
 
 class Busy:
     name = "busy"

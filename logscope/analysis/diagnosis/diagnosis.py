@@ -14,7 +14,7 @@ from logscope.analysis.diagnosis.lives import Lives, lives_in
 from logscope.analysis.diagnosis.ranker import Ranker
 from logscope.analysis.diagnosis.requests import RequestChange, request_changes
 from logscope.analysis.diagnosis.window import Floats, Ints, Window
-from logscope.analysis.ranking.parameters import LEAST_REPEATS
+from logscope.analysis.ranking.parameters import LEAST_REPEATS, WORTH_SHOWING_SCORE
 
 # For two kinds of noise that the model has never seen: a mesh's proxy, which complains whenever anything is slow to
 # start, and an error that a log has lived with for long.
@@ -52,10 +52,11 @@ class Diagnosis:
         """The probability that it is part of a failure."""
         window = self.window
         from_sidecar = np.array([window.writers[window.writer[group.rows[0]]].is_sidecar for group in self.groups])
-        chronic = np.array([self.is_chronic(index) for index in range(len(self.groups))])
+        chronic = np.array([self.is_chronic(index) for index in range(len(self.groups))], np.bool_)
         logits = self.ranker.logits("trouble", self.evidence)
         logits += _UNTAUGHT_LOGIT * np.logical_or(from_sidecar, chronic)
-        return np.asarray(1 / (1 + np.exp(-logits)))
+        is_bearable = chronic & np.array([not seen.never_routine for seen in self.evidence], np.bool_)
+        return np.minimum(1 / (1 + np.exp(-logits)), np.where(is_bearable, WORTH_SHOWING_SCORE, 1))
 
     @cached_property
     def changes(self) -> list[RequestChange]:

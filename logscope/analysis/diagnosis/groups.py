@@ -1,7 +1,7 @@
 """Sorts a window's complaints into error groups: one process's lines of one template, in one stretch."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from logscope.analysis.diagnosis.lives import Lives
 from logscope.analysis.diagnosis.phrases import FailedCall
 from logscope.analysis.diagnosis.window import Floats, Ints, Window, rows_by
 from logscope.analysis.ranking.parameters import SECOND_US
+from logscope.parsing.templates.requests import route_and_class, without_route
 
 LONG_HISTORY_US = 600 * SECOND_US
 """The model learnt from shorter histories. After this long, what is new and what is chronic are plain to see."""
@@ -59,24 +60,41 @@ def error_groups(window: Window, lives: Lives) -> list[ErrorGroup]:
     traffic = {number: np.sort(turn[own[is_traffic[own]]]) for number, own in window.rows_of_writer.items()}
     sampled = np.zeros(len(window.ids), np.bool_)
     sampled[list(window.calls)] = True
-    groups = []
-    for kind in sorted(kinds, key=lambda own: (-window.level[own].max(), -len(own)))[:_MAX_KINDS]:
-        writer, template = int(window.writer[kind[0]]), int(window.template[kind[0]])
-        service, text = window.writers[writer].service, window.templates[template]
+
+    def grouped(unsorted: Ints, call: FailedCall | None, elsewhere: int) -> Iterator[ErrorGroup]:
+        own, writer = unsorted[np.argsort(turn[unsorted])], int(window.writer[unsorted[0]])
         clock = traffic[writer] if len(traffic[writer]) >= _LEAST_CLOCK_RECORDS else all_traffic
-        for call, unsorted in _by_callee(window, kind, kind[sampled[kind]]):
-            own = unsorted[np.argsort(turn[unsorted])]
-            places = np.searchsorted(clock, turn[own]) / max(len(clock), 1)
-            for part, began, first_seen in _stretches(window, own, places, len(clock)):
-                level, elsewhere = int(window.level[part].max()), len(own) - len(part) + int(window.outside[template])
-                groups.append(ErrorGroup(service, text, level, part, call, began, first_seen, elsewhere))
+        places = np.searchsorted(clock, turn[own]) / max(len(clock), 1)
+        for part, began, first_seen in _stretches(window, own, places, len(clock)):
+            service, text = window.writers[writer].service, window.templates[window.template[part[0]]]
+            level, others = int(window.level[part].max()), len(own) - len(part) + elsewhere
+            yield ErrorGroup(service, text, level, part, call, began, first_seen, others)
+
+    groups: list[ErrorGroup] = []
+    # A routine error is split among the routes that it strikes, and by chance comes late to some of them.
+    by_route: dict[Hashable, list[ErrorGroup]] = {}
+    for kind in sorted(kinds, key=lambda own: (-window.level[own].max(), -len(own)))[:_MAX_KINDS]:
+        for call, own in _by_callee(window, kind, kind[sampled[kind]]):
+            for group in grouped(own, call, int(window.outside[window.template[kind[0]]])):
+                if max(group.began, group.late) < _CLEAR_GAIN and all(route_and_class(group.template)):
+                    key = window.writer[kind[0]], group.level, without_route(group.template), _callee(call)
+                    by_route.setdefault(key, []).append(group)
+                else:
+                    groups.append(group)
+    for first, *rest in by_route.values():
+        joined = np.concatenate([each.rows for each in (first, *rest)])
+        groups += grouped(joined, first.call, sum(each.elsewhere for each in (first, *rest))) if rest else [first]
     return groups
+
+
+def _callee(call: FailedCall | None) -> Hashable:
+    return call and (call.failure, call.addresses[:1], call.server)
 
 
 def _by_callee(window: Window, rows: Ints, sampled: Ints) -> list[tuple[FailedCall | None, Ints]]:
     """A template hides the address, so its rows are split by that of the nearest sampled row before each."""
     calls = [window.calls[row] for row in sampled.tolist()]
-    keys = [call and (call.failure, call.addresses[:1], call.server) for call in calls]
+    keys = list(map(_callee, calls))
     if len(set(keys)) <= 1:
         return [(calls[0] if calls else None, rows)]
     first_alike = np.array([keys.index(key) for key in keys])
