@@ -85,11 +85,12 @@ def _on_line(log: Log, line: int) -> str:
 def _containing(log: Log, text: str) -> str:
     from logscope.parsing.templates.secrets import shareable_template
 
-    templates = log.templates.texts()
+    table = log.templates
+    templates = [each for n, each in enumerate(table.texts()) if table.is_statement(n) or table.is_free_text(n)]
     found = [each for each in templates if each == text] or [each for each in templates if text.lower() in each.lower()]
     if not found:
         raise LogscopeError(f"No template contains {text!r}. `logscope templates` lists them.")
-    found = list(dict.fromkeys(map(shareable_template, found)))
+    found = list(dict.fromkeys(shareable_template(each, table.originals) for each in found))
     if len(found) > 1:
         choices = "; ".join(repr(each[:80]) for each in found[:_SHOWN])
         raise LogscopeError(f"{len(found)} templates contain {text!r}. Give more of one: {choices}.")

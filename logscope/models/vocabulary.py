@@ -37,8 +37,8 @@ def log_events(log: Log, ids: Indexes) -> Indexes:
     return np.asarray(log.columns(range(first, int(ids.max()) + 1)).event[ids - first], np.int64)
 
 
-def storable(text: str) -> str:
-    return shareable_template(text).replace(MASK, WILDCARD)
+def storable(log: Log, template_id: int) -> str:
+    return shareable_template(log.templates.text(template_id), log.templates.originals).replace(MASK, WILDCARD)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -84,7 +84,7 @@ class Vocabulary:
         """The commonest events of these records."""
         counts = np.bincount(log_events(log, ids))
         commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_EVENTS)].tolist()
-        named = ((storable(log.templates.text(event_template(event))), event_level(event)) for event in commonest)
+        named = ((storable(log, event_template(event)), event_level(event)) for event in commonest)
         return cls(list(dict.fromkeys(named)))
 
     @classmethod
@@ -138,7 +138,7 @@ class Vocabulary:
             return Encoded(numbers, len(self))
         unseen, places = np.unique(events[numbers == UNKNOWN], return_inverse=True)
         numbers[numbers == UNKNOWN] = len(self) + places
-        named = [(storable(log.templates.text(event_template(event))), event_level(event)) for event in unseen.tolist()]
+        named = [(storable(log, event_template(event)), event_level(event)) for event in unseen.tolist()]
         return Encoded(numbers, len(self), self.word_table(named))
 
     def _number_parts(self, parts: Parts, ids: Indexes, numbers: Indexes) -> None:

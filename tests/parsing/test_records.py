@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+import logscope
 from logscope.config import load_settings
 from logscope.parsing.formats.folding import MAX_RECORD_LINES
 from logscope.pipeline import read_options
@@ -170,3 +171,14 @@ def test_a_split_container_line_that_outgrows_the_longest_line_goes_on_as_anothe
     messages = read_text("".join(parts)).messages().to_list()
 
     assert messages == ["part-a ok;part-b ok;", "part-c ok;part-d ok;"]
+
+
+def test_an_error_printed_past_the_logger_is_not_folded_into_a_calm_record(tmp_path):
+    lines = [f"{T} INFO shutting down", "httpd: Syntax error on line 4 of httpd.conf", f"{T} INFO query:", "select 1"]
+    (tmp_path / "a.log").write_text("\n".join(lines))
+    assert logscope.read(tmp_path / "a.log").to_frame()["level"].to_list() == ["info", "error", "info"]
+
+
+def test_a_bracketed_stamp_on_a_line_of_its_own_leaves_no_bracket(tmp_path):
+    (tmp_path / "a.log").write_text("[Mon Jan  4 10:00:00 2027]\nrule a:\n[Mon Jan  4 10:00:05 2027]\nrule b:\n")
+    assert "]" not in logscope.read(tmp_path / "a.log").to_frame()["message"].to_list()

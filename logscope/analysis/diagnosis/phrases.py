@@ -113,7 +113,7 @@ _ADDRESSES = [
 _NOT_THE_CALLEE = re.compile(
     r"\b(?:client|remote\w*|peer|from|referr?er|host(?=: \"))\W{1,5}[\w.:/\[\]-]*[\d/][\w.:/\[\]-]*"
     r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
-    r"|\b(?:see|visit|refer to|information(?: at)?|details at):? (?:also )?https?://\S+"
+    r"|\b(?:see|visit|refer to|information(?: at)?|(?:details|error) at):? (?:also )?https?://\S+"
     r"|(?<![\w/.-])[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+"
 )
 # The server comes after the status, the referrer and the user agent.

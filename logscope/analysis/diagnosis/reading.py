@@ -47,7 +47,7 @@ _QUIET_RECORDS = 3  # a service lists its settings once for each start
 def read_window(log: Log, ids: range, baseline: Baseline | None, session: str | None, totals: Ints) -> Window:
     """`totals` are the records of each template in the whole log."""
     columns = log.columns(ids)
-    writers, writer = _writers(log, columns)
+    writers, writer = writers_of(log, columns)
     template, level = columns.template.astype(np.int64), columns.event_level.astype(np.int64)
     present = np.flatnonzero(np.bincount(template))
     templates = {number: log.templates.text(number) for number in present.tolist()}
@@ -127,7 +127,7 @@ def _times(log: Log, columns: Columns) -> tuple[Ints, Flags]:
 
 def read_trail(log: Log, ids: range, session: str | None) -> Trail | None:
     """None unless the records come from several services and carry request ids."""
-    return _trail(log, ids, *_writers(log, log.columns(ids)), session) if ids else None
+    return _trail(log, ids, *writers_of(log, log.columns(ids)), session) if ids else None
 
 
 @keeping_regexes
@@ -138,7 +138,7 @@ def has_trail(log: Log, ids: range, session: str | None) -> bool:
         return False
     columns = log.columns(probed)
     by_name = {writer_of(log.streams[stream]).service for stream in np.unique(columns.stream).tolist()}
-    return len(by_name) > 1 or len({each.service for each in _writers(log, columns)[0]}) > 1
+    return len(by_name) > 1 or len({each.service for each in writers_of(log, columns)[0]}) > 1
 
 
 def _trail(log: Log, ids: range, writers: list[Writer], writer: Ints, session: str | None) -> Trail | None:
@@ -205,7 +205,7 @@ def _calls(log: Log, ids: range, rows: Ints) -> dict[int, FailedCall | None]:
     return calls
 
 
-def _writers(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
+def writers_of(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
     """One writer for each stream, or for each value of the field that tells a merged stream's services apart."""
     streams = np.flatnonzero(np.bincount(columns.stream))
     writers = [writer_of(log.streams[stream]) for stream in streams.tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.analysis.diagnosis.names import writer_of
-from logscope.analysis.diagnosis.reading import _writers
+from logscope.analysis.diagnosis.reading import writers_of
 from logscope.analysis.diagnosis.window import Ints, rows_by
 from logscope.store.columns import Columns
 from logscope.store.log import Log
@@ -48,7 +48,7 @@ class Services:
             parts = [by_record]
             for columns in log.column_batches(log.ids[len(by_record) :]):
                 progress((int(columns.ids[0]) - log.ids.start) / len(log))
-                writers, writer = _writers(log, columns)
+                writers, writer = writers_of(log, columns)
                 known = [numbers.setdefault(each.service, len(numbers)) for each in writers]
                 parts.append(np.array(known, np.int32)[writer])
             by_record, named = np.concatenate(parts), []
@@ -74,5 +74,5 @@ def services_of(log: Log, ids: Ints) -> list[str]:
     """The service of each of some records."""
     if not len(ids):
         return []
-    writers, writer = _writers(log, log.columns(ids))
+    writers, writer = writers_of(log, log.columns(ids))
     return list(np.array([each.service for each in writers], object)[writer])

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from logscope.parsing.exceptions.frames import Frame, Owner
-from logscope.parsing.exceptions.records import _in_lines
+from logscope.parsing.exceptions.records import in_lines
 from logscope.parsing.exceptions.traces import bare_lines, read_trace
 from logscope.store.log import Log
 
@@ -69,7 +69,7 @@ def _written_lines(log: Log, record: int) -> list[str]:
 def _header_and_trace(log: Log, record: int) -> tuple[list[str], list[str]]:
     """A structured record has its trace in a field, which may leave the exception itself to other fields."""
     ids, lines = np.array([record]), _written_lines(log, record)
-    values = (_in_lines(value or "") for row in log.field_texts(ids, None).rows() for value in row)
+    values = (in_lines(value or "") for row in log.field_texts(ids, None).rows() for value in row)
     if len(lines) > 1 or "\n" not in (trace := max(values, key=lambda value: value.count("\n"), default="")):
         return [], lines
     if not read_trace(trace := bare_lines(trace)):

@@ -116,7 +116,7 @@ def _template_recalls(
     novel = None if unknown is None else np.bincount(templates, unknown[chosen])
     return [
         TemplateRecall(
-            storable(log.templates.text(template)),
+            storable(log, template),
             int(records[template]),
             float(hits[template] / chances[template]),
             None if novel is None else bool(novel[template] < records[template]),

@@ -173,7 +173,7 @@ class WindowDetector(ModelDetector):
     def _explain(self, log: Log, windows: Windows, window_rows: WindowRows, row_index: int, window: int) -> Explanation:
         def name(member: int) -> str:
             template, level = split_event(int(log_events(log, windows.members[member : member + 1])[0]))
-            text = storable(log.templates.text(template))
+            text = storable(log, template)
             return f"{LEVEL_NAMES[level]}: {text}" if self._levels.get(text, set()) - {level} and level else text
 
         session = None if windows.keys is None else range(windows.starts[window], windows.stops[window])

@@ -58,7 +58,7 @@ def read_failures(heads: pl.Series, below: Sequence[str], messages: pl.Series, s
                 in_text = known[message, rest] = _in_text(head, rest, message)
             failure = failure if in_text is _NONE else in_text
         elif not failure.chain and "PHP Fatal error: " in message:  # a web server puts it all on one line
-            failure = Failure(read_trace(bare_lines(_in_lines(message))))
+            failure = Failure(read_trace(bare_lines(in_lines(message))))
         elif failure.cause and failure.cause in message:
             failure = Failure(failure.chain)
         failures.append(failure)
@@ -130,7 +130,7 @@ def _in_fields(heads: pl.Series, splitter: Splitter) -> Iterator[Failure]:
     return (next(found) if wanted else _NONE for wanted in has_field)
 
 
-def _in_lines(trace: str) -> str:
+def in_lines(trace: str) -> str:
     """A field's trace with its line breaks, where those were escaped or made spaces, or its lines were listed."""
     if trace.startswith("["):
         with suppress(ValueError, TypeError, RecursionError):
@@ -142,7 +142,7 @@ def _from_fields(trace: str, type_name: str, error: str, line_with_object: str) 
     error = "" if _NO_ERROR.fullmatch(error := bare_lines(error).strip()) else error
     chain = objects.read(line_with_object) if line_with_object else None
     if trace:
-        chain = read_trace(trace := bare_lines(_in_lines(trace)))
+        chain = read_trace(trace := bare_lines(in_lines(trace)))
         if not chain and (type_name or error):  # only frames, with the exception in other fields
             chain = read_trace(f"{type_name or 'Error'}: {error}\n{trace}")
     if not chain and type_name:

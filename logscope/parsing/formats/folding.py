@@ -115,6 +115,8 @@ class ContinuationTracker:
         text = (role == Role.BARE) | ((role == Role.LEVELLED) & (level >= Level.WARNING) & (level <= above[1:]))
         alone = alone | ((shapes["trace"] == Trace.PYTHON_START) & ~failing[1:])
         plain = text & ~shapes["indented"] & ~traced
+        # The same holds for what a program prints past its logger, such as `httpd: Syntax error on line 4`.
+        alone = alone | (plain & (shapes["trace"] == Trace.NONE) & (shapes["implied"] >= Level.ERROR) & ~failing[1:])
         stamps, plains = self._stamped + np.cumsum(role >= Role.HEADED), self._plain + np.cumsum(plain)
         self._stamped, self._plain = int(stamps[-1]), int(plains[-1])
         mostly_stamped = plains <= _FREE_PLAIN_LINES + _PLAIN_LINES_PER_STAMP * stamps

@@ -89,7 +89,7 @@ def _split_header(parts: pl.DataFrame) -> pl.DataFrame:
             "level",
             "body",
             message=pl.coalesce(
-                pl.when(header != message).then(message.str.strip_prefix(header)), message, _rest
+                pl.when((header != message) | (header == "]")).then(message.str.strip_prefix(header)), message, _rest
             ).str.strip_chars(),
         )
         .collect(engine="in-memory")

@@ -5,6 +5,7 @@ A field's type depends on all its values, so they are all read before the first 
 
 import polars as pl
 
+from logscope.parsing.base.quantities import NO_NUMBER
 from logscope.parsing.formats.json_logfmt import MAX_FIELDS
 from logscope.store.fields import typed
 from logscope.store.query.frame_spool import FrameSpool
@@ -58,7 +59,7 @@ class _Kind:
         self._examples: list[str] = []
 
     def observe(self, texts: pl.Series) -> None:
-        if pl.String() not in self._dtypes and (example := texts.filter(~texts.is_in(["", "-"])).first()) is not None:
+        if pl.String() not in self._dtypes and (example := texts.filter(~texts.is_in(NO_NUMBER)).first()) is not None:
             self._dtypes.add(typed(texts).dtype)
             self._examples.append(str(example))
 

@@ -22,7 +22,8 @@ _SELECTING_HINTS = (("C", "compare"), ("c", "copy"), ("s", "save"), ("a", "note"
 
 class LogPage(Page):
     HINTS = (
-        *(("?", "help"), ("q", "quit"), ("]", "incident"), ("/", "search"), ("&", "filter"), ("t", "templates")),
+        *(("?", "help"), ("q", "quit"), ("]", "incident"), ("@", "services"), ("/", "search"), ("&", "filter")),
+        *(("#", "errors"), ("B", "percentiles"), ("K", "the cause"), ("t", "templates")),
         *(("enter", "detail"), ("e", "error"), ("*", "follow id"), ("a", "note"), ("R", "report")),
     )
 
