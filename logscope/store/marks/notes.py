@@ -1,33 +1,37 @@
 """Marks and notes that outlive the viewer.
 
-Each mark is a file of its own. It names its records by file name, line, and a digest of their offset and text,
-so it survives growth, rotation and a move to another folder, and never lands on a different line.
+Each mark is a file of its own, which names its records by their anchors.
 
 Several viewers may be open on one log. Each change is made under a lock, against what is stored at that moment,
 and never drops a note that its author had not seen.
 """
 
-import hashlib
 import json
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from numpy.typing import NDArray
 
-from logscope.atomic_write import write_atomically
+from logscope.atomic_write import locked, write_atomically
 from logscope.errors import LogscopeError, Notice
 from logscope.store.file_lines import NumberedLines
 from logscope.store.log import Log
+from logscope.store.marks.anchors import (
+    UNREADABLE,
+    Anchor,
+    anchor_of,
+    digest_of,
+    find_anchors,
+    line_digest,
+    places_of,
+    read_anchor,
+    stored_folder,
+)
 
 VERSION = 1
 _NOTE_SEPARATOR = " | "
-_UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -39,27 +43,18 @@ class Mark:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class _Anchor:
-    """Its `repr` is hashed into the names of stored files, so neither the class nor a field can be renamed."""
-
-    place: str
-    line: int
-    digest: str
-
-
 def load_marks(log: Log, notices: list[Notice] | None = None, *, partly: bool = False) -> list[Mark]:
     """The marks whose records are in this log, in order. Files that cannot be read are named in `notices`.
 
     With `partly`, a range that runs off one end of the log is given as far as that end.
     """
-    places = [_place(log, source) for source in range(len(log.sources))]
+    places = places_of(log)
     marks: dict[tuple[int, int], str] = {}  # several that were stored on the lines of one record are now one
     for path in (path for place in {*places, *_file_places(log)} for path in sorted(_folder(place).glob("*.json"))):
         try:
             start, end, note = _read(path)
             first, last = _find(log, places, start), _find(log, places, end)
-            if first is not None and last is not None and {start, end} != {_anchor(log, first), _anchor(log, last)}:
+            if first is not None and last is not None and {start, end} != {anchor_of(log, first), anchor_of(log, last)}:
                 with suppress(OSError, LogscopeError):  # it is stored anew, so that editing and removing find it
                     note = save_mark(log, Mark(min(first, last), max(first, last), note), seen="").note
                     path.unlink()
@@ -71,7 +66,7 @@ def load_marks(log: Log, notices: list[Notice] | None = None, *, partly: bool = 
                 ends = min(first, last), max(first, last)
                 known = marks.get(ends, "")
                 marks[ends] = note if known in note else _merged(known, "", note)
-        except (*_UNREADABLE, LogscopeError) as error:
+        except (*UNREADABLE, LogscopeError) as error:
             if notices is not None:
                 notices.append(Notice(f"Skipped the mark in {path}: {error}."))
     return [Mark(*ends, note) for ends, note in sorted(marks.items())]
@@ -90,7 +85,7 @@ def save_mark(log: Log, mark: Mark, *, seen: str | None = None) -> Mark:
     """
     first, last = _anchors(log, mark)
     path = _path(first, last)
-    with _locked(path.parent):
+    with locked(path.parent):
         note = _merged(_stored_note(path) or "", seen, mark.note)
         stored = {"version": VERSION, "first": asdict(first), "last": asdict(last), "note": note}
         write_atomically(path, json.dumps(stored, indent=1).encode())
@@ -100,7 +95,7 @@ def save_mark(log: Log, mark: Mark, *, seen: str | None = None) -> Mark:
 def remove_mark(log: Log, mark: Mark) -> Mark | None:
     """Removes the mark, unless it has been given another note: then it stays, and is returned."""
     path = _path(*_anchors(log, mark))
-    with _locked(path.parent):
+    with locked(path.parent):
         if (note := _stored_note(path)) and note != mark.note:
             return replace(mark, note=note)
         try:
@@ -118,26 +113,11 @@ def _merged(stored: str, seen: str | None, written: str) -> str:
     return written if seen is None else stored + _NOTE_SEPARATOR + written
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Where a folder cannot be locked (Windows, some network mounts), only changes at the same instant can collide."""
-    with ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                descriptor = os.open(folder, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-
-
-def _read(path: Path) -> tuple[_Anchor, _Anchor, str]:
+def _read(path: Path) -> tuple[Anchor, Anchor, str]:
     stored = json.loads(path.read_bytes())
     if stored["version"] != VERSION:
         raise ValueError("it was written by a newer logscope")
-    return _Anchor(**stored["first"]), _Anchor(**stored["last"]), stored["note"].encode().decode()
+    return read_anchor(stored["first"]), read_anchor(stored["last"]), stored["note"].encode().decode()
 
 
 def _stored_note(path: Path) -> str | None:
@@ -146,71 +126,36 @@ def _stored_note(path: Path) -> str | None:
         return _read(path)[2]
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise LogscopeError(f"Cannot read the mark in {path}: {error}. Move that file away.") from error
 
 
-def _anchors(log: Log, mark: Mark) -> tuple[_Anchor, _Anchor]:
-    return _anchor(log, mark.first), _anchor(log, mark.last)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
-
-
-def _place(log: Log, source: int) -> str:
-    return _digest(Path(log.sources[source].stream).name)
+def _anchors(log: Log, mark: Mark) -> tuple[Anchor, Anchor]:
+    return anchor_of(log, mark.first), anchor_of(log, mark.last)
 
 
 def _file_places(log: Log) -> list[str]:
     """By source. The first release named the file where a source is now one pod or service in that file."""
-    return [_digest(Path(info.handle.stream).name) for info in log.sources]
+    return [digest_of(Path(info.handle.stream).name) for info in log.sources]
 
 
 def _folder(place: str) -> Path:
-    return platformdirs.user_data_path("logscope") / "notes" / place
+    return stored_folder("notes") / place
 
 
-def _path(first: _Anchor, last: _Anchor) -> Path:
-    return _folder(first.place) / f"{first.line}-{_digest(repr((first, last)))}.json"
+def _path(first: Anchor, last: Anchor) -> Path:
+    """Editing a mark finds its file by this name, so the spelling that is hashed can never change."""
+    ends = (f"_Anchor(place={each.place!r}, line={each.line}, digest={each.digest!r})" for each in (first, last))
+    name = digest_of(f"({', '.join(ends)})")
+    return _folder(first.place) / f"{first.line}-{name}.json"
 
 
-def _anchor(log: Log, record: int) -> _Anchor:
-    ids = np.array([record])
-    columns = log.columns(ids)
-    text = log.texts(ids)[0]
-    if record not in log.ids:
-        raise LogscopeError("That record has aged out of the log.")
-    digest = _line_digest(_offsets_in_file(log, ids)[0], text)
-    return _Anchor(_place(log, int(columns.source[0])), int(columns.line[0]), digest)
+def _find(log: Log, places: list[str], anchor: Anchor) -> int | None:
+    record = find_anchors(log, [anchor]).get(anchor)
+    return _find_around(log, places, anchor) if record is None else record
 
 
-def _offsets_in_file(log: Log, ids: NDArray[np.int64]) -> list[int]:
-    columns = log.columns(ids)
-    offsets = columns.offset.copy()
-    for source in np.unique(columns.source).tolist():
-        own = columns.source == source
-        offsets[own] = log.sources[source].text.source_offsets(offsets[own])
-    return list(offsets.tolist())
-
-
-def _line_digest(offset: int, text: str) -> str:
-    first_line = text.partition("\n")[0]  # the rest may still be growing
-    return _digest(f"{offset} {first_line.rstrip()}")
-
-
-def _find(log: Log, places: list[str], anchor: _Anchor) -> int | None:
-    columns = log.columns(log.ids)
-    on_line = log.columns(columns.ids[columns.line == anchor.line])  # many, in a JSON document on one line
-    candidates = on_line.ids[(np.array(places) == anchor.place)[on_line.source]]
-    for ids, texts in log.text_batches(candidates):
-        for record, offset, text in zip(ids.tolist(), _offsets_in_file(log, ids), texts, strict=True):
-            if _line_digest(offset, text) == anchor.digest:
-                return int(record)
-    return _find_around(log, places, anchor)
-
-
-def _find_around(log: Log, places: list[str], anchor: _Anchor) -> int | None:
+def _find_around(log: Log, places: list[str], anchor: Anchor) -> int | None:
     """The record that holds a line which the first release read as a record: of a trace, say, or of a JSON document."""
     columns = log.columns()
     in_place = (np.array(places) == anchor.place) | (np.array(_file_places(log)) == anchor.place)
@@ -234,12 +179,12 @@ def _find_around(log: Log, places: list[str], anchor: _Anchor) -> int | None:
             found = int(own.offset[0]) + len(text) - len(rest), rest.decode(errors="replace")
         else:
             continue
-        if found and _line_digest(*found) == anchor.digest:
+        if found and line_digest(*found) == anchor.digest:
             return int(record[0])
     return None
 
 
-def _lines_in(log: Log, places: list[str], anchor: _Anchor) -> NDArray[np.uint32]:
+def _lines_in(log: Log, places: list[str], anchor: Anchor) -> NDArray[np.uint32]:
     """The lines held of the anchor's file."""
     columns = log.columns()
     lines: NDArray[np.uint32] = columns.line[(np.array(places) == anchor.place)[columns.source]]
