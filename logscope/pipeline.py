@@ -222,6 +222,21 @@ def investigate(log: Log, settings: Settings, wall_clock: Callable[[], float] = 
     )
 
 
+def report_on(log: Log, settings: Settings, investigation: Investigation | None = None) -> Report:
+    """The incidents of a whole log, with the user's conclusions, that pass the filters."""
+    from logscope.store.marks.decisions import Decisions
+
+    report = (investigation or investigate(log, settings)).update()
+    decisions = Decisions(log)
+    if settings.conclusions:
+        decisions.load()
+    if decisions.all:
+        from logscope.analysis.conclusions.concluder import Concluder
+
+        report = Concluder(log).applied(report, decisions.all)
+    return filter_incidents(log, replace(report, notices=(*report.notices, *decisions.notices)), settings)
+
+
 def filter_incidents(log: Log, report: Report, settings: Settings, *, following: bool = False) -> Report:
     """Keeps the incidents that have a finding on a record that passes the filters. Detectors see every record."""
     if not settings.filter:
@@ -251,8 +266,7 @@ def scan(*paths: Path, **options: Any) -> Report:
     """Ranks what went wrong. Options are the commands' own, such as `baseline="good.log"`."""
     settings = load_settings(**options)
     with closing(open_log(paths, settings)) as loader:
-        log = _load(loader)
-        return filter_incidents(log, investigate(log, settings).update(), settings)
+        return report_on(_load(loader), settings)
 
 
 def _load(loader: Loader) -> Log:

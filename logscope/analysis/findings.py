@@ -3,12 +3,16 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from logscope.analysis.account import Account, Routine
 from logscope.errors import Notice, standing
 
+if TYPE_CHECKING:
+    from logscope.store.marks.decisions import Decision
+
 Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _LIKELY = 0.6  # clearly more probable than all the other suspects together
 
 
@@ -109,6 +113,22 @@ class Incident:
     """Likeliest first. A build log has none, nor has the log of one service that blames no other."""
     account: Account | None = None
     """Only the first incidents of a report have one, and those of a build log have none."""
+    decisions: tuple["Decision", ...] = ()
+    """What the user has concluded about it, oldest first. A dismissal on a listed incident has lapsed."""
+
+    @property
+    def by_user(self) -> tuple[str, ...]:
+        """The kinds of its `decisions`: `cause`, `suspect`, `title`, `split`, `merge` and `dismissal`."""
+        return tuple(dict.fromkeys(each.kind for each in self.decisions))
+
+    @property
+    def dismissal_reason(self) -> str:
+        return next((each.text for each in reversed(self.decisions) if each.kind == "dismissal"), "")
+
+    @property
+    def is_concluded(self) -> bool:
+        """Whether the user has said what happened."""
+        return not {"cause", "suspect", "title"}.isdisjoint(self.by_user)
 
     @property
     def headline(self) -> str:
@@ -124,6 +144,8 @@ class Report:
     """The errors and warnings that were ignored. Of a long log, only those near its end."""
     learning: bool = False
     """A tail has yet to see enough of the log to know which errors are routine."""
+    dismissed: tuple[Incident, ...] = ()
+    """Those that the user has dismissed, which are not among `incidents`."""
 
     @property
     def complete(self) -> bool:

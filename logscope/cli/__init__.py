@@ -25,6 +25,7 @@ COMMANDS = {
     "diff": "Show what changed between two logs.",
     "baseline": "Save a profile of what normal looks like.",
     "expect": "Mark messages as expected.",
+    "conclusions": "List, undo or export what you concluded.",
     "fleet": "Find the hosts or runs that are unlike the rest.",
     "train": "Train a model on your logs.",
     "models": "List models and training methods.",

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
-from logscope.cli.options import ANALYSIS, READING, Command, finish, paths_argument, read_log, with_settings
+from logscope.cli.options import ANALYSIS, READING, Command, finish, paths_argument, read_log, warn, with_settings
 from logscope.cli.output import format_for, output_option, refuse_to_overwrite, text_width, wants_colour, write_text
 from logscope.config import Settings
 from logscope.reports.incidents import FORMATS
 
 if TYPE_CHECKING:
-    from logscope.api import Report
+    from logscope.api import Incident
 
 SEVERITIES = ("low", "medium", "high")
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
@@ -41,6 +43,7 @@ verbose_option = click.option("-v", "--verbose", is_flag=True, help="In text, al
 )
 @click.option("--top", type=click.IntRange(min=0), metavar="N", help="List this many incidents; 0 for all.")
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with status 1 on an incident this severe.")
+@click.option("--no-conclusions", is_flag=True, help="Ignore what you concluded or dismissed in the viewer.")
 @output_option
 @mask_option
 @verbose_option
@@ -52,12 +55,14 @@ def command(
     format: str | None,
     top: int | None,
     fail_on: str | None,
+    no_conclusions: bool,
     output: str | None,
     no_mask: bool,
     verbose: bool,
     timings: bool,
 ) -> None:
     """Print what went wrong, worst first: suspect, cause, effect and impact."""
+    settings = replace(settings, conclusions=not no_conclusions)
     scan(paths, settings, format, top, fail_on, output, not no_mask, timings, verbose)
 
 
@@ -72,7 +77,7 @@ def scan(
     timings: bool = False,
     verbose: bool = False,
 ) -> None:
-    from logscope.pipeline import filter_incidents, investigate
+    from logscope.pipeline import investigate, report_on
     from logscope.reports.render import find_reporter, render_report
     from logscope.store.marks import load_marks
 
@@ -85,7 +90,7 @@ def scan(
     costs = {"(reading)": time.perf_counter() - started}
     marks = load_marks(log, log.notices, partly=bool(settings.since or settings.until))
     investigation = investigate(log, settings)
-    report = filter_incidents(log, investigation.update(), settings)
+    report = report_on(log, settings, investigation)
     width, colour = text_width(output), wants_colour(output)
     text = render_report(
         reporter, log, report, notes=marks, mask=mask, top=top, width=width, colour=colour, verbose=verbose
@@ -93,12 +98,15 @@ def scan(
     write_text(text, output)
     if timings:
         _show_timings(costs | investigation.runner.timings, time.perf_counter() - started)
-    finish(report.notices, failed=_reaches(report, fail_on), must_be_complete=fail_on is not None)
+    failed = _reaches(report.incidents, fail_on)
+    if not failed and _reaches(report.dismissed, fail_on):
+        warn("--fail-on passes only because of what you dismissed. --no-conclusions counts that too.")
+    finish(report.notices, failed=failed, must_be_complete=fail_on is not None)
 
 
-def _reaches(report: Report, severity: str | None) -> bool:
+def _reaches(incidents: Sequence[Incident], severity: str | None) -> bool:
     failing = SEVERITIES[SEVERITIES.index(severity) :] if severity else ()
-    return any(incident.severity in failing for incident in report.incidents)
+    return any(incident.severity in failing for incident in incidents)
 
 
 def _show_timings(seconds: dict[str, float], total: float) -> None:

@@ -48,6 +48,7 @@ def shareable_incident(incident: Incident, mask: bool, log: Log | None = None) -
             replace(each, name=texts.flat(each.name), reason=texts.flat(each.reason)) for each in incident.suspects
         ),
         account=incident.account and texts.account(incident.account),
+        decisions=tuple(replace(each, text=texts.flat(each.text)) for each in incident.decisions),
     )
 
 
@@ -57,6 +58,7 @@ def shareable_report(report: Report, mask: bool, log: Log | None = None) -> Repo
     return replace(
         report,
         incidents=tuple(shareable_incident(incident, mask, log) for incident in report.incidents),
+        dismissed=tuple(shareable_incident(incident, mask, log) for incident in report.dismissed),
         notices=tuple(replace(notice, text=shareable(notice.text, mask)) for notice in report.notices),
         routine=routine and texts.routine(routine),
     )

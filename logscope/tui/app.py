@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -22,7 +23,9 @@ from logscope.config import Settings
 from logscope.errors import LogscopeError
 from logscope.store.query.filters import parse_filter
 from logscope.tui.keys import KEYS
+from logscope.tui.log_view.actions.resume import SAVE_SECONDS
 from logscope.tui.log_view.page import LogPage
+from logscope.tui.state.highlights import named_pattern
 from logscope.tui.state.jobs import TYPE_AHEAD_SECONDS, Jobs
 from logscope.tui.state.view_state import DisplayOptions, ViewState
 from logscope.tui.state.visible_records import VisibleRecords
@@ -54,11 +57,14 @@ class ViewerApp(App[str]):
         self._worker = worker
         snapshot = worker.latest
         filters = tuple(map(parse_filter, settings.filter))
+        highlights = tuple(starmap(named_pattern, settings.highlights.items()))
         visible = VisibleRecords(snapshot.log, range(0) if filters else snapshot.ids)
         self.state = ViewState(
             snapshot,
             visible,
-            DisplayOptions(snapshot.log.timezone),
+            DisplayOptions(snapshot.log.timezone, highlights=highlights),
+            settings,
+            worker.change_decisions,
             filters,
             live=worker.live,
             tail=tail,
@@ -112,7 +118,10 @@ class ViewerApp(App[str]):
 
     def leave(self) -> None:
         """Quits as soon as any file that is being written is complete."""
-        self.jobs.when_free("export", self.exit)
+        if writing := next(filter(self.jobs.is_running, ("export", "conclusion", "config", "save view")), None):
+            self.jobs.when_free(writing, self.leave)
+        else:
+            self.exit()
 
     def bell(self) -> None:
         """Textual rings the bell while it handles an uncaught exception, and has no other public hook for one.
@@ -138,10 +147,12 @@ class ViewerApp(App[str]):
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # the screen is blank after `fg`
         self.log_page.groups.filters.refresh()
         self._worker.start(lambda: self.post_message(self.Changed()))
+        self.set_interval(SAVE_SECONDS, self.log_page.groups.resume.save_soon)
         if not self.is_headless:
             resume_only_on_a_terminal()
 
     def on_unmount(self) -> None:
+        self.log_page.groups.resume.save_now()
         self.jobs.cancel_all()
 
     def on_viewer_app_changed(self) -> None:

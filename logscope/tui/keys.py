@@ -36,6 +36,10 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("I", "display.toggle_panel", "Hide or show their panel"),
         Key("x", "incidents.toggle_expected", "Mark this template as expected"),
     ),
+    "Your conclusion": (
+        Key("K", "conclusion.toggle_cause", "Mark this line as the cause"),
+        Key("A", "conclusion.open", "Retitle, split, merge, dismiss"),
+    ),
     "Look closer": (
         Key("enter p", "pages.detail", "Fields, JSON, the whole trace"),
         Key("o tab", "display.toggle_open", "Open a trace or folded repeats"),
@@ -66,6 +70,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("-", "filters.less_context", "Less context"),
         Key("backspace", "filters.undo", "Undo the last filter"),
         Key("ctrl+f", "filters.toggle", "Full log, and back"),
+        Key("H", "named.open", "Named filters and highlights"),
     ),
     "Ask": (
         Key("%", "questions.values", "A field's top values"),
@@ -95,6 +100,7 @@ SECTIONS: dict[str, tuple[Key, ...]] = {
         Key("l right", "navigation.right", "Right"),
         Key("F", "navigation.follow", "Follow the end"),
         Key("`", "navigation.back", "Back from the last jump"),
+        Key(",", "resume.resume", "Back to where you left"),
     ),
     "Timeline": (
         Key("z", "timeline.zoom_in", "Zoom in, or to the selection"),

@@ -12,7 +12,7 @@ from logscope.analysis.findings import Incident, Report
 from logscope.parsing.time.zones import to_datetime, zone_named
 from logscope.redaction import mask_secrets
 from logscope.reports.context_secrets import NEARBY_RECORDS
-from logscope.reports.incidents.rows import Row, account_rows, detail_rows, routine_rows
+from logscope.reports.incidents.rows import Row, account_rows, detail_rows, dismissed_rows, routine_rows
 from logscope.reports.sanitize import CONTEXT_LINES, shareable, shareable_incident, shareable_lines, shareable_report
 from logscope.store.log import Log, Record
 from logscope.store.query.histogram import Timeline
@@ -122,8 +122,9 @@ class ReportContent:
 
     @cached_property
     def routine(self) -> list[PlacedRow]:
-        """Only for a log without a failure. Otherwise each incident says what it ignored."""
-        return _placed(self.log, routine_rows(self.report.routine if self.is_calm else None))
+        """What the user dismissed, and what was ignored in a log with no failure. A failure says what it ignored."""
+        ignored = routine_rows(self.report.routine if self.is_calm else None)
+        return _placed(self.log, [*dismissed_rows(self.report.dismissed), *ignored])
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -150,6 +151,15 @@ class ReportContent:
 
     @property
     def verdict(self) -> str:
+        dismissed = len(self.report.dismissed)
+        if dismissed and not self.severities:
+            return f"No incidents, apart from {dismissed:,} that you dismissed."
+        is_concluded = any(each.is_concluded for each in self.report.incidents)
+        yours = ["Your conclusion comes first."] * is_concluded + [f"You dismissed {dismissed:,}."] * bool(dismissed)
+        return " ".join([self._tally, *yours])
+
+    @property
+    def _tally(self) -> str:
         if not self.report.records:
             return "There are no records to look at."
         if not self.severities:

@@ -19,6 +19,7 @@ def render(content: ReportContent) -> str:
         "complete": content.report.complete,
         "sources": content.sources,
         "incidents": [incident_data(incident) for incident in content.report.incidents],
+        "dismissed": [_dismissed_data(incident) for incident in content.report.dismissed],
         "ignored": _routine_data(content.report.routine),
         "omitted": content.omitted,
         "notes": [{"place": note.place, "text": note.text, "lines": note.lines} for note in content.notes],
@@ -46,7 +47,14 @@ def incident_data(incident: Incident) -> dict[str, Any]:
         "context": incident.context,
         "recovered": incident.recovered,
         "account": incident.account and _account_data(incident.account),
+        "by_user": list(incident.by_user),
     }
+
+
+def _dismissed_data(incident: Incident) -> dict[str, Any]:
+    data = incident_data(incident)
+    kept = {key: data[key] for key in ("severity", "source", "line", "start", "end")}
+    return {"headline": incident.headline, **kept, "reason": incident.dismissal_reason}
 
 
 def _account_data(account: Account) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """An incident as labelled rows, which the reports and the viewer each lay out in their own way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logscope.analysis.account import Routine, Statement
 from logscope.analysis.findings import Incident, Suspect
 from logscope.wording import clipped, counted, percent
 
-KEY_LABELS = ("cause", "first sign", "line")
+KEY_LABELS = ("cause", "your cause", "first sign", "line")
 """The rows that are worth their whole length."""
 _MAX_EFFECTS = _MAX_ROUTES = 2
 _EXAMPLE_CHARACTERS = 44
@@ -24,7 +25,32 @@ class Row:
 
 
 def account_rows(incident: Incident) -> list[Row]:
-    """Suspect, cause, effect, impact and what was ignored. An incident with no account has its main reasons instead."""
+    """Suspect, cause, effect, impact and what was ignored, after a row that says which parts are the user's."""
+    return [*_your_rows(incident), *_told_rows(incident)]
+
+
+def dismissed_rows(incidents: Sequence[Incident]) -> list[Row]:
+    rows = []
+    for incident in incidents:
+        reason = incident.dismissal_reason
+        at = Statement("", incident.record, incident.source, incident.line, incident.start)
+        by = f"by you: {reason}" if reason else "by you"
+        rows.append(Row("dismissed", f"{incident.headline} ({incident.severity}), {by}", at))
+    return rows
+
+
+def _your_rows(incident: Incident) -> list[Row]:
+    kinds = incident.by_user
+    parts = [f"the {kind}" for kind in ("title", "cause", "suspect", "split", "merge") if kind in kinds]
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    rows = [Row("yours", f"{listed}; the rest is logscope's")] if parts else []
+    if "dismissal" in kinds and incident.rank:
+        rows.append(Row("back", "you dismissed it, but it has since lasted longer, spread or got worse"))
+    return rows
+
+
+def _told_rows(incident: Incident) -> list[Row]:
+    """An incident with no account has its main reasons instead."""
     account = incident.account
     before = [Row("before", incident.context)] if incident.context else []
     if account is None:
@@ -32,7 +58,8 @@ def account_rows(incident: Incident) -> list[Row]:
         return [*_suspect_rows(incident.suspects, [each.reason for each in incident.suspects]), *reasons, *before]
     is_minor = incident.severity == "low"
     rows = _suspect_rows(incident.suspects, list(account.grounds))
-    rows += _quoted("cause", account.cause) + _quoted("line" if is_minor else "first sign", account.sign)
+    rows += _quoted("your cause" if "cause" in incident.by_user else "cause", account.cause)
+    rows += _quoted("line" if is_minor else "first sign", account.sign)
     for effect in account.effects[:_MAX_EFFECTS]:
         rows += _quoted("effect" if account.cause else "then", effect)
     rows += [Row("impact", each.text, each) for each in account.impact[:_MAX_ROUTES]]

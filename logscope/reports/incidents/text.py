@@ -28,7 +28,7 @@ def render(content: ReportContent) -> str:
     if rows := chart(content, width):
         lines += ["", *rows]
     is_good = content.is_calm and content.report.records
-    lines += ["", style(content.verdict, bold=True, fg="green" if is_good else None)]
+    lines += ["", *(style(row, bold=True, fg="green" if is_good else None) for row in wrap(content.verdict, width))]
     lines += draw_rows(content.routine, width, None)
     for entry in content.entries:
         lines += ["", *incident_block(entry, f"{entry.incident.rank}.", width, verbose=content.verbose)]

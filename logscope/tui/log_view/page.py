@@ -71,7 +71,7 @@ class LogPage(Page):
         return [header, *chart, *axis, *bars, *log, *(line.text for line in panel)]
 
     def hints(self) -> tuple[tuple[str, str], ...]:
-        return _SELECTING_HINTS if self.state.selection else self.HINTS
+        return _SELECTING_HINTS if self.state.selection else (*self.groups.hints(), *self.HINTS)
 
     def draw_status(self) -> Text:
         if waiting := self.viewer.jobs.status:

@@ -1,9 +1,11 @@
 """How one line of a record looks: its compact header, its coloured message, and where it wraps."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
 from textual.cache import LRUCache
 
@@ -14,11 +16,13 @@ from logscope.tui.state.record_cache import LONGEST_LINE, CacheEntry, RecordCach
 from logscope.tui.state.view_state import ViewState
 from logscope.tui.state.visible_records import VisibleRecords
 from logscope.tui.widgets.drawing import LEVEL_LABELS, fit, short_names, truncate_start, wrapped
+from logscope.tui.widgets.highlighting import highlight_style
 from logscope.tui.widgets.palette import Palette
 from logscope.tuning import KEY_SWITCH_SECONDS, switch_interval
 
 GUTTER = 3
 _NEIGHBOURS_READ = 60
+_NEIGHBOURS_LIT = 30
 _MOST_SEARCHED_LINES = 20_000
 _WIDE_SCREEN = 120  # from this width, rows show milliseconds, days and longer source names
 _WIDEST_CELL = 24
@@ -43,7 +47,8 @@ class RowLayout:
         self.shows_days = width >= _WIDE_SCREEN and state.spans_days
         self._seconds_end = len("Jan 01 " * self.shows_days + "00:00:00")
         self._clock_width = self._seconds_end + 4 * bool(width >= _WIDE_SCREEN and (stated.time % 1_000_000).any())
-        self._lead_line = _lead_line(state)
+        self._lead_line, self._causes = _lead_line(state), _causes(state)
+        self._highlighted: LRUCache[str, list[tuple[Style, Spans]]] = LRUCache(1000)
         self._shows_level = log.has_time or bool(
             (stated.level[stated.flags & Flag.INFERRED_LEVEL.value == 0] > 0).any()
         )
@@ -98,7 +103,7 @@ class RowLayout:
         entry = self.entry(record)
         key = (entry, line, self.wraps(record, line))
         if key not in self._parts:
-            text = self._body(entry, line)
+            text = self._body(record, entry, line)
             parts = wrapped(text, self.body_width) if self.wraps(record, line) else [text]
             if not self._state.display.wrap and len(parts) > _LEAD_LINE_ROWS:
                 parts[_LEAD_LINE_ROWS - 1 :] = [Text().join(parts[_LEAD_LINE_ROWS - 1 :])]
@@ -129,6 +134,8 @@ class RowLayout:
         label = LEVEL_LABELS[entry.level]
         level = Text(label.lower() if entry.flags & Flag.INFERRED_LEVEL else label)
         level.stylize(palette.level(entry.level) if entry.level > Level.INFO else palette.muted)
+        if (self._state.log.sources[entry.source].name, entry.line) in self._causes:
+            level = Text.assemble(("CAUSE", palette.mark + Style(reverse=True)))
         return self._join_header(
             self._stamp(entry), source, level, [Text(cell, palette.accent) for cell in entry.cells]
         )
@@ -136,7 +143,7 @@ class RowLayout:
     def _layout_inputs(self, palette: Palette, width: int) -> object:
         state, log = self._state, self._state.log
         about_log = (log.identity, log.has_time, state.spans_days, len(log.streams), len(log).bit_length())
-        return (palette, width, state.display, _lead_line(state), *about_log)
+        return (palette, width, state.display, _lead_line(state), _causes(state), *about_log)
 
     def _stamp(self, entry: CacheEntry) -> Text:
         if not self._state.log.has_time:
@@ -169,7 +176,7 @@ class RowLayout:
         in_compact, in_raw = entry.matches[1:] if display.pattern else ((), ())
         return (entry.first, in_raw) if display.raw or (in_raw and not in_compact) else (entry.compact, in_compact)
 
-    def _body(self, entry: CacheEntry, line: int) -> Text:
+    def _body(self, record: int, entry: CacheEntry, line: int) -> Text:
         palette, (plain, matches) = self._palette, self._plain(entry, line)
         base = palette.level(entry.level)
         text = Text.assemble((plain, palette.soft if line else base))
@@ -181,9 +188,34 @@ class RowLayout:
             slot = palette.strong + base if entry.level > Level.INFO else palette.accent
             for begin, end in _slot_spans(entry.template, message):
                 text.stylize(slot, start + begin, start + end)
-        for begin, end in matches:
-            text.stylize(palette.match, begin, end)
+        for style, spans in [*self._highlights(record, line, plain), (palette.match, matches)]:
+            for begin, end in spans:
+                text.stylize(style, begin, end)
         return text
+
+    def _highlights(self, record: int, line: int, plain: str) -> list[tuple[Style, Spans]]:
+        """A call of the regex engine costs the same for one line as for a screen, so it takes the neighbours too."""
+        display = self._state.display
+        if display.highlights and plain not in self._highlighted:
+            if line:
+                lines = self.entry(record).raw_lines[max(line - _NEIGHBOURS_LIT, 1) : line + _NEIGHBOURS_LIT]
+                near = list(map(clipped, lines))
+            else:
+                entries = filter(None, map(self.cache.get, self.visible.around(record, _NEIGHBOURS_LIT).tolist()))
+                near = [each.first if display.raw else each.compact for each in entries]
+            texts = list({plain, *(each for each in near if each not in self._highlighted)})
+            styles = [highlight_style(each.colour, self._palette) for each in display.highlights]
+            found = zip(*(each.pattern.spans(texts) for each in display.highlights), strict=True)
+            for text, spans in zip(texts, found, strict=True):
+                self._highlighted[text] = list(zip(styles, spans, strict=True))
+        return self._highlighted.get(plain, [])
+
+
+def _causes(state: ViewState) -> set[tuple[str, int]]:
+    """The source and first line of each record that the user has marked as a cause. Those incidents come first."""
+    concluded = takewhile(lambda each: each.is_concluded, state.incidents)
+    own = [each for each in concluded if "cause" in each.by_user and each.record in state.log.ids]
+    return {(each.source, int(state.log.columns(range(each.record, each.record + 1)).line[0])) for each in own}
 
 
 def _lead_line(state: ViewState) -> tuple[int, int] | None:

@@ -1,16 +1,21 @@
 """The state that all pages share: the latest snapshot, and the user's filters, selection and display options."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
 from logscope.analysis.findings import Incident
+from logscope.config import Settings
 from logscope.parsing.time.zones import to_datetime, zone_named
 from logscope.store.log import Log
 from logscope.store.marks import Mark
+from logscope.store.marks.decisions import Decisions
 from logscope.store.query.filters import Filter
 from logscope.store.query.search import IdArray, Pattern
+from logscope.tui.state.highlights import NamedPattern
 from logscope.tui.state.snapshot import Snapshot
 from logscope.tui.state.visible_records import VisibleRecords
 
@@ -26,6 +31,7 @@ class DisplayOptions:
     wrap: bool = False
     columns: tuple[str, ...] = ()
     pattern: Pattern | None = None
+    highlights: tuple[NamedPattern, ...] = ()
 
 
 @dataclass
@@ -33,6 +39,9 @@ class ViewState:
     snapshot: Snapshot
     visible: VisibleRecords
     display: DisplayOptions
+    settings: Settings
+    change_decisions: Callable[[Callable[[Decisions], None]], Future[None]]
+    """Has the worker make a change. The future is done once a snapshot shows it."""
     filters: tuple[Filter, ...] = ()
     filters_on: bool = True
     context: int = 0

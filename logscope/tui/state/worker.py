@@ -5,9 +5,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from logscope.analysis.conclusions.concluder import Concluder
 from logscope.analysis.expected import Expected
 from logscope.analysis.findings import Report
 from logscope.analysis.investigation import Investigation
@@ -15,6 +18,7 @@ from logscope.config import Settings
 from logscope.errors import LogscopeError, Notice, standing
 from logscope.follow import Follower
 from logscope.store.loading.loader import Loader
+from logscope.store.marks.decisions import Decisions
 from logscope.tui.state.snapshot import ModelScores, Phase, Snapshot
 
 _REFRESH_SECONDS = 0.1  # how often a growing log is shown and analysed
@@ -32,6 +36,9 @@ class LogWorker:
         self.latest = Snapshot(first, first.ids, is_preview=self._preview is not None)
         self._on_change: Callable[[], object] = lambda: None
         self._requests: queue.SimpleQueue[Callable[[Expected], None] | None] = queue.SimpleQueue()
+        self._decisions, self._concluder = Decisions(loader.log), Concluder(loader.log)
+        self._decisions_loaded_in: Phase | None = None
+        self._changes: queue.SimpleQueue[tuple[Callable[[Decisions], None], Future[None]]] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="logscope-engine", daemon=True)
 
@@ -49,6 +56,13 @@ class LogWorker:
     def set_expected(self, template: str, *, expected: bool) -> None:
         """The worker stores the change between two updates, and then ranks the incidents again."""
         self._requests.put(lambda marks: marks.add(template) if expected else marks.remove(template))
+
+    def change_decisions(self, change: Callable[[Decisions], None]) -> Future[None]:
+        """The worker makes the change between two updates. The future is done once `latest` shows it."""
+        done: Future[None] = Future()
+        self._changes.put((change, done))
+        self._requests.put(None)
+        return done
 
     def _run(self) -> None:
         try:
@@ -110,9 +124,28 @@ class LogWorker:
     def _report(self, phase: Phase) -> None:
         report = self._analyse(following=phase is Phase.FOLLOWING)
         changes = self._investigation.changes if self._investigation else ()
-        self._publish(
-            phase=phase, report=report, restarts=tuple(each.record for each in changes), scores=self._scores()
-        )
+        with self._changing_decisions(phase):
+            report = report and self._concluder.applied(report, self._decisions.all)
+            self._publish(
+                phase=phase, report=report, restarts=tuple(each.record for each in changes), scores=self._scores()
+            )
+
+    @contextmanager
+    def _changing_decisions(self, phase: Phase) -> Iterator[None]:
+        """Makes the changes that are waiting, and answers them after the block. Each takes up other viewers' too."""
+        if phase is not self._decisions_loaded_in:
+            self._decisions_loaded_in = phase
+            self._decisions.load(again=True)
+        with ExitStack() as answers:
+            while not self._changes.empty():
+                change, done = self._changes.get()
+                try:
+                    self._decisions.load()
+                    change(self._decisions)
+                    answers.callback(done.set_result, None)
+                except LogscopeError as error:
+                    answers.callback(done.set_exception, error)
+            yield
 
     def _scores(self) -> tuple[ModelScores, ...]:
         """The published tuple itself if no score has changed, so that a quiet log causes no redrawing."""
@@ -140,7 +173,9 @@ class LogWorker:
         real, preview = self._loader.log, self._preview
         log = real.frozen() if preview is None else preview
         snapshot = replace(self.latest, log=log, ids=log.ids, order=log.order(), is_preview=log is preview, **changes)
-        notices = standing([*real.notices, *(snapshot.report.notices if snapshot.report else ())])
+        notices = standing(
+            [*real.notices, *(snapshot.report.notices if snapshot.report else ()), *self._decisions.notices]
+        )
         snapshot = replace(
             snapshot, notices=tuple(notices), pending=tuple(self._loader.pending), lines_read=log.lines_read
         )

@@ -1,5 +1,6 @@
-"""Copying to the clipboard, saving raw lines to a file, and writing the report."""
+"""Copying to the clipboard, saving raw lines to a file, and writing the report or cases for training."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -56,14 +57,16 @@ class ExportActions(Actions):
         self._ask_path(f"save {counted(len(ids), 'record')} to ", "excerpt", ".log", save)
 
     def ask_report(self) -> None:
-        report, marks = self.state.snapshot.report, self.state.marks
-        if report is None or self.state.in_preview:
+        marks = self.state.marks
+        if self.state.snapshot.report is None or self.state.in_preview:
             raise LogscopeError("Still looking for incidents. Try again in a moment.")
 
         def write(path: Path, _: ReportProgress) -> str:
             if path.suffix.lower() not in _REPORT_FORMATS:
                 raise LogscopeError("End the report's name with .html or .md.")
-            log = self.state.log  # records may have aged out while the name was typed
+            # While the name was typed, records may have aged out, or a conclusion come through.
+            log, report = self.state.log, self.state.snapshot.report
+            assert report
             held = [mark for mark in marks if mark.first in log.ids]
             write_atomically(
                 path, render_report(_REPORT_FORMATS[path.suffix.lower()], log, report, notes=held).encode()
@@ -71,6 +74,28 @@ class ExportActions(Actions):
             return f"Wrote {path}, with secrets masked."
 
         self._ask_path("write the report to ", "report", ".html", write, hint="end it with .md for Markdown")
+
+    def ask_cases(self) -> None:
+        from logscope.reports.cases import export_cases, labelled_incidents  # it loads the trainer's reader
+
+        if (report := self.state.snapshot.report) is None:
+            raise LogscopeError("Still looking for incidents. Try again in a moment.")
+        labelled_incidents(report)
+
+        def write(folder: Path, report_progress: ReportProgress) -> str:
+            export = export_cases(self.state.log, report, folder, report_progress)
+            wrote = f"Wrote {counted(len(export.cases), 'case')}, with secrets masked."
+            return " ".join([wrote, *export.remarks, f"Next: logscope train {folder} --method ranking -o ours.model"])
+
+        def submit(text: str) -> None:
+            if not text.strip():
+                raise LogscopeError("Name a folder, or press esc.")
+            self._start(partial(write, Path(os.path.expanduser(text.strip()))))
+
+        self.viewer.ask(Prompt("export cases to ", submit, text="logscope-cases", hint="a folder for each system"))
+
+    def _start(self, write: Callable[[ReportProgress], str]) -> None:
+        self.jobs.when_free("export", partial(self.jobs.start, "export", write, self.viewer.say, label="writing"))
 
     def _ask_path(
         self, label: str, stem: str, suffix: str, write: Callable[[Path, ReportProgress], str], hint: str = ""
@@ -89,9 +114,7 @@ class ExportActions(Actions):
             if exists and path not in warned:
                 warned.append(path)
                 raise LogscopeError(f"{path} exists. Press enter again to replace it.")
-            self.jobs.when_free(
-                "export", partial(self.jobs.start, "export", partial(write, path), self.viewer.say, label="writing")
-            )
+            self._start(partial(write, path))
 
         self.viewer.ask(
             Prompt(label, submit, text=next((name for name in names if not Path(name).exists()), ""), hint=hint)

@@ -4,18 +4,22 @@ from collections.abc import Callable
 
 from rich.style import Style
 
+from logscope.tui.log_view.actions.conclusion import ConclusionActions
 from logscope.tui.log_view.actions.display import DisplayActions
 from logscope.tui.log_view.actions.export import ExportActions
 from logscope.tui.log_view.actions.filters import FilterActions
 from logscope.tui.log_view.actions.incidents import IncidentActions
 from logscope.tui.log_view.actions.marks import MarkActions
+from logscope.tui.log_view.actions.named import NamedActions
 from logscope.tui.log_view.actions.navigation import NavigationActions
 from logscope.tui.log_view.actions.pages import PageActions
 from logscope.tui.log_view.actions.questions import QuestionActions
+from logscope.tui.log_view.actions.resume import ResumeActions
 from logscope.tui.log_view.actions.search import SearchActions
 from logscope.tui.log_view.actions.timeline import TimelineActions
 from logscope.tui.log_view.pane import LogPane
 from logscope.tui.pages.base import LogCommands
+from logscope.tui.pages.conclusion import Leaving
 from logscope.tui.widgets.page import Viewer
 
 
@@ -47,6 +51,10 @@ class ActionGroups:
         )
         self.pages = PageActions(viewer, pane, commands)
         self.questions = QuestionActions(viewer, pane, commands)
+        leaving = Leaving(self.incidents.visit, self.navigation.go, self.export.ask_report, self.export.ask_cases)
+        self.conclusion = ConclusionActions(viewer, pane, leaving)
+        self.resume = ResumeActions(viewer, pane, self.filters, self.navigation)
+        self.named = NamedActions(viewer, pane, self.filters)
 
     def refresh(self) -> None:
         """Updates marks, incidents and the match count, once the visible records are from the latest snapshot's log."""
@@ -55,6 +63,11 @@ class ActionGroups:
             self.marks.refresh()
             self.incidents.refresh()
             self.search.refresh()
+            self.resume.refresh()
+
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        """Those that matter only now, which come before the usual ones."""
+        return *self.resume.hints(), *self.conclusion.hints()
 
     def cancel(self) -> None:
         """Stops the jobs that the user is waiting for, or else clears the selection, or else the search."""
