@@ -59,7 +59,8 @@ async def test_the_marked_cause_leads_the_viewer_the_reports_and_a_later_visit(v
         await mark_the_deploy(user)
         assert "CAUSE loaded config" in user.cursor and "your cause  loaded config" in user.screen
         await user.press("R enter")
-    assert "your cause" in Path("logscope-report.html").read_text()
+    header = Path("logscope-report.html").read_text().partition("</header>")[0]
+    assert "It began in cart" in header and "loaded config" in header
     async with view(*logs, **SMALL) as user:
         assert "CAUSE loaded config" in user.cursor and "It began in cart" in user.screen
 
@@ -200,6 +201,7 @@ async def test_a_dismissed_incident_is_named_and_passes_the_gate(view, logs, run
     jsonschema.validate(data, SCHEMA)
     assert [(each["line"], each["reason"]) for each in data["dismissed"]] == [(151, "load test")]
     async with view(*logs, **SMALL) as user:
+        await user.press(".")
         assert "receipt delayed" in user.cursor and "A 1 dismissed" in user.lines[-1]
         await user.press("A G x")
     assert told(scanned(*logs)) == FOUND

@@ -12,7 +12,14 @@ from logscope.analysis.findings import Incident, Report
 from logscope.parsing.time.zones import to_datetime, zone_named
 from logscope.redaction import mask_secrets
 from logscope.reports.context_secrets import NEARBY_RECORDS
-from logscope.reports.incidents.rows import Row, account_rows, detail_rows, dismissed_rows, routine_rows
+from logscope.reports.incidents.rows import (
+    Row,
+    account_rows,
+    conclusion_rows,
+    detail_rows,
+    dismissed_rows,
+    routine_rows,
+)
 from logscope.reports.sanitize import CONTEXT_LINES, shareable, shareable_incident, shareable_lines, shareable_report
 from logscope.store.log import Log, Record
 from logscope.store.query.histogram import Timeline
@@ -122,9 +129,17 @@ class ReportContent:
 
     @cached_property
     def routine(self) -> list[PlacedRow]:
-        """What the user dismissed, and what was ignored in a log with no failure. A failure says what it ignored."""
-        ignored = routine_rows(self.report.routine if self.is_calm else None)
-        return _placed(self.log, [*dismissed_rows(self.report.dismissed), *ignored])
+        """The rows under the verdict, in a report whose incidents come further down."""
+        return [*_placed(self.log, conclusion_rows(self.report.incidents)), *self.dismissed, *self.ignored]
+
+    @cached_property
+    def dismissed(self) -> list[PlacedRow]:
+        return _placed(self.log, dismissed_rows(self.report.dismissed))
+
+    @cached_property
+    def ignored(self) -> list[PlacedRow]:
+        """Only for a log without a failure. Otherwise each incident says what it ignored."""
+        return _placed(self.log, routine_rows(self.report.routine if self.is_calm else None))
 
     @cached_property
     def notes(self) -> list[Note]:

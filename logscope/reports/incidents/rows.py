@@ -29,6 +29,15 @@ def account_rows(incident: Incident) -> list[Row]:
     return [*_your_rows(incident), *_told_rows(incident)]
 
 
+def conclusion_rows(incidents: Sequence[Incident]) -> list[Row]:
+    """The user's conclusions in brief."""
+    rows = []
+    for incident in (each for each in incidents if each.is_concluded):
+        cause = incident.account.cause if incident.account and "cause" in incident.by_user else None
+        rows += [Row("conclusion", incident.headline), *_quoted("your cause", cause)]
+    return rows
+
+
 def dismissed_rows(incidents: Sequence[Incident]) -> list[Row]:
     rows = []
     for incident in incidents:

@@ -29,9 +29,11 @@ def render(content: ReportContent) -> str:
         lines += ["", *rows]
     is_good = content.is_calm and content.report.records
     lines += ["", *(style(row, bold=True, fg="green" if is_good else None) for row in wrap(content.verdict, width))]
-    lines += draw_rows(content.routine, width, None)
+    lines += draw_rows(content.ignored, width, None)
     for entry in content.entries:
         lines += ["", *incident_block(entry, f"{entry.incident.rank}.", width, verbose=content.verbose)]
+    if content.dismissed:
+        lines += ["", *draw_rows(content.dismissed, width, None)]
     if notes := content.notes:
         lines += ["", style("Notes", bold=True)]
         for note in notes:
