@@ -264,6 +264,7 @@ class Investigation:
     def _ranked(self) -> tuple[Incident, ...]:
         for rank, (incident, start, end) in enumerate(self._listed, 1):
             outcome = _recovered(start, end, self._latest) if self.log.has_time else None
+            outcome = outcome or (None if incident.severity == "low" else outcome)  # nothing broke that could recover
             is_open, outcome = self._tail.course(incident, end, outcome)
             if (rank, is_open, outcome) != (incident.rank, incident.open, incident.recovered):
                 self._listed[rank - 1] = replace(incident, rank=rank, open=is_open, recovered=outcome), start, end

@@ -13,7 +13,7 @@ from logscope.analysis.diagnosis.ranker import ModelRanker
 from logscope.analysis.diagnosis.sentences import say_blamed, say_change, say_course, say_death
 from logscope.analysis.findings import Finding
 from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, LEAST_REPEATS, LONE_SCORE
-from logscope.analysis.tailing.standstill import Standstills
+from logscope.analysis.standstill import Standstills
 from logscope.model_files.folder import Model
 from logscope.parsing.base.failure_words import is_never_routine
 from logscope.parsing.base.levels import Level
@@ -41,8 +41,9 @@ class Services:
 
     def detect(self, view: LogView) -> Iterator[Finding]:
         diagnoser = view.diagnoser
-        if view.following and diagnoser and diagnoser.latest:
-            yield from self._standstills.find(diagnoser.latest, view.now)
+        if diagnoser and diagnoser.latest:
+            now = view.now if view.following else diagnoser.latest.window.end
+            yield from self._standstills.find(diagnoser.latest, now)
         if diagnoser is None or diagnoser.latest is None or diagnoser.latest is self._diagnosis:
             return
         for earlier, own in diagnoser.sweep(self._diagnosis.window.ids.stop if self._diagnosis else 0):

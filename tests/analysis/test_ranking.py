@@ -246,3 +246,38 @@ def test_a_steady_error_is_routine_on_each_route_that_it_strikes(tmp_path, seed)
         failed = f'ERROR request failed {request} status=502 error="upstream timed out"'
         lines.append((second, failed if rng.random() < 0.04 else f"INFO request done {request} status=200"))
     assert raised(write(tmp_path, web=lines)) == []
+
+
+def test_two_outages_that_share_a_callers_message_stay_apart(tmp_path):
+    logs = {"web": work("served page", stop=1200), "stock": work("counted shelf", stop=1200)}
+    for start, text in ((690, "cache:6379: connection refused"), (1070, "database is locked")):
+        logs["web"] += each_second("ERROR http://stock:7311 responded with 500", start, start + 40)
+        logs["stock"] += each_second(f"ERROR {text}", start, start + 40)
+    titles = sorted(each.title.partition(",")[0] for each in raised(write(tmp_path, **logs)))
+    assert len(titles) == 2 and "refused" in titles[0] and "locked" in titles[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Address lookup failed for parcel 4", "failed to resolve the address of parcel 4", "app:handle:11 - no label"],
+)
+def test_an_ordinary_word_is_no_host(tmp_path, text):
+    logs = healthy()
+    logs["mail"] += each_second(f"ERROR {text}: not connected")
+    assert {each.name for each in raised(write(tmp_path, **logs))[0].suspects} <= set(logs)
+
+
+def test_a_handled_exception_ends_no_start_once_the_service_is_at_work(tmp_path):
+    logs = healthy()
+    logs["stock"] = [(0, "INFO Starting stock v2"), *work("counted shelf", start=1, stop=239)]
+    logs["stock"].append((239.5, f"ERROR bad quantity{TRACE}ValueError: not a number"))
+    assert raised(write(tmp_path, **logs)) == []
+
+
+def test_a_stop_that_takes_the_traffic_with_it_is_an_outage(tmp_path):
+    logs = {
+        "proxy": [*work("passed request", stop=180), (180, "INFO shutting down")],
+        "stock": [*work("counted shelf", stop=180), *work("saved snapshot", every=30, stop=241)],
+    }
+    [incident] = raised(write(tmp_path, **logs))
+    assert (incident.severity, incident.suspects[0].name) == ("high", "proxy")

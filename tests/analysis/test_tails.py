@@ -76,7 +76,7 @@ def test_an_early_exception_that_the_process_survives_raises_no_alert(stack):
 
 
 def test_an_early_exception_alerts_if_the_process_stays_silent(stack):
-    stack.run(4)
+    stack.run(2)
     stack.write("api", f"ERROR could not render the basket\n{TRACE}")
     stack.look()
     stack.clock.advance(11)

@@ -1,7 +1,7 @@
 """Sorts a window's complaints into error groups: one process's lines of one template, in one stretch."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from logscope.analysis.diagnosis.likelihood import densest_stretch
 from logscope.analysis.diagnosis.lives import Lives
 from logscope.analysis.diagnosis.phrases import FailedCall
 from logscope.analysis.diagnosis.window import Floats, Ints, Window, rows_by
-from logscope.analysis.ranking.parameters import SECOND_US
+from logscope.analysis.ranking.parameters import NEAR_US, SECOND_US
 from logscope.parsing.templates.requests import route_and_class, without_route
 
 LONG_HISTORY_US = 600 * SECOND_US
@@ -22,6 +22,9 @@ _CLEAR_GAIN = 10.0  # of log likelihood: a stretch that is this much denser than
 _LEAST_TIMER_US = 300 * SECOND_US  # a shorter log may be mostly outage, which time alone would take for routine
 _MOST_TOGETHER = 4  # more lines than this in each second are a flood, and not one request
 _MAX_BURSTS = 3  # of one kind; with more, bursts are how it usually comes
+_PAUSE_FACTOR = 10  # times its longer pauses; the slow retries of one failure are more even than that
+
+_Stretch = tuple[Ints, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,7 @@ def error_groups(window: Window, lives: Lives) -> list[ErrorGroup]:
         own, writer = unsorted[np.argsort(turn[unsorted])], int(window.writer[unsorted[0]])
         clock = traffic[writer] if len(traffic[writer]) >= _LEAST_CLOCK_RECORDS else all_traffic
         places = np.searchsorted(clock, turn[own]) / max(len(clock), 1)
-        for part, began, first_seen in _stretches(window, own, places, len(clock)):
+        for part, began, first_seen in _each_outbreak(window, _stretches(window, own, places, len(clock))):
             service, text = window.writers[writer].service, window.templates[window.template[part[0]]]
             level, others = int(window.level[part].max()), len(own) - len(part) + elsewhere
             yield ErrorGroup(service, text, level, part, call, began, first_seen, others)
@@ -102,7 +105,7 @@ def _by_callee(window: Window, rows: Ints, sampled: Ints) -> list[tuple[FailedCa
     return [(calls[index], own) for index, own in rows_by(first_alike[nearest], rows).items()]
 
 
-def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterator[tuple[Ints, float, float]]:
+def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterator[_Stretch]:
     """Each clear burst, and then the rest, with its `began` and `first_seen`.
 
     `places` count in ordinary lines. Routine errors follow the traffic or a timer, so news must stand out by both.
@@ -127,6 +130,14 @@ def _stretches(window: Window, rows: Ints, places: Floats, ticks: int) -> Iterat
         yield rows[burst], gain, float(places[burst][0])
         rows, places = np.delete(rows, burst), np.delete(places, burst)
     yield rows, gain, float(places[0])
+
+
+def _each_outbreak(window: Window, stretches: Iterable[_Stretch]) -> Iterator[_Stretch]:
+    """Two failures that share a message may pass for one clear burst. A long pause tells them apart."""
+    for rows, began, first_seen in stretches:
+        pauses = np.diff(window.time[rows])
+        longest = max(2 * NEAR_US, _PAUSE_FACTOR * np.quantile(pauses, 0.8)) if began >= _CLEAR_GAIN else math.inf
+        yield from ((part, began, first_seen) for part in np.split(rows, np.flatnonzero(pauses > longest) + 1))
 
 
 def _widened(places: Floats, burst: slice) -> slice:

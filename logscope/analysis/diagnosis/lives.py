@@ -20,6 +20,7 @@ _FAREWELL_RECORDS = 12  # what a dying process logs as it cleans up
 _FAREWELL_US = 3 * SECOND_US
 _SHORT_LIFE_US = 30 * SECOND_US
 _SAME_START_US = SECOND_US // 2
+_WORKING_SECONDS = 4  # a start repeats some lines too, but seldom for so long
 _MAX_STARTS = 100  # of one writer in a window; a line that comes more often is its ordinary work
 _MAX_LAST_WORDS = 200
 
@@ -114,7 +115,8 @@ def _starting(window: Window, rows: Ints, starts: Ints, readies: Ints) -> tuple[
         in_time = time[reach] - time[start] <= _LONGEST_START_US
         # A file may open in the middle of a run. A ready line then shows a start only if none was announced.
         is_start = start in starts or (ready < len(rows) and time[ready] - time[start] <= _SHORT_LIFE_US)
-        before_ready[reach] |= in_time & (is_start or len(rows) <= _FAREWELL_RECORDS)
+        if is_start or len(rows) <= _FAREWELL_RECORDS:
+            before_ready[reach] |= in_time & (reach.stop == ready < len(rows) or ~_is_at_work(window, rows[reach]))
         if is_start and reach.stop == ready < len(rows):
             starting[reach] |= in_time
     if not window.has_time:  # the line after a ready line may have come hours later
@@ -124,6 +126,17 @@ def _starting(window: Window, rows: Ints, starts: Ints, readies: Ints) -> tuple[
         reach = slice(place, place + _LONGEST_START_RECORDS)
         starting[reach] |= time[reach] - time[place] <= length
     return before_ready, starting
+
+
+def _is_at_work(window: Window, rows: Ints) -> Flags:
+    """Not every program says that it is ready. Its start is over once some calm line has come in several seconds."""
+    seconds: dict[int, set[int]] = {}
+    for place in np.flatnonzero(~window.is_complaint[rows]).tolist():
+        own = seconds.setdefault(int(window.template[rows[place]]), set())
+        own.add(int(window.time[rows[place]]) // SECOND_US)
+        if len(own) >= _WORKING_SECONDS:
+            return np.arange(len(rows)) > place
+    return np.zeros(len(rows), np.bool_)
 
 
 def _deaths(window: Window, rows: Ints, starts: Ints, readies: Ints, before_ready: Flags) -> list[Death]:

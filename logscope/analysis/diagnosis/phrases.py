@@ -74,10 +74,10 @@ PATTERNS = {
     Says.READY: r"\blisten(?:ing|s)?:? (?:on|at)\b|\bready (?:to (?:accept|serve|handle)|for connections)|\bis ready\b"
     r"|\b(?:serving|running|started|server) (?:\w+ )?(?:on|at) (?:port|https?:|<url>|<ip>|:<n>|tcp)|\bready\W*$"
     rf"|\bstarted \S+ in <|\b{_PROGRAM} (?:has )?started\b|startup complete|waiting for connections"
-    r"|start worker process",
+    r"|start worker process|^started @<",
     Says.STOP: rf"shutting down|shut ?down complete|\b{_PROGRAM} (?:is |has )?(?:stopped|shut down)|\bbye bye\b"
     r"|(?:warm|graceful|fast|normal) shutdown|\b(?:received|caught|got|handling) (?:signal:? )?(?:sig)?term"
-    r"|\bexiting\b|initiating shutdown",
+    r"|\bexiting\b|initiating shutdown|version \S+ terminating",
     Says.FATAL: r"fail(?:ed|ure) to (?:start|boot)\W*(?:$|[.:⇒]|app|server)|(?:run|start-?up|boot) failed"
     r"|(?:address|port \S+) (?:is |was )?already in use|eaddrinuse|^panic: |^fatal error: |exception in thread .main"
     r"|segmentation fault|core dumped|aborting\W*$|(?:can ?not|could not|unable to) start (?:the )?(?:app|server)",
@@ -94,13 +94,15 @@ PATTERNS = {
 
 _NAME = r"[a-z][\w.-]*"
 _IP = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-f:]+\]"
+_NO_HOST = r"(?:an?|the|for|of|to|is|failed|failure|error|address|host(?:name)?|name|server|service)(?:[ :,]|$)"
 _FAILURE_PATTERNS = {failure: re.compile(pattern) for failure, pattern in _CALL_FAILURES.items()}
 _ANY_FAILURE = re.compile(PATTERNS[Says.FAILED_CALL])
 _ADDRESSES = [
     re.compile(pattern)
     for pattern in (
-        rf"(?:lookup|enotfound|eai_again|unknownhostexception:|resolve(?: host:?)?|host name|in upstream"
-        rf"|available for(?: service:?)?) \W{{0,2}}(?P<host>{_NAME})(?P<port>)",
+        rf"lookup (?P<host>{_NAME})(?P<port>)(?: on |:)",  # Go
+        rf"(?:enotfound|eai_again|unknownhostexception:|resolve(?: host:?)?|host name|in upstream"
+        rf"|available for(?: service:?)?) \W{{0,2}}(?!{_NO_HOST})(?P<host>{_NAME})(?P<port>)",
         rf"(?:host=|server at |server on |connect to )\W{{0,2}}(?P<host>{_IP}|{_NAME})\W*(?:\([^)]*\)\W*)?"
         r"port\W(?P<port>\d+)",
         rf"\b(?:server [\w.-]+/|backend \W?)(?P<host>{_NAME})(?P<port>)\W? (?:is down|has no server)",
@@ -115,6 +117,7 @@ _NOT_THE_CALLEE = re.compile(
     r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
     r"|\b(?:see|visit|refer to|information(?: at)?|(?:details|error) at):? (?:also )?https?://\S+"
     r"|(?<![\w/.-])[\w/.-]+\.(?:go|java|py|js|rb|rs|cc?|cpp|h|cs|php|ts|kt|scala|erl):\d+"
+    r"|(?<![\w.])[\w.]+:[\w<>]+:\d+ - "
 )
 # The server comes after the status, the referrer and the user agent.
 _PROXIED = re.compile(
@@ -177,6 +180,8 @@ SERVERS = {
     "nats": Server(4222, r"\bnats\b", r"starting nats-server"),
     "cassandra": Server(9042, r"cassandra", r"starting listening for cql clients"),
     "clickhouse": Server(8123, r"clickhouse", r"starting clickhouse"),
+    "mosquitto": Server(1883, r"mosquitto|mqtt|\bpaho\b", r"^mosquitto version"),
+    "beanstalkd": Server(11300, r"beanstalk|greenstalk|pheanstalk", r"^beanstalkd: "),
     "memcached": Server(11211, r"memcache", r"^slab class"),
     "elasticsearch": Server(9200, r"elasticsearch|opensearch", r"^cluster health status changed"),
 }

@@ -65,6 +65,9 @@ class IncidentActions(Actions):
             self._announce(f"New {fresh[0].severity} incident: {gist(fresh[0])}", style)
         elif not first and snapshot.phase is Phase.FOLLOWING:
             self._announce_outcomes(events)
+        going = next((each for each in state.incidents if each.open and each.severity != "low"), None)
+        if going and state.following and state.incident and not state.incident.open:  # the present comes first
+            state.incident_id, self._visited = going.id, None
 
     def _announce_outcomes(self, events: list[Event]) -> None:
         """Says what has become of an incident that was announced."""
