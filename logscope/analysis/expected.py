@@ -47,8 +47,9 @@ class Expected:
     def __contains__(self, template: str) -> bool:
         return bool(self._stored_as(template))
 
-    def add(self, template: str) -> None:
-        template = shareable_template(template)
+    def add(self, template: str, among: Templates | None = None) -> None:
+        """`among` is the table that it comes from. Without that, any open log may show a part of it to be a secret."""
+        template = shareable_template(template, among.originals if among else ())
         mark = {"version": VERSION, "masking": MASKING_VERSION, "project": str(self.project), "template": template}
         write_atomically(self._path(template), json.dumps(mark).encode())
         self._load()

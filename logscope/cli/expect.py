@@ -52,8 +52,8 @@ def command(
         log = read_log(paths, settings)
         notices += log.notices
         for template in [*(_on_line(log, line) for line in lines), *([_containing(log, matching)] if matching else [])]:
-            template = shareable_template(template)
-            expected.add(template)
+            expected.add(template, log.templates)
+            template = shareable_template(template, log.templates.originals)
             click.echo(f"Expected in {printable(str(expected.project))}: {printable(template)}")
     elif marks := expected.list():
         for number, template in enumerate(marks, 1):

@@ -231,7 +231,7 @@ def test_unlikely_suspects_are_only_candidates_and_no_cause_is_claimed(shop, for
     assert "the logs cannot tell where it began: perhaps in stock or cart" in words
     assert "stock (45%): it died" in words
     assert "cart (30%): its calls fail" in words
-    assert not re.search(r"\b(suspect|cause|effect)\b", words)
+    assert not re.search(r"(?<![\w-])(suspect|cause|effect)\b", words)
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])

@@ -300,7 +300,7 @@ def test_what_is_stored_matches_its_log_and_one_with_other_secrets(run, tmp_path
     first, expected = log_with(0), Expected(tmp_path)
     Baseline.from_log(first).save("profile.json")
     for text in first.templates.texts():
-        expected.add(text)
+        expected.add(text, first.templates)
 
     for log in (first, log_with(1)):
         ids, firsts = np.unique(log.columns().template, return_index=True)

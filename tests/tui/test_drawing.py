@@ -9,7 +9,7 @@ WIDE = "注文を保存しました 🟢 took 9µs "
 
 
 async def test_markup_is_shown_literally_everywhere(view, write):
-    async with view(write("[red]a.log", f"1 WARN {MARKUP}", "2 INFO other")) as user:
+    async with view(write("[red]a.log", f"1 WARN {MARKUP}", *["2 INFO other"] * 25)) as user:
         assert MARKUP in user.cursor and "[red]a.log" in user.lines[0] and "seen [/bold] once" in user.screen
         for key in "piC":
             await user.press(key)

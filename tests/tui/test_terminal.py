@@ -98,7 +98,7 @@ def test_a_pipeline_is_suspended_whole_and_the_screen_comes_back(terminal):
     screen.expect("away")
     screen.output = b""
     screen.type("\n")
-    screen.expect("templates")
+    screen.expect("services")
     screen.type("q")
     assert screen.finish() == 0 and screen.is_restored()
 
@@ -251,7 +251,7 @@ def test_a_crash_is_reported_without_local_variables(terminal, shop):
         "from logscope.cli import program; program()\n"
     )
     screen = terminal(f'"{sys.executable}" faulty.py api.log')
-    screen.expect("templates")
+    screen.expect("services")
     screen.type("?")
     assert screen.finish() == 1 and screen.is_restored()
     report = screen.output.rpartition(b"\x1b[?1049l")[2]

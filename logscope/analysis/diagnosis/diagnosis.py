@@ -56,7 +56,7 @@ class Diagnosis:
         logits = self.ranker.logits("trouble", self.evidence)
         logits += _UNTAUGHT_LOGIT * np.logical_or(from_sidecar, chronic)
         is_bearable = chronic & np.array([not seen.never_routine for seen in self.evidence], np.bool_)
-        return np.minimum(1 / (1 + np.exp(-logits)), np.where(is_bearable, WORTH_SHOWING_SCORE, 1))
+        return np.asarray(np.minimum(1 / (1 + np.exp(-logits)), np.where(is_bearable, WORTH_SHOWING_SCORE, 1)))
 
     @cached_property
     def changes(self) -> list[RequestChange]:
