@@ -16,9 +16,9 @@ from logscope.reports.printable import printable
     "conclusions",
     cls=Command,
     epilog="""
-    logscope conclusions logs/
-    logscope conclusions logs/ --undo 2
-    logscope conclusions logs/ --export cases
+    logscope conclusions /var/log/shop
+    logscope conclusions /var/log/shop --undo 2
+    logscope conclusions /var/log/shop --export cases
     """,
 )
 @paths_argument
