@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from logscope.api.models import RankingExample
 from logscope_training.onnx_export import graph_from_text
 
-_MEMBERS, _WIDTH = 6, 8
+_MEMBERS, _WIDTH = 12, 8
 _STEPS, _BATCH, _RATE = 1000, 128, 0.04
 _DROPOUT = 0.15  # as when a program's wording is unknown to a pattern
 _PRIOR_VERDICT, _PRIOR_CHOICE = 0.5, 1.5  # the weight of evidence that the cases say nothing about
