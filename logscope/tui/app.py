@@ -1,8 +1,10 @@
 """The Textual application. It owns the worker, the view state and the theme, and passes keys to the page in front."""
 
 import asyncio
+import math
 import os
 import sys
+import time
 import traceback
 from collections import deque
 from collections.abc import Iterable
@@ -27,6 +29,7 @@ from logscope.tui.log_view.actions.resume import SAVE_SECONDS
 from logscope.tui.log_view.page import LogPage
 from logscope.tui.state.highlights import named_pattern
 from logscope.tui.state.jobs import TYPE_AHEAD_SECONDS, Jobs
+from logscope.tui.state.snapshot import Phase
 from logscope.tui.state.view_state import DisplayOptions, ViewState
 from logscope.tui.state.visible_records import VisibleRecords
 from logscope.tui.state.worker import LogWorker
@@ -35,6 +38,10 @@ from logscope.tui.widgets.page import Page
 from logscope.tui.widgets.palette import THEMES, Palette
 from logscope.tui.widgets.prompt import Prompt
 from logscope.tuning import DRAWING_SWITCH_SECONDS, switch_interval
+
+_EARLY_SECONDS = 0.25  # a key that comes this soon after the viewer is up was typed while it was opening
+_LONGEST_HOLD_SECONDS = 3  # after this, such keys act on as much of a big log as has been read
+_QUIT_KEYS = ("q", "ctrl+c", "ctrl+q")
 
 
 class ViewerApp(App[str]):
@@ -72,6 +79,7 @@ class ViewerApp(App[str]):
         )
         self.jobs = Jobs(self, self._handle_keys, self.show_error)
         self.typed_ahead: deque[events.Key | events.Paste] = deque()
+        self._mounted_at, self._hold_keys_until = math.inf, 0.0
         self.log_page = LogPage(self)
 
     @property
@@ -145,6 +153,7 @@ class ViewerApp(App[str]):
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # the screen is blank after `fg`
+        self._mounted_at = time.monotonic()
         self.log_page.groups.filters.refresh()
         self._worker.start(lambda: self.post_message(self.Changed()))
         self.set_interval(SAVE_SECONDS, self.log_page.groups.resume.save_soon)
@@ -170,6 +179,8 @@ class ViewerApp(App[str]):
     async def on_event(self, event: events.Event) -> None:
         page = self.screen if self.screen_stack else None
         if isinstance(page, Page) and isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if time.monotonic() - self._mounted_at < _EARLY_SECONDS:
+                self._hold_keys_until = time.monotonic() + _LONGEST_HOLD_SECONDS
             self.typed_ahead.append(event)
             self._handle_keys()
         else:
@@ -179,7 +190,7 @@ class ViewerApp(App[str]):
         """Keys wait briefly for a job that an earlier key started, so that a quick `e` `m` marks the error."""
         if not self.typed_ahead:
             self.redraw()
-        while self.typed_ahead and not self.jobs.holds_keys:
+        while self.typed_ahead and not (self.jobs.holds_keys or self._waits_for_log()):
             event, page = self.typed_ahead.popleft(), self.page
             if isinstance(event, events.Paste):
                 if page.prompt:
@@ -195,6 +206,15 @@ class ViewerApp(App[str]):
             self.redraw()
         if self.typed_ahead:
             self.set_timer(TYPE_AHEAD_SECONDS / 4, self._handle_keys)
+
+    def _waits_for_log(self) -> bool:
+        """A key that was typed while the viewer opened is meant for the whole log, with its incidents."""
+        first = self.typed_ahead[0]
+        return (
+            self.state.snapshot.phase in (Phase.LOADING, Phase.ANALYSING)
+            and time.monotonic() < self._hold_keys_until
+            and not (isinstance(first, events.Key) and first.key in _QUIT_KEYS)
+        )
 
     def _run_command(self, key: str) -> None:
         self.log_page.perform(self.log_page.actions[key])

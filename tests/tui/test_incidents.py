@@ -158,3 +158,16 @@ async def test_a_narrow_list_keeps_the_cause_whole_and_draws_no_bar_for_never(vi
         await user.press("i J J J")
         assert "process 3671, which is still waiting" in user.lines[1]
         assert "Reasons, by detector" in user.screen and "usual seen" not in user.screen
+
+
+async def test_keys_typed_while_it_opens_act_on_the_whole_log(view, shop, monkeypatch):
+    for name in ("_EARLY_SECONDS", "_LONGEST_HOLD_SECONDS"):
+        monkeypatch.setattr(f"logscope.tui.app.{name}", 60)  # however loaded the machine is
+    typed, investigate = threading.Event(), follow.investigate
+    monkeypatch.setattr(follow, "investigate", lambda *arguments: typed.wait(60) and investigate(*arguments))
+    async with view(*shop, wait=False) as user:
+        user._send(["]"])
+        await user.until(lambda: user.app.typed_ahead)
+        typed.set()
+        await user.opened()
+        assert "disk nearly full" in user.cursor
