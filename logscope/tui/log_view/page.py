@@ -22,9 +22,9 @@ _SELECTING_HINTS = (("C", "compare"), ("c", "copy"), ("s", "save"), ("a", "note"
 
 class LogPage(Page):
     HINTS = (
-        *(("?", "help"), ("q", "quit"), ("]", "incident"), ("@", "services"), ("/", "search"), ("&", "filter")),
-        *(("#", "errors"), ("B", "percentiles"), ("K", "the cause"), ("t", "templates")),
-        *(("enter", "detail"), ("e", "error"), ("*", "follow id"), ("a", "note"), ("R", "report")),
+        *(("?", "help"), ("q", "quit"), ("]", "next"), ("@", "services"), ("B", "p95"), ("K", "cause")),
+        *(("R", "report"), ("/", "search"), ("&", "filter"), ("#", "errors"), (";", "SQL"), ("t", "templates")),
+        *(("enter", "detail"), ("e", "error"), ("*", "follow id"), ("a", "note")),
     )
 
     def __init__(self, viewer: Viewer) -> None:

@@ -20,7 +20,15 @@ from logscope.wording import lasting
 
 _NAME_WIDTH = 12
 _INDENT = 5
-_URGENT = (KEY_LABELS, ("suspect", "perhaps", "or"), ("impact",), ("why", "also"), ("effect", "then"), ("ignored",))
+_URGENT = (
+    KEY_LABELS,
+    ("yours", "back"),
+    ("suspect", "perhaps", "or"),
+    ("impact",),
+    ("why", "also"),
+    ("effect", "then"),
+    ("ignored",),
+)
 _LEAST_BAR = 0.02  # of the longer bar; a shorter one, or a smaller difference, does not show
 _AFTERTHOUGHT = re.compile(r'(?:, then |; |: perhaps )[^"]*$')
 _ROWS_BESIDE_CAUSE = 2  # for the suspect and the impact
