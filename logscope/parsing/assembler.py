@@ -151,7 +151,7 @@ class Assembler:
             return
         if self._trust is None:
             if not self._layout.table:
-                self._layout = self._layouts.opening_with(lines.take(np.array([0])).item())
+                self._layout = self._layouts.opening_with(lines)
             self._trust = Trust(self._layout.admitted, is_in_order=self._is_in_order)
         found = Unwrapped(lines)
         row = self._layout.unwrap(found, self._trust, self.lines_read + 1, final=final)

@@ -20,7 +20,7 @@ from logscope.parsing.exceptions.groups import ErrorGroups
 from logscope.parsing.formats.multiline import Spans, first_lines_of_cells, quoted_spans
 from logscope.parsing.formats.tables import Table
 from logscope.parsing.lines.ansi import clean
-from logscope.parsing.lines.lines import first_lines, lines_of
+from logscope.parsing.lines.lines import Lines, first_lines, lines_of
 from logscope.parsing.options import ReadOptions
 from logscope.parsing.shapes.cache import Shapes
 from logscope.parsing.shapes.record_values import RecordValues
@@ -181,9 +181,19 @@ class Layouts:
         for shapes in self._shapes.values():
             shapes.originals.may_run_backwards = True
 
-    def opening_with(self, first_line: str) -> Layout:
-        """The layout of a source that begins with this line and is no table."""
-        found = Unwrapped(lines_of(pl.Series([first_line])))
+    def learn_shapes(self, lines: Lines) -> None:
+        """Fills the caches from the lines of several sources, which then share the fixed cost of new shapes.
+
+        What each source's envelopes are is only guessed here. A shape that is missed is learned when it is parsed.
+        """
+        layout, found = self.of(None), Unwrapped(lines)
+        layout.unwrap(found, Trust(layout.admitted), first_line=1)
+        layout.shapes.describe(found.lines)
+
+    def opening_with(self, lines: Lines) -> Layout:
+        """The layout of a source that begins with these lines and is no table."""
+        found = Unwrapped(lines.cut(0, 1))
+        first_line = found.lines.texts.item()
         self.of(None).unwrap(found, Trust())
         opened = [layer.envelope for layer in found.layers]
         shown = (each for each, start in SHOWN_BY_FIRST_LINE.items() if each in opened or re.match(start, first_line))

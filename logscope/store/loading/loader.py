@@ -169,7 +169,7 @@ class Loader:
 
     def _parse(self, group: Sequence[tuple[MergeQueue, Lines]]) -> None:
         if len(group) > 1 and not self._options.first_column_labels:
-            self._layouts.of(None).shapes.describe(Lines.joined([lines for _, lines in group]))  # in one go
+            self._layouts.learn_shapes(Lines.joined([lines for _, lines in group]))
         for queue, lines in group:
             self._parse_one(queue, lines)
 
