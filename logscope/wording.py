@@ -30,7 +30,8 @@ def quote(text: str) -> str:
     """
     header, cause = split_cause(text)
     text = clean_text(header[:8192]) + (cause and CAUSE_SEPARATOR + clean_text(cause[:8192]))
-    plain, safe = _quoted(text), _quoted(shareable_template(text))
+    plain, shareable = _quoted(text), shareable_template(text)
+    safe = plain if shareable == text else _quoted(shareable)
     return plain if plain == safe or mask_secrets(f"in {plain}, say") == f"in {safe}, say" else safe
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from logscope.lazy_regex import lazy_regex
-from logscope.redaction.names import KEYWORDS, Kind, kind_of
+from logscope.redaction.names import KEYWORDS, Kind, has_keyword, kind_of
 from logscope.redaction.values import (
     MASK,
     QUOTE,
@@ -76,20 +76,22 @@ _DECLARES = lazy_regex(
 )  # Docker, shells, .netrc and Clojure
 _SETTING = lazy_regex(r"[_-]|^[a-z.]+[A-Z]")  # a name that is neither a word nor a class
 _PACKAGE = lazy_regex(r":(?:amd64|arm64|armhf|i386|latest)\b")  # as in `libsecret-1-0:amd64`
-_KEYWORD = lazy_regex(KEYWORDS, re.IGNORECASE)
 _LAST_NAME = lazy_regex(r"(?<![\w.-])([\w.-]++)(?:</\w{1,20}>|[^\w\n]){0,8}+\Z")
+_HIDDEN_VALUE = lazy_regex(r"[\w.-]+[:=] ?\*+")  # as a CI runner prints each of its secrets
 
 
 def open_name(line: str) -> str | None:
     """The end of a line, if that is the name of a secret whose value may be on the next."""
     found = _LAST_NAME.search(line, max(0, len(line) - _LONGEST_NAME))
-    return found[0] if found and kind_of(found[1]) not in (None, Kind.DOUBTFUL) else None
+    if not found or not has_keyword(found[1]) or _HIDDEN_VALUE.fullmatch(found[0]):
+        return None
+    return found[0] if kind_of(found[1]) not in (None, Kind.DOUBTFUL) else None
 
 
 def find(text: str) -> Iterator[Span]:
     done = 0
     for name in _NAME.finditer(text):
-        if name.start() < done or not _KEYWORD.search(name[0]):
+        if name.start() < done or not has_keyword(name[0]):
             continue
         if text.startswith(MASK, name.start() - 1) and not _UPPER_CASE_ELEMENT.match(text, name.end()):
             continue

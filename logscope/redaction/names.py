@@ -24,6 +24,7 @@ class Kind(Enum):
     """A secret only if the value looks generated."""
 
 
+_KEYWORD = lazy_regex(KEYWORDS)
 _WORD = lazy_regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEY_USES = (
     "api|access|private|priv|secret|account|app|application|auth|client|consumer|master|signing|sign|encryption|encrypt"
@@ -71,6 +72,11 @@ _PUBLIC_HEADER = lazy_regex(
     r"|served|cache|node|pop$|ray|ref|revision|commit|build|delivery|agent|date|instance|backend|region|nonce|content"
 )
 _KEY_OPTION_OR_HEADER = lazy_regex(r"--(?:[a-z]+-)*key|(?:[A-Z][A-Za-z]*-)+Key")
+
+
+def has_keyword(name: str) -> bool:
+    """Much quicker than `kind_of`, and false for most names."""
+    return bool(_KEYWORD.search(name.lower()))
 
 
 @lru_cache(maxsize=1 << 12)

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -47,7 +47,12 @@ class Change:
     """The kind of change."""
     time: int
     source: str
-    text: str
+    message: str
+
+    @cached_property
+    def text(self) -> str:
+        """The message, quoted. Few changes are ever shown, and quoting has to look for secrets."""
+        return quote(self.message)
 
 
 class ChangeTracker:
@@ -72,7 +77,7 @@ class ChangeTracker:
         rows = np.flatnonzero(np.isin(columns.template, rare) & (columns.level <= Level.WARNING))[-_MAX_CHANGES:]
         for row, message in zip(rows, log.messages(columns.ids[rows]), strict=True):
             template, source = int(columns.template[row]), log.sources[columns.source[row]].name
-            change = Change(int(columns.ids[row]), kinds[template], int(columns.time[row]), source, quote(message))
+            change = Change(int(columns.ids[row]), kinds[template], int(columns.time[row]), source, message)
             self._found.append((template, change))
         self.all = self._distinct()
 

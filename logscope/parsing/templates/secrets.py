@@ -108,7 +108,8 @@ class Originals:
         self._find_open_names()
         start, stop = alone.span(alone.lastindex or 0)
         filled = _filled(template)
-        if any(mask_after(f"{name}\n", filled) != mask_secrets(filled) for name in self._open_names):
+        unnamed = mask_secrets(filled)
+        if any(mask_after(f"{name}\n", filled) != unnamed for name in self._open_names):
             return template[:start] + MASK + template[stop:]
         return None
 
