@@ -87,7 +87,12 @@ class Alarm(IntEnum):
 @lru_cache(maxsize=1 << 14)
 def alarm(template: str) -> Alarm:
     """How bad a template's words are. A deprecation notice only describes what may fail in future."""
-    text = re.sub(_HARMLESS, "", template[:_SEARCHED_CHARACTERS].lower().partition("deprecat")[0])
+    text = template[:_SEARCHED_CHARACTERS].lower().partition("deprecat")[0]
+    # Cutting out the harmless uses is the slow part, and most texts have no such word at all.
+    return _worst_word(text) and _worst_word(re.sub(_HARMLESS, "", text))
+
+
+def _worst_word(text: str) -> Alarm:
     return Alarm.GRAVE if _GRAVE.search(text) else Alarm.BAD if _BAD.search(text) else Alarm.CALM
 
 

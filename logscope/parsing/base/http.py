@@ -1,6 +1,7 @@
 """How logs write an HTTP request: its status in text, and the names of its fields."""
 
 import re
+from functools import lru_cache
 
 from logscope.parsing.base.regex import ascii_only
 
@@ -30,6 +31,7 @@ REQUEST_FIELDS = {
 """The names that structured logs give to each part of a request, in lower case and likeliest first."""
 
 
+@lru_cache(maxsize=1 << 14)
 def is_request(template: str) -> bool:
     """Whether this is a line of an access log. Its level comes from its status, and any visitor can make a new one."""
     return bool(_REQUEST_TEMPLATE.search(template[:400]))

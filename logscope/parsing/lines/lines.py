@@ -26,10 +26,12 @@ def _starts_in(data: bytes) -> NDArray[np.int64]:
 
 
 def _is_utf8(data: bytes) -> bool:
+    """polars checks several times as quickly as Python decodes."""
     try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
+        slices(data, np.array([0]), np.array([len(data)])).cast(pl.String)
+    except pl.exceptions.ComputeError:
         return False
+    return True
 
 
 def _is_clean(data: bytes, starts: NDArray[np.int64]) -> bool:

@@ -8,7 +8,7 @@ from logscope.parsing.base.failure_words import INTRODUCES_INPUT, QUOTED, alarm
 from logscope.parsing.base.http import METHOD
 from logscope.parsing.templates.value_slots import SLOT, WILDCARD
 
-_TOKEN = re.compile(rf"( ?)((?:{SLOT}|\w)(?:{SLOT}|\w|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
+_TOKEN = re.compile(rf"( ?)((?:\w+|{SLOT})(?:\w+|{SLOT}|(?:[.@/$'-]|~+)(?=[\w<]))*|[^ ])")
 # Words that say what happened. A template never hides one behind a wildcard.
 OUTCOME = re.compile(
     r"(?i:ok|up|down|on|off|not?|never|cannot|can't|unable|invalid|valid|bad|good|hits?|miss(?:es|ing)?|done|lost|found"
