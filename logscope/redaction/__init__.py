@@ -18,7 +18,7 @@ from logscope.redaction.assignments import open_name
 from logscope.redaction.escapes import unescape
 from logscope.redaction.values import MASK, Span
 
-__all__ = ["HINTS", "MASK", "mask_after", "mask_part", "mask_secrets", "open_name", "secret_spans"]
+__all__ = ["HINTS", "MASK", "is_value_of", "mask_after", "mask_part", "mask_secrets", "open_name", "secret_spans"]
 
 _FAMILIES = (assignments, sentences, tokens, addresses, commands, places)
 # Most lines hold no secret, so a finder is skipped unless its hint matches the lower-cased text.
@@ -45,6 +45,14 @@ def mask_after(context: str, text: str) -> str:
         pieces += [text[done:start], "\n".join([MASK] * (text.count("\n", start, stop) + 1))]
         done = stop
     return "".join([*pieces, text[done:]])
+
+
+def is_value_of(name: str, line: str) -> bool:
+    """Whether a line holds a secret that only an `open_name` on the line above reveals."""
+    both = f"{name}\n{line}"
+    # Only an assignment goes on below a bare name, so the other finders need not run for every name.
+    may_be = any(stop > len(name) for _, stop in assignments.find(both)) or unescape(both)
+    return bool(may_be) and mask_after(f"{name}\n", line) != mask_secrets(line)
 
 
 def mask_part(part: str, whole: str) -> str:

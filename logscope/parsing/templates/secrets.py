@@ -26,7 +26,7 @@ from logscope.parsing.base.secret_hints import may_hold_secret
 from logscope.parsing.templates.causes import split_cause
 from logscope.parsing.templates.table import SLOT, SafeForms, Templates
 from logscope.parsing.templates.value_slots import LONGEST_MESSAGE, WILDCARD, masked_and_implied
-from logscope.redaction import MASK, mask_after, mask_secrets, open_name
+from logscope.redaction import MASK, is_value_of, mask_after, mask_secrets, open_name
 
 _LONGEST_ORIGINAL = 2 * LONGEST_MESSAGE  # what shows that a value is a secret may come after it
 _LONGEST_HEADER = 100
@@ -108,8 +108,7 @@ class Originals:
         self._find_open_names()
         start, stop = alone.span(alone.lastindex or 0)
         filled = _filled(template)
-        unnamed = mask_secrets(filled)
-        if any(mask_after(f"{name}\n", filled) != unnamed for name in self._open_names):
+        if any(is_value_of(name, filled) for name in self._open_names):
             return template[:start] + MASK + template[stop:]
         return None
 
@@ -196,13 +195,12 @@ def shareable_stored_template(text: str) -> str:
 @keeping_regexes
 def _suspects(new: pl.DataFrame, latest: str) -> list[tuple[str, str, str, str, str]]:
     """For each message that may hold a secret: its templated form, its two neighbours, its header, and itself."""
-    message, line = pl.col("message"), pl.col("line")
-    hinted = may_hold_secret(line)
+    message, line, hinted = map(pl.col, ("message", "line", "hinted"))
     has_header = line.str.contains(message, literal=True)
     return (
         new.lazy()
-        .with_columns(message.fill_null("").str.head(_LONGEST_ORIGINAL))
-        .with_columns(above=message.shift(fill_value=latest), below=message.shift(-1, fill_value=""))
+        .with_columns_seq(message.fill_null("").str.head(_LONGEST_ORIGINAL), hinted=may_hold_secret(line))
+        .with_columns_seq(above=message.shift(fill_value=latest), below=message.shift(-1, fill_value=""))
         .filter(hinted | hinted.shift(fill_value=True) | hinted.shift(-1, fill_value=False))
         .filter(pl.col("templated").is_first_distinct())
         .select_seq(
