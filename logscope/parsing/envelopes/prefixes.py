@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logscope.parsing.base.distinct_matches import distinct_texts
 from logscope.parsing.base.frames import only
 from logscope.parsing.base.regex import ascii_only, group_names, keep_groups
 from logscope.parsing.base.secret_hints import may_hold_secret
@@ -62,9 +63,11 @@ class Prefix:
 
     def places(self, lines: pl.Series) -> NDArray[np.int32]:
         compiled, block, places = re.compile(self.regex.encode()), Block.of(lines), no_places(len(lines))
-        matches = map(compiled.match, lines.str.extract(self.pattern, 0).cast(pl.Binary))
+        # With their digits made alike, few prefixes are left for Python to match.
+        prefixes, which = distinct_texts(lines.str.extract(self.pattern, 0).str.replace_all("[0-9]", "0"))
+        matches = map(compiled.match, prefixes.cast(pl.Binary))
         unmatched = ((0, 0),) * (compiled.groups + 1)
-        spans = np.array([match.regs if match else unmatched for match in matches]).clip(0)
+        spans = np.array([match.regs if match else unmatched for match in matches]).clip(0)[which]
         for number, group in enumerate([*map(compiled.groupindex.get, PARTS), 0]):
             if group is not None:
                 for edge in (0, 1):

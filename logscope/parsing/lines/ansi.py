@@ -27,14 +27,16 @@ _ANY_MARK = "[" + "".join(MARKS) + "\r]"
 
 def clean(texts: pl.Series) -> pl.Series:
     """Removes escape sequences, and keeps the last state of a progress bar."""
-    if texts.str.contains(_ANY_MARK).any():
-        for sign, replacements in _STEPS:
-            if len(rows := texts.str.contains(sign).arg_true()):
-                changed = texts.gather(rows)
-                for pattern, kept in replacements:
-                    changed = changed.str.replace_all(pattern, kept)
-                texts = texts.clone().scatter(rows, changed)
-    return texts
+    if not len(marked_rows := texts.str.contains(_ANY_MARK).arg_true()):
+        return texts
+    marked = texts.gather(marked_rows)
+    for sign, replacements in _STEPS:
+        if len(rows := marked.str.contains(sign).arg_true()):
+            changed = marked.gather(rows)
+            for pattern, kept in replacements:
+                changed = changed.str.replace_all(pattern, kept)
+            marked = marked.scatter(rows, changed)
+    return texts.clone().scatter(marked_rows, marked)
 
 
 def clean_text(text: str) -> str:

@@ -52,7 +52,14 @@ DESCRIPTION = np.dtype(
 
 
 @cache
-def _columns() -> dict[str, pl.Expr]:
+def _stages() -> list[dict[str, pl.Expr]]:
+    """The costly steps, in turn, and last the description. polars would repeat a step in each `when` that uses it."""
+    stages: list[dict[str, pl.Expr]] = []
+
+    def once(expression: pl.Expr) -> pl.Expr:
+        stages.append({(name := f"step_{len(stages)}"): expression})
+        return pl.col(name)
+
     line, time, level, body, message = map(pl.col, ("line", "time", "level", "body", "message"))
     declared, whole = pl.col("format") != INFERRED, pl.col("whole")
     parsed = declared | (pl.col("inner") != INFERRED)
@@ -60,36 +67,38 @@ def _columns() -> dict[str, pl.Expr]:
     by_parsing = (
         pl.when(pl.col("inner") == INFERRED, declared).then(Extraction.BY_FORMAT).otherwise(Extraction.BY_SPLITTING)
     )
-    counted = time.str.contains(ascii_only(f"^{COUNTED}$"))
+    counted = once(time.str.contains(ascii_only(f"^{COUNTED}$")))
     has_status_field = pl.col("status").str.contains("^[0-9]+$")
     # Where the status has a column before the request, as in HAProxy's log, an id may follow the request.
     is_elsewhere = has_status_field & (line.str.extract('HTTP/[0-9.]+" ([0-9A-Za-z]+)', 1) != pl.col("status"))
-    request = pl.when(~is_elsewhere.fill_null(False)).then(line.str.extract('HTTP/[0-9.]+" [0-9]', 0))
+    request = once(pl.when(~is_elsewhere.fill_null(False)).then(line.str.extract('HTTP/[0-9.]+" [0-9]', 0)))
     unrequested = pl.when(request.is_null()).then(line)
-    statuses, has_count = unrequested.str.extract_all(STATUS_IN_DIGITS).list, unrequested.str.contains(COUNT_IN_DIGITS)
+    statuses = once(unrequested.str.extract_all(STATUS_IN_DIGITS)).list
+    has_count = once(unrequested.str.contains(COUNT_IN_DIGITS))
     sole_status = pl.coalesce(request, pl.when(statuses.len() == 1, ~has_count).then(statuses.first()))
     # Another field may hold the same text in this example, and something else in the next line.
     has_twin = parsed & (line.str.count_matches(time, literal=True) > 1) & (whole | ~line.str.starts_with(time))
-    stamp_is_sure = line.str.contains(time, literal=True) & ~has_twin
+    stamp_is_sure = once(line.str.contains(time, literal=True) & ~has_twin)
     # Whether a number in free text is a stamp depends on its length, which the shape does not fix.
-    guessed, lead = (counted & ~whole).fill_null(False), before(line, time)
+    guessed, lead = (counted & ~whole).fill_null(False), once(before(line, time))
     is_placed = stamp_is_sure & (time.str.len_bytes() < WIDEST_STAMP) & ~(guessed & lead.str.contains("[0-9]"))
-    before_stamp, trimmed = pl.when(is_placed).then(lead), line.str.strip_chars_end()
+    before_stamp, trimmed = once(pl.when(is_placed).then(lead)), line.str.strip_chars_end()
     # With an escape in the line, the one copy of the message may be another field's.
     is_sole = (line.str.count_matches(message, literal=True) == 1) & ~(keyed & line.str.contains("\\", literal=True))
-    message_start = (
+    message_start = once(
         pl.when(guessed).then(None)
         .when(~parsed & trimmed.str.ends_with(message)).then(trimmed.str.len_bytes() - message.str.len_bytes())
         .when(is_sole).then(before(line, message).str.len_bytes())
     )  # fmt: skip
+    stated = once(stated_level(level))
     # A logger that takes in the output of Go's standard one calls it all `info`.
-    is_bridged = (stated_level(level) == Level.INFO) & message.str.contains(RECOVERED_PANIC, literal=True)
+    is_bridged = (stated == Level.INFO) & message.str.contains(RECOVERED_PANIC, literal=True)
 
     def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
         first = pl.when(among).then(pl.when(parsed).then(line).otherwise(time)).str.extract(pattern, 0)
         return among & (~parsed | stamp_is_sure) & first.str.ends_with(time)
 
-    return dict(  # noqa: C408
+    described = dict(  # noqa: C408
         format=pl.col("format"),
         role=pl.when(line.str.contains("^[ \t,;]*$")).then(Role.BLANK)
         .when(whole).then(Role.WHOLE)
@@ -101,7 +110,7 @@ def _columns() -> dict[str, pl.Expr]:
         has_error_field=pl.when(keyed).then(line).str.contains(HAS_ERROR_FIELD).fill_null(False),
         says_nothing=message.str.contains(SAYS_NOTHING).fill_null(False),
         indented=body.str.contains("^(?:[ \t]|#011)"),
-        level=pl.when(is_bridged).then(Level.NONE).otherwise(stated_level(level)),
+        level=pl.when(is_bridged).then(Level.NONE).otherwise(stated),
         time=pl.when(time.is_null()).then(Extraction.NONE)
         .when(is_first(FIRST_CALENDAR, ~counted)).then(Extraction.FIRST_CALENDAR)
         .when(is_first(FIRST_COUNTED, counted)).then(Extraction.FIRST_COUNTED)
@@ -118,13 +127,17 @@ def _columns() -> dict[str, pl.Expr]:
         message_start=message_start,
         message_stop=message_start + message.str.len_bytes(),
     )  # fmt: skip
+    return [*stages, described]
 
 
 @keeping_regexes
 def describe(parts: pl.DataFrame) -> tuple[NDArray[np.void], NDArray[np.int32]]:
     """For a `line` with its parts: all of `DESCRIPTION` that is not about the message's words, and the places in the
     outline where the message starts and stops."""
-    found = parts.lazy().select_seq(**_columns()).collect(engine="in-memory")
+    query, (*steps, columns) = parts.lazy(), _stages()
+    for step in steps:
+        query = query.with_columns_seq(**step)
+    found = query.select_seq(**columns).collect(engine="in-memory")
     block, spans = Block.of(parts["line"]), ("stamp_start", "status_start", "message_start", "message_stop")
     stamp, status, *message = (block.places(found[name]) for name in spans)
     described = np.zeros(len(parts), DESCRIPTION)
