@@ -224,9 +224,16 @@ def test_the_line_before_an_unclean_exit_leads_the_supervisors_news(tmp_path):
     assert "unknown directive" in raised(write(tmp_path, **logs))[0].title
 
 
-def test_a_link_to_advice_is_no_suspect(tmp_path):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "timed out (see https://docs.example.org/errors) for http://10.0.0.9:7311/holds",
+        "unable to connect to cache:6379 (the usual causes: https://docs.example.org/timeouts)",
+    ],
+)
+def test_a_link_to_advice_is_no_suspect(tmp_path, text):
     logs = healthy()
-    logs["web"] += each_second("ERROR timed out (see https://docs.example.org/errors) for http://10.0.0.9:7311/holds")
+    logs["web"] += each_second(f"ERROR {text}")
     assert "docs" not in [each.name for each in raised(write(tmp_path, **logs))[0].suspects]
 
 
@@ -281,3 +288,10 @@ def test_a_stop_that_takes_the_traffic_with_it_is_an_outage(tmp_path):
     }
     [incident] = raised(write(tmp_path, **logs))
     assert (incident.severity, incident.suspects[0].name) == ("high", "proxy")
+
+
+def test_a_failed_call_outweighs_a_route_that_is_named_like_a_service(tmp_path):
+    logs = healthy()
+    logs["web"] += each_second("ERROR unable to connect to cache:6379")
+    logs["web"] += each_second('ERROR "GET /stock/7 HTTP/1.1" 500')
+    assert raised(write(tmp_path, **logs))[0].suspects[0].name == "cache"

@@ -16,7 +16,7 @@ from logscope.analysis.diagnosis.groups import ErrorGroup
 from logscope.analysis.diagnosis.names import IP_ADDRESS
 from logscope.analysis.diagnosis.phrases import server_kind
 from logscope.analysis.diagnosis.sentences import say_blamed, say_errors
-from logscope.analysis.ranking.parameters import CREDIBLE_SCORE
+from logscope.analysis.ranking.parameters import CREDIBLE_SCORE, HIGH_SCORE
 
 _MAX_HOPS = 4
 _PASSED_ON = 0.8  # the rest stays, since a caller's errors may also be its own doing
@@ -99,15 +99,17 @@ def add_mentions(charges: ChargesByService, active: Sequence[Active], diagnosis:
     # A store is named for its data, which errors mention whatever is wrong.
     stems = {name: _stems(name) for name, life in lives.items() if not (life.server or _STORE.search(name))}
     owners = Counter(stem for own in stems.values() for stem in own)
+    callers = {each.group.service for each in active if each.link and each.trouble >= HIGH_SCORE}
     errors = (each for each in active if each.group.rows[0] not in diagnosis.window.exits)
     for group, link, _, trouble, _ in (each for each in errors if each.trouble >= CREDIBLE_SCORE):
         text = group.template.lower()
         words, library = {stem for stem in _stems(text) if owners[stem] == 1}, server_kind(text)
         for name in (name for name in lives if name != group.service):
             own = charges[name]
-            if library and library == lives[name].server != lives[group.service].server:
+            is_another = link and name not in link.callees and not IP_ADDRESS.fullmatch(link.callees[0])
+            if library and library == lives[name].server != lives[group.service].server and not is_another:
                 own.add("library_named", trouble, f"errors in {group.service} come from its client library")
-            is_told = link or own.values["blamed"] or own.values["answers_badly"]
+            is_told = link or group.service in callers or own.values["blamed"] or own.values["answers_badly"]
             if not is_told and words & stems.get(name, set()):
                 own.add("named_in_errors", trouble, f"errors in {group.service} mention its name or work")
 

@@ -221,7 +221,9 @@ def failed_call(text: str, trace: str = "") -> FailedCall | None:
     if failure is None or _CLIENT_LEFT.search(text) or (failure is CallFailure.TIMEOUT and _OWN_POOL.search(text)):
         return None
     text = _NOT_THE_CALLEE.sub(" ", text)
-    found = (_address(match) for pattern in _ADDRESSES for match in pattern.finditer(text))
+    matches = [match for pattern in _ADDRESSES for match in pattern.finditer(text)]
+    # Beside a host and its port, a link without one leads to a library's advice.
+    found = map(_address, sorted(matches, key=lambda match: match[0].startswith("://") and not match["port"]))
     return FailedCall(failure, tuple(dict.fromkeys(found)), server_kind(text) or server_kind(trace), text)
 
 
