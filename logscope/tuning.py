@@ -19,7 +19,7 @@ def tune_command() -> None:
     """Call this before numpy is imported or any thread starts. The Python API leaves all of these alone."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy starts faster, and nothing here needs more
     _call_glibc("mallopt", _M_ARENA_MAX, 1)  # by default each thread has a heap of its own, which keeps what it frees
-    gc.set_threshold(100_000)  # imports make that many objects and no garbage
+    gc.set_threshold(300_000)  # imports make that many objects and no garbage
 
 
 def skip_collections_at_exit() -> None:

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, IntFlag
+from functools import lru_cache
 from typing import NamedTuple
 
 from logscope.analysis.diagnosis.names import bare_name
 from logscope.analysis.ranking.changes import CHANGE_PATTERNS
+from logscope.lazy_regex import lazy_regex
 
 
 class Says(IntFlag):
@@ -41,7 +43,7 @@ class CallFailure(Enum):
     TIMEOUT = "time out"
 
 
-_TELLING_REPLY = re.compile(
+_TELLING_REPLY = lazy_regex(
     r"certificate (?:has |is )?expired|certificate verify failed|cert_has_expired|\bx509:"
     r"|too many (?:connections|clients)|read-only (?:transaction|option|replica)|read only replica|\bmisconf\b"
     r"|when used memory|errors\.diskfull|not (?:the )?(?:primary|leader)|no leader"
@@ -95,10 +97,10 @@ PATTERNS = {
 _NAME = r"[a-z][\w.-]*"
 _IP = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-f:]+\]"
 _NO_HOST = r"(?:an?|the|for|of|to|is|failed|failure|error|address|host(?:name)?|name|server|service)(?:[ :,]|$)"
-_FAILURE_PATTERNS = {failure: re.compile(pattern) for failure, pattern in _CALL_FAILURES.items()}
-_ANY_FAILURE = re.compile(PATTERNS[Says.FAILED_CALL])
+_FAILURE_PATTERNS = {failure: lazy_regex(pattern) for failure, pattern in _CALL_FAILURES.items()}
+_ANY_FAILURE = lazy_regex(PATTERNS[Says.FAILED_CALL])
 _ADDRESSES = [
-    re.compile(pattern)
+    lazy_regex(pattern)
     for pattern in (
         rf"lookup (?P<host>{_NAME})(?P<port>)(?: on |:)",  # Go
         rf"(?:enotfound|eai_again|unknownhostexception:|resolve(?: host:?)?|host name|in upstream"
@@ -112,7 +114,7 @@ _ADDRESSES = [
     )
 ]
 # The caller's own end, the visitor, the name server, a page of advice, and a place in the source code.
-_NOT_THE_CALLEE = re.compile(
+_NOT_THE_CALLEE = lazy_regex(
     r"\b(?:client|remote\w*|peer|from|referr?er|host(?=: \"))\W{1,5}[\w.:/\[\]-]*[\d/][\w.:/\[\]-]*"
     r"|(?<![\d.:])[\d.:]+->|(?<![\d.])[\d.]+:53\b|\bhost: \"[^\"]*\""
     r"|\b(?:see|visit|refer to|information(?: at)?|(?:details|error) at):? (?:also )?https?://\S+"
@@ -120,20 +122,20 @@ _NOT_THE_CALLEE = re.compile(
     r"|(?<![\w.])[\w.]+:[\w<>]+:\d+ - "
 )
 # The server comes after the status, the referrer and the user agent.
-_PROXIED = re.compile(
+_PROXIED = lazy_regex(
     r'http/[\d.]+\\?" (?P<status>50[24]) \S+ (?:\\?"[^"]*" ){2}'
     rf".*?(?<![\w.-])(?P<host>{_IP}|{_NAME}):(?P<port>\d{{2,5}})\b"
 )
-_CLIENT_LEFT = re.compile(
+_CLIENT_LEFT = lazy_regex(
     r"\bclient (?:\S+ )?(?:prematurely )?(?:closed|disconnected|aborted|timed out)"
     r"|\b(?:from|to) client\b.{0,120}(?:closed|reset by peer)"
 )
-_LISTENING = re.compile(
+_LISTENING = lazy_regex(
     rf"(?:(?P<host>{_IP})\W{{0,3}}(?:port )?|:|\bports?(?:\(s\))?\W{{1,3}}|\bon )(?P<port>\d{{2,5}})\b(?![.:]\d)"
 )
-_NAMED_ADDRESS = re.compile(r"(?<![\w.-])(?P<host>[a-z][a-z0-9-]{2,})(?:\.[a-z][\w.-]*)?:(?P<port>\d{2,5})(?![\w:.])")
+_NAMED_ADDRESS = lazy_regex(r"(?<![\w.-])(?P<host>[a-z][a-z0-9-]{2,})(?:\.[a-z][\w.-]*)?:(?P<port>\d{2,5})(?![\w:.])")
 _EXITS = [
-    re.compile(pattern)
+    lazy_regex(pattern)
     for pattern in (
         rf"\b(?:exited|stopped|g(?:ave|iving) up): (?P<name>{_NAME})(?P<how>.*)",  # supervisord
         rf"(?P<name>{_NAME})(?:@\S*)?\.service: (?P<how>main process exited.*|.*oom.?kill.*)",  # systemd
@@ -143,11 +145,11 @@ _EXITS = [
         rf"(?P<how>back-off) restarting failed container\W(?P<name>{_NAME})",  # kubelet
     )
 ]
-_CLEAN_EXIT = re.compile(
+_CLEAN_EXIT = lazy_regex(
     r"(?:status|code)\W{1,2}(?:0|130|143)\b(?!.*sig(?:kill|segv|abrt))|\b(?:sig)?(?:term|int|quit)\b|; expected"
 )
 
-_OWN_POOL = re.compile(
+_OWN_POOL = lazy_regex(
     r"queuepool|connection ?pool(?!\()|from (?:the )?pool|pool.?timeout|not available, request timed"
 )
 
@@ -241,6 +243,7 @@ def operation(template: str) -> str:
     return _ANY_FAILURE.split(template.lower(), maxsplit=1)[0]
 
 
+@lru_cache(maxsize=256)  # the end of a trace repeats
 def server_kind(text: str) -> str | None:
     return next((kind for kind, server in SERVERS.items() if re.search(server.named, text)), None)
 
