@@ -295,3 +295,8 @@ def test_a_failed_call_outweighs_a_route_that_is_named_like_a_service(tmp_path):
     logs["web"] += each_second("ERROR unable to connect to cache:6379")
     logs["web"] += each_second('ERROR "GET /stock/7 HTTP/1.1" 500')
     assert raised(write(tmp_path, **logs))[0].suspects[0].name == "cache"
+
+
+def test_a_few_stack_traces_in_one_services_log_are_not_taken_for_routine(tmp_path):
+    traces = [(at, f"ERROR unexpected exception{TRACE}TypeError: no length") for at in (20.5, 110.5, 200.5)]
+    assert "TypeError" in raised(write(tmp_path, stock=[*work("counted shelf"), *traces]))[0].title

@@ -59,7 +59,7 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
     is_grave = seen.grave_words or (seen.never_routine and diagnosis.is_chronic(index))
     if is_flood or is_news or (seen.warning and is_grave):
         return False
-    if len(window.services) >= _SEVERAL_SERVICES or group.is_spread(LEAST_REPEATS):
+    if len(window.services) >= _SEVERAL_SERVICES or _is_habitual(diagnosis, index, LEAST_REPEATS):
         return True
     harmless = np.flatnonzero(diagnosis.troubles < CREDIBLE_SCORE).tolist()
     return not seen.critical and any(_is_routine_error(diagnosis, other) for other in harmless if other != index)
@@ -67,4 +67,11 @@ def can_dismiss(diagnosis: Diagnosis, index: int) -> bool:
 
 def _is_routine_error(diagnosis: Diagnosis, index: int) -> bool:
     seen = diagnosis.evidence[index]
-    return bool(seen.error and not seen.refused_request) and diagnosis.groups[index].is_spread(2)
+    is_error = seen.error and not (seen.refused_request or seen.failed_request)
+    return bool(is_error) and _is_habitual(diagnosis, index, 2)
+
+
+def _is_habitual(diagnosis: Diagnosis, index: int, least: int) -> bool:
+    """A few stack traces are no habit, however they are spread: the bug may be as old as the log."""
+    is_traced = diagnosis.evidence[index].has_trace
+    return diagnosis.is_chronic(index) if is_traced else diagnosis.groups[index].is_spread(least)
