@@ -110,6 +110,7 @@ MARKERS = {
 TAILS = {
     "access": (
         rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: "[^"]*")*'
-        r"(?: (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
+        rf'(?:(?: {_NUMBER} (?:"[^"]*"|-) (?:"[^"]*"|-))?'  # Traefik's count of requests, its router and its server
+        r" (?:rt=|request_time=)?(?P<response_time>[0-9]+(?:\.[0-9]+)?(?:ms|us|s)?)(?: |$))?"
     ),
 }

@@ -31,6 +31,8 @@ _HARMLESS = "(?i)" + "|".join(
 )
 RECOVERED_PANIC = ": panic serving "
 """Go's HTTP server writes this, through a logger that has no levels."""
+RELAYED_BY_PHP = "PHP message: PHP (?:(?:Fatal|Parse|Recoverable fatal) error|Warning): "
+"""PHP-FPM passes on a script's errors as notices or warnings of its own."""
 # The system's own words for a call that failed. "No such file" is left out, as programs look for optional ones.
 _SYSTEM_ERRORS = (
     "address already in use|connection refused|permission denied|no space left on device|too many open files"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.parsing.base.failure_words import COUNT_IN_DIGITS, RECOVERED_PANIC
+from logscope.parsing.base.failure_words import COUNT_IN_DIGITS, RECOVERED_PANIC, RELAYED_BY_PHP
 from logscope.parsing.base.frames import before
 from logscope.parsing.base.http import STATUS_IN_DIGITS
 from logscope.parsing.base.levels import Level, is_detail, stated_level
@@ -93,6 +93,7 @@ def _stages() -> list[dict[str, pl.Expr]]:
     stated = once(stated_level(level))
     # A logger that takes in the output of Go's standard one calls it all `info`.
     is_bridged = (stated == Level.INFO) & message.str.contains(RECOVERED_PANIC, literal=True)
+    is_bridged |= stated.is_between(Level.INFO, Level.WARNING) & message.str.contains(RELAYED_BY_PHP)
 
     def is_first(pattern: str, among: pl.Expr) -> pl.Expr:
         first = pl.when(among).then(pl.when(parsed).then(line).otherwise(time)).str.extract(pattern, 0)
