@@ -77,6 +77,57 @@ async def test_the_marked_cause_leads_the_viewer_the_reports_and_a_later_visit(v
     assert told(scanned(*logs, conclusions=False)) == FOUND
 
 
+@pytest.fixture
+def outage(write):
+    """db dies at 10:05:00, and from then on web cannot reach it."""
+    web = [f"{n} INFO served page {n}" if n < 300 else f"{n} ERROR call to db:5432 timed out" for n in range(0, 400, 2)]
+    web += ['400 INFO "GET /cart HTTP/1.1" 503 0', "401 ERROR template cart.html is missing"]
+    db = [*(f"{n} INFO stored order {n}" for n in range(1, 300, 2)), "300 FATAL out of memory, aborting"]
+    return write("web.log", *web), write("db.log", *db)
+
+
+async def suspects_after_marking(view, paths, place):
+    options = {"plugin": (str(Path(__file__).with_name("planted_outage.py")),), "detector": ("outage",)}
+    before = logscope.scan(*paths, **options).incidents[0].suspects
+    async with view(*paths, size=(80, 24), **options) as user:
+        await user.enter(f":{place}")
+        await user.press("K")
+    return before, logscope.scan(*paths, **options).incidents[0]
+
+
+@pytest.mark.parametrize("place", ["db.log:151", "web.log:151", "web.log:170", "web.log:201"])
+async def test_marking_a_quoted_line_or_a_failed_call_or_request_keeps_the_suspects(view, outage, place):
+    before, after = await suspects_after_marking(view, outage, place)
+    assert before[0].name == "db" and after.suspects == before and after.by_user == ("cause",)
+
+
+async def test_marking_the_own_error_of_another_service_makes_it_the_users_suspect(view, outage):
+    _, after = await suspects_after_marking(view, outage, "web.log:202")
+    assert [each.text[:16] for each in account_rows(after) if each.label == "suspect"] == ["web: your choice"]
+
+
+async def test_the_hint_after_marking_leads_to_a_title_and_the_next_command_is_quoted(view, logs):
+    async with view(*logs, size=(160, 24), **FAILURES) as user:
+        await mark_the_deploy(user)
+        assert "A then t for a title" in user.screen
+        await user.press("A")
+        await user.enter("tPool of zero")
+        assert "Pool of zero" in user.cursor
+        await user.press("e ctrl+u")
+        await user.enter("my cases")
+        assert "logscope train 'my cases' --method" in user.screen
+
+
+@pytest.mark.parametrize("page", ["A", "i"])
+async def test_a_listed_title_is_the_same_whether_chosen_or_not(view, logs, page):
+    async with view(*logs, **SMALL) as user:
+        await mark_the_deploy(user)
+        await user.press(page)
+        chosen = user.cursor[1:]
+        await user.press("G")
+        assert user.cursor[1:] != chosen and chosen in user.screen
+
+
 async def test_another_cause_replaces_it_and_the_same_key_undoes_it(view, logs):
     async with view(*logs, **SMALL) as user:
         await mark_the_deploy(user)

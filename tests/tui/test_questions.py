@@ -90,6 +90,14 @@ async def test_one_key_gives_the_p95_of_each_route_during_the_incident(opened):
         assert row(user, "edge", "POST")[2:5] == ["200", "20", "10%"]
 
 
+async def test_the_sources_without_durations_are_named(view, write):
+    timed = write("api.log", *(f"{n} INFO GET /cart 200 took {n}ms" for n in range(30)))
+    untimed = write("edge.log", *(f"{n} INFO GET /cart 200" for n in range(30)))
+    async with view(timed, untimed, size=(80, 24)) as user:
+        await user.press("B")
+        assert row(user, "No durations") == ["No durations found in edge"]
+
+
 async def test_an_incident_that_is_found_later_becomes_a_scope(view, write):
     async with view(write("a.log", "0 INFO started"), tail=True) as user:
         await user.press("B")
@@ -224,6 +232,7 @@ async def test_tab_completes_columns_keywords_and_values(opened):
     ("sql", "error"),
     [
         ("select nothing from log", "Columns include"),
+        ("select * from logs", "The table is called log"),
         ("selec", "Cannot run the query"),
         ("select * from read_csv('edge.log')", "reads only the table log"),
         (

@@ -110,3 +110,9 @@ async def test_a_slow_filter_leaves_keys_working_and_can_be_cancelled(view, shop
         await user.press("escape")
         release.set()
         assert "Cancelled" in user.screen and "slow" not in user.screen
+
+
+async def test_following_an_id_that_no_other_record_holds_says_so(view, write):
+    async with view(write("app.log", "0 INFO paid request_id=a81f03c2", "1 INFO paid request_id=b7720e11")) as user:
+        await user.press("g *")
+        assert "No other record holds a81f03c2" in user.screen

@@ -7,6 +7,7 @@ import numpy as np
 
 from logscope.analysis.account import Account, Statement
 from logscope.analysis.diagnosis.lives import lives_in
+from logscope.analysis.diagnosis.phrases import failed_call
 from logscope.analysis.diagnosis.reading import read_window
 from logscope.analysis.findings import Incident
 from logscope.analysis.ranking.parameters import UNTIMED_STEP_US
@@ -28,7 +29,7 @@ class Reteller:
         self.log = log
         self._quotes, self._access = Quotes(log), AccessLogs(log)
         self._harms: dict[tuple[int, int], Harm] = {}
-        self._services: dict[int, str] = {}
+        self._services: dict[int, tuple[str, bool]] = {}
 
     def quote(self, record: int, line: int | None = None) -> Statement:
         said = self._quotes.in_full([record])[record]
@@ -45,13 +46,23 @@ class Reteller:
 
     def service_of(self, record: int) -> str:
         """The one whose death the line reports, or else the one that wrote it."""
+        return self._subject_of(record)[0]
+
+    def blamed_by(self, record: int) -> str | None:
+        """The same, but None for a failed call or request, whose writer may only have seen another service fail."""
+        service, is_witness = self._subject_of(record)
+        return None if is_witness else service
+
+    def _subject_of(self, record: int) -> tuple[str, bool]:
         if record not in self._services:
             held = self.log.ids
             ids = range(max(record - _RECORDS_AROUND, held.start), min(record + _RECORDS_AROUND, held.stop))
             window = read_window(self.log, ids, None, None, np.bincount(self.log.columns(ids).template))
             lives, row = lives_in(window).of, record - ids.start
             dead = (name for name, life in lives.items() if any(death.row == row for death in life.deaths))
-            self._services[record] = next(dead, window.service_at(row))
+            is_call = failed_call(self.quote(record).text.lower()) is not None
+            is_witness = is_call or bool(window.is_request[row] or window.is_refused[row])
+            self._services[record] = next(((name, False) for name in dead), (window.service_at(row), is_witness))
         return self._services[record]
 
     def harm(self, incident: Incident) -> Harm:

@@ -24,6 +24,7 @@ RECORD = "(record)"
 
 _DERIVED = {"route": (ROUTE.values, pl.String()), "duration_s": (DURATION.amounts, pl.Float64())}
 _NO_SUCH_COLUMN = (pl.exceptions.ColumnNotFoundError, pl.exceptions.SQLInterfaceError)
+_NO_SUCH_TABLE = re.compile("relation ('.*') was not found")
 _GLANCE = re.compile(r"(?i)\s*select\s+\*\s+from\s+log(?:\s+limit\s+(\d{1,9}))?[\s;]*")  # the usual first query
 _REPEATED = ("time", "level", "message")  # as fields, these only repeat the columns
 _RESULT_ROWS = 5_000  # the first frame sets the widths of a text table
@@ -59,6 +60,8 @@ def run_query(
             yield from stream.frames(result if most_rows is None else result.head(most_rows), _RESULT_ROWS)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = re.split(r"\n|; valid columns|\. It's possible", str(error))[0].rstrip(".")
+        if missing := _NO_SUCH_TABLE.search(cause):
+            raise LogscopeError(f"There is no table {missing[1]}. The table is called log.") from error
         known = columns_of(log, sampled_fields(log).names()[:_FIELDS_OFFERED]) if _names_a_column(error) else []
         advice = f" Columns include: {', '.join(known)}." if known else ""
         raise LogscopeError(f"Cannot run the query: {cause}.{advice}") from error

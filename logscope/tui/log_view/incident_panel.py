@@ -46,7 +46,9 @@ def draw_panel(state: ViewState, width: int, height: int, palette: Palette) -> P
     others = max(room - len(told), 0)
     first = max(min(index - others // 2, len(incidents) - others - 1), 0)
     for incident in incidents[first : first + others + 1]:
-        headline = draw_headline(incident, state, width - 1, palette, incident is chosen)
+        headline = draw_headline(
+            incident, state, width - 1, palette, incident is chosen, with_cause=incident is not chosen
+        )
         lines.append(PanelLine(Text.assemble(" ", headline), incident))
         lines += [PanelLine(line, incident, row) for line, row in told if incident is chosen]
     return lines[:height]

@@ -1,5 +1,6 @@
 """The rows of the log. Only those on screen are read and drawn."""
 
+import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from rich.text import Text
@@ -8,8 +9,10 @@ from textual.cache import LRUCache
 from logscope.analysis.findings import Incident
 from logscope.reports.printable import printable
 from logscope.store.log import Log
+from logscope.store.query.histogram import coordinates
 from logscope.tui.log_view.rows import GUTTER, RowLayout
 from logscope.tui.log_view.viewport import RowAddress, Viewport
+from logscope.tui.state.extent import extent_of
 from logscope.tui.state.record_cache import CacheEntry, RecordCache, clipped, find_matches
 from logscope.tui.state.snapshot import Phase
 from logscope.tui.state.view_state import ViewState
@@ -65,12 +68,26 @@ class LogPane:
         self.shown_rows = self.viewport.screen_rows()
         records = [address.record for address in self.shown_rows]
         find_matches([self.rows.entry(record) for record in records], state.display.pattern)
-        low, high = min(records, default=0), max(records, default=0)
-        near = [each for each in state.incidents if each.first_record <= high and low <= each.last_record]
-        selected = state.selected_positions()
-        body = [self._row(address, near, selected, width) for address in self.shown_rows]
+        touching, selected = self._incidents_at(records), state.selected_positions()
+        body = [self._row(address, touching.get(address.record, []), selected, width) for address in self.shown_rows]
         lines = [*head, *body, *tail] if body or tail else [Text(), Text(f"   {self._empty_message()}", palette.muted)]
         return [*lines, *[Text()] * (height - len(lines))][:height]
+
+    def _incidents_at(self, records: list[int]) -> dict[int, list[Incident]]:
+        """By record, those that it lies within or is the lead line of."""
+        log, found = self._state.log, dict[int, list[Incident]]()
+        columns = log.columns(np.array(sorted(set(records)), np.int64))
+        places = dict(zip(columns.ids.tolist(), coordinates(log, columns).tolist(), strict=True))
+        for incident in self._state.incidents:
+            if incident.record in places or self._has_bar(incident):
+                first, last = extent_of(incident, log)
+                for record, place in places.items():
+                    if first <= place <= last or record == incident.record:
+                        found.setdefault(record, []).append(incident)
+        return found
+
+    def _has_bar(self, incident: Incident) -> bool:
+        return incident.severity != "low" or incident.id == self._state.incident_id
 
     def _empty_message(self) -> str:
         if len(self._state.log):
@@ -129,10 +146,8 @@ class LogPane:
             if (incident.record, min(incident.line - entry.line, last_line), 0) == address:
                 style = self._palette.severity[incident.severity] + Style(reverse=True, bold=True)
                 return str(incident.rank) if incident.rank < 10 else "+", style, incident.severity != "low"
-        for incident in incidents:
-            matters = incident.severity != "low" or incident.id == self._state.incident_id
-            if matters and incident.first_record <= address.record <= incident.last_record:
-                return _FLAGS[incident.severity], self._palette.severity[incident.severity], False
+        if barred := next(filter(self._has_bar, incidents), None):
+            return _FLAGS[barred.severity], self._palette.severity[barred.severity], False
         return " ", Style(), False
 
     def _mark(self, address: RowAddress) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from logscope.reports.printable import printable
 from logscope.store.query.histogram import BLOCKS, coordinates, sparkline
+from logscope.tui.state.extent import extent_of
 from logscope.tui.state.timeline_counts import Track, Volume
 from logscope.tui.state.view_state import ViewState
 from logscope.tui.widgets.axis import joined, ticks
@@ -46,15 +47,14 @@ def draw_axis(volume: Volume, state: ViewState, shown_rows: list[int], day: str,
     def columns(records: list[int]) -> list[int]:
         return list(axis.columns(coordinates(log, log.columns(np.array(records, np.int64)))).tolist())
 
-    def put(records: list[int], symbol: str, style: Style) -> None:
-        ends = columns(records)
+    def put(ends: list[int], symbol: str, style: Style) -> None:
         for column in range(max(min(ends), 0), min(max(ends) + 1, axis.width)) if ends else ():
             cells[column] = (symbol, style)
 
     shown = [each for each in state.incidents[:9] if each.severity != "low" or each.rank <= 3 or each is state.incident]
     if chosen := state.incident:
-        put([chosen.first_record, chosen.last_record], "╌", palette.severity[chosen.severity])
-    put(list(state.selection or ()), "═", palette.key)
+        put(axis.columns(extent_of(chosen, log)).tolist(), "╌", palette.severity[chosen.severity])
+    put(columns(list(state.selection or ())), "═", palette.key)
     starts, marks = (
         set(columns(records)) & set(range(axis.width))
         for records in (list(state.snapshot.restarts), [mark.first for mark in state.marks])
@@ -65,7 +65,8 @@ def draw_axis(volume: Volume, state: ViewState, shown_rows: list[int], day: str,
     for column in marks:
         cells[column] = ("◆", palette.mark)
     for incident in reversed(shown):
-        put([incident.record], str(incident.rank), palette.severity[incident.severity] + Style(reverse=True, bold=True))
+        style = palette.severity[incident.severity] + Style(reverse=True, bold=True)
+        put(columns([incident.record]), str(incident.rank), style)
     here = [min(max(column, 0), axis.width - 1) for column in columns(shown_rows)]
     window = range(min(here), max(here) + 1) if here else range(0)
     return [_joined(cells), _joined(_labels(ticks(axis, volume.log, state), window, day, axis.width, palette))]

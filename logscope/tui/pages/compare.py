@@ -10,7 +10,9 @@ from logscope.parsing.base.levels import LEVEL_NAMES
 from logscope.reports.printable import printable
 from logscope.store.events import event_id
 from logscope.store.query.filters import event_filter
+from logscope.store.query.search import IdArray
 from logscope.tui.pages.base import LogCommands
+from logscope.tui.state.extent import Extent, batches_within, extent_of
 from logscope.tui.state.jobs import ReportProgress
 from logscope.tui.state.visible_records import VisibleRecords, records_of
 from logscope.tui.widgets.drawing import LEVEL_LABELS, bar, paragraph, template_text
@@ -32,12 +34,11 @@ class ComparePage(ListPage):
         self._comparison: Comparison | None = None
         self._among, self._positions = state.visible, state.selected_positions() or range(len(state.visible))
         self._subject = "The selection" if state.selection else "The log"
+        self._extent: Extent | None = None
         if not state.selection and (incident := state.incident):
             self._among, self._subject = VisibleRecords(self._log, self._log.ids), f"Incident {incident.rank}"
-            self._positions = range(
-                self._among.position(incident.first_record), self._among.position(incident.last_record) + 1
-            )
-        self._ids = self._among.ids[self._positions.start : self._positions.stop]
+            self._extent = extent_of(incident, self._log)
+        self._ids: range | IdArray = range(0)
         self._against_baseline = self.state.snapshot.baseline is not None
         self.bind("C", self.close)
         self.bind("r", self._switch)
@@ -128,28 +129,35 @@ class ComparePage(ListPage):
         self._compare()
 
     def _compare(self) -> None:
-        log, ids, among = self._log, self._ids, self._among
+        log, among, positions, extent = self._log, self._among, self._positions, self._extent
         baseline = self.state.snapshot.baseline if self._against_baseline else None
         self._comparison, self.index = None, 0
 
-        def work(_: ReportProgress) -> Comparison:
+        def work(_progress: ReportProgress) -> tuple[range | IdArray, Comparison]:
+            if extent:
+                inside = np.concatenate([mask for _, mask in batches_within(extent, log, among.ids)])
+            else:
+                inside = np.zeros(len(among), bool)
+                inside[positions.start : positions.stop] = True
+            ids = among.only(inside) if extent else among.ids[positions.start : positions.stop]
+            if not len(ids):
+                raise LogscopeError("There are no records here to compare.")
             if baseline is not None:
                 _require_enough(baseline.records, "The baseline")
-                return compare(log, ids, baseline)
-            outside = np.ones(len(among), bool)
-            outside[self._positions.start : self._positions.stop] = False
-            if not outside.any():
+                return ids, compare(log, ids, baseline)
+            if inside.all():
                 raise LogscopeError("That is the whole log, so there is no rest to compare it with.")
-            _require_enough(int(outside.sum()), "The rest of the log")
-            return compare(log, ids, Baseline.from_log(log, among.only(outside)))
+            _require_enough(len(among) - len(ids), "The rest of the log")
+            return ids, compare(log, ids, Baseline.from_log(log, among.only(~inside)))
+
+        def done(outcome: tuple[range | IdArray, Comparison]) -> None:
+            self._ids, self._comparison = outcome
 
         def failed(error: LogscopeError) -> None:
             self.close()
             self.viewer.show_error(str(error))
 
-        self.viewer.jobs.start(
-            "page", work, lambda result: setattr(self, "_comparison", result), label="comparing", failed=failed
-        )
+        self.viewer.jobs.start("page", work, done, label="comparing", failed=failed)
 
 
 def _require_enough(records: int, reference: str) -> None:

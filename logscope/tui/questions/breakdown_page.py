@@ -5,6 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
+from logscope.reports.printable import printable
 from logscope.store.query.attributes import DURATION, ROUTE, SOURCE, TEMPLATE, Attribute, Offer
 from logscope.store.query.breakdown import Group, Question
 from logscope.tui.questions.charts import bars, figure_style, peak
@@ -12,6 +13,7 @@ from logscope.tui.questions.groups_page import GroupsPage
 from logscope.tui.questions.picker import PickerPage, label_of
 from logscope.tui.questions.question_page import Asking
 from logscope.tui.questions.units import with_unit
+from logscope.tui.widgets.drawing import fit
 from logscope.wording import amount
 
 _ORDERS = ("p95", "count", "errors", "p50", "p99")
@@ -75,6 +77,14 @@ class BreakdownPage(GroupsPage):
             subject = subject.replace("Percentiles", self._order, 1) if is_percentile else self._order.capitalize()
         title = f"{subject} by {label_of(self.shown.question.by[-1])}"
         return Text.assemble((title, self.palette.strong), self.facts())
+
+    def draw_subtitle(self, width: int) -> list[Text]:
+        lines = super().draw_subtitle(width)
+        if self.shown and (sources := self.shown.without_durations):
+            lines.append(
+                fit(Text(printable(f" No durations found in {', '.join(sources)}"), self.palette.muted), width)
+            )
+        return lines
 
     def draw_headings(self, width: int) -> list[Text]:
         if self.shown is None:

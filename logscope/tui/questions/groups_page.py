@@ -9,7 +9,7 @@ from rich.text import Text
 
 from logscope.reports.printable import printable
 from logscope.store.log import Log
-from logscope.store.query.attributes import LEVEL, SOURCE, TEMPLATE, Attribute, Offer, offers_in
+from logscope.store.query.attributes import DURATION, LEVEL, SOURCE, TEMPLATE, Attribute, Offer, offers_in
 from logscope.store.query.breakdown import Group, Question, break_down
 from logscope.store.query.filters import Filter, passing
 from logscope.tui.questions.charts import Charts
@@ -37,6 +37,8 @@ class Grouped:
     """Of each part of the labels."""
     figure_width: int
     """That of the longest percentile, with its unit."""
+    without_durations: list[str]
+    """The sources in whose sample there were none, if durations were looked for."""
 
     @property
     def question(self) -> Question:
@@ -155,7 +157,8 @@ def _grouped(
     scope: Scope, about: set[Attribute], question_for: Callable[[list[Offer]], Question], progress: ReportProgress
 ) -> Grouped:
     log, ids = scope.log, scope.ids()
-    question = question_for(offers_in(log, ids, about))
+    offers = offers_in(log, ids, about)
+    question = question_for(offers)
     answer = break_down(log, ids, question, progress)
     sources = dict(zip(log.streams, short_names(log.streams, _WIDEST_SOURCE), strict=True)) if log.streams else {}
 
@@ -172,7 +175,11 @@ def _grouped(
     unit = question.measure.unit if question.measure else None
     figures = (value for group in answer.groups for name, value in group.figures.items() if name in answer.overall)
     figure_width = max([_NARROWEST_FIGURE, *(len(with_unit(value, unit)) for value in figures)])
-    return Grouped(log, Charts.of(answer, log.has_time), labels, widths, figure_width)
+    timed = next((offer.streams for offer in offers if offer.attribute == DURATION), frozenset[int]())
+    wants_durations = DURATION in about and question.measure in (None, DURATION)
+    untimed = [sources[log.streams[each]] for each in sorted(question.streams or ()) if each not in timed]
+    charts = Charts.of(answer, log.has_time)
+    return Grouped(log, charts, labels, widths, figure_width, untimed if wants_durations else [])
 
 
 def _bounds(question: Question, group: Group) -> tuple[float, float]:

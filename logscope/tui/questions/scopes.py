@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from logscope.analysis.findings import Incident
 from logscope.store.log import Log
 from logscope.store.query.attributes import Offer, offers_in
-from logscope.store.query.histogram import coordinates
 from logscope.store.query.search import IdArray
+from logscope.tui.state.extent import Extent, batches_within, extent_of
 from logscope.tui.state.view_state import ViewState
 
-_SECOND = 1_000_000
 _LEAST_FOR_DEFAULT = 20  # records in an incident; percentiles of fewer say little
 
 
@@ -23,7 +21,7 @@ class Scope:
     """Tells it from another of that name. It stays the same while the log grows."""
     log: Log
     among: range | IdArray
-    span: tuple[int, int] | None = None
+    span: Extent | None = None
     """If given, only those between these times or, in a log without any, these ids."""
     when: str = ""
     _offers: list[Offer] | None = field(default=None, init=False)
@@ -36,11 +34,8 @@ class Scope:
         """Too slow for the UI thread."""
         if self.span is None:
             return self.among
-        found = [np.zeros(0, np.int64)]
-        for columns in self.log.column_batches(self.among):
-            xs = coordinates(self.log, columns)
-            found.append(columns.ids[(xs >= self.span[0]) & (xs <= self.span[1])])
-        return np.concatenate(found)
+        found = (ids[inside] for ids, inside in batches_within(self.span, self.log, self.among))
+        return np.concatenate([np.zeros(0, np.int64), *found])
 
     def offers(self) -> list[Offer]:
         """Too slow for the UI thread."""
@@ -89,20 +84,12 @@ def _scopes(state: ViewState) -> list[Scope]:
         when = state.range_label(int(ids[0]), int(ids[-1]))
         scopes.append(Scope("Selection", (filters, state.selection), log, ids, when=when))
     if (incident := state.incident) and incident.first_record in log.ids:
-        name, span = f"Incident {incident.rank}{', filtered' if filters else ''}", _span_of(incident, log)
+        name, span = f"Incident {incident.rank}{', filtered' if filters else ''}", extent_of(incident, log)
         when = time_range(state, *span) if log.has_time else ""
         scopes.append(Scope(name, (filters, incident.id), log, state.visible.ids, span, when))
     if filters:
         scopes.append(Scope(f"Filtered{', with context' if state.context else ''}", filters, log, state.visible.ids))
     return [*scopes, Scope("Whole log", None, log, snapshot.ids if snapshot.order is None else snapshot.order)]
-
-
-def _span_of(incident: Incident, log: Log) -> tuple[int, int]:
-    """In whole seconds, since that is all that many access logs state."""
-    if not (log.has_time and incident.start and incident.end):
-        first, last = coordinates(log, log.columns(np.array([incident.first_record, incident.last_record]))).tolist()
-        return first, last
-    return int(incident.start.timestamp()) * _SECOND, (int(incident.end.timestamp()) + 1) * _SECOND - 1
 
 
 def time_range(state: ViewState, start: int, end: int) -> str:

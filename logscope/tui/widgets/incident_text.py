@@ -44,7 +44,9 @@ def draw_no_incidents(state: ViewState, palette: Palette) -> Text:
     return Text("Nothing looks wrong" + (" so far" if state.snapshot.phase is Phase.FOLLOWING else ""), palette.good)
 
 
-def draw_headline(incident: Incident, state: ViewState, width: int, palette: Palette, chosen: bool) -> Text:
+def draw_headline(
+    incident: Incident, state: ViewState, width: int, palette: Palette, chosen: bool, *, with_cause: bool = False
+) -> Text:
     colour = palette.severity[incident.severity]
     when = state.time_label(incident.record) if incident.record in state.log.ids else "aged out"
     left = Text.assemble(
@@ -52,7 +54,7 @@ def draw_headline(incident: Incident, state: ViewState, width: int, palette: Pal
         (f" {incident.severity:<6} ", colour),
         (f"{when}  " if state.log.has_time else f"line {incident.line:,}  ", palette.muted),
     )
-    title = _headline_within(incident, state, width - left.cell_len, chosen)
+    title = _headline_within(incident, state, width - left.cell_len, with_cause)
     left.append(title, palette.strong if chosen else palette.soft)
     seconds = (incident.end - incident.start).total_seconds() if incident.start and incident.end else 0
     outcome = "ongoing" if incident.open else {True: "recovered", False: "not recovered", None: ""}[incident.recovered]
@@ -61,11 +63,11 @@ def draw_headline(incident: Incident, state: ViewState, width: int, palette: Pal
     return left_and_right(left, Text(f"  {facts} " if has_room else "", palette.muted), width)
 
 
-def _headline_within(incident: Incident, state: ViewState, width: int, chosen: bool) -> str:
-    """What follows the cause is dropped before the cause is cut. The chosen incident has its cause in a row below."""
-    title = incident.headline if chosen else gist(incident)
+def _headline_within(incident: Incident, state: ViewState, width: int, with_cause: bool) -> str:
+    """What follows the cause is dropped before the cause is cut."""
+    title = gist(incident) if with_cause else incident.headline
     opening = incident.account and incident.account.opening
-    if cell_len(title) > width and opening and (not chosen or '"' in title):
+    if cell_len(title) > width and opening and (with_cause or '"' in title):
         title = split_cause(opening.text)[1] or opening.text
     elif cell_len(title) > width:
         title = _AFTERTHOUGHT.sub("", title)

@@ -63,7 +63,7 @@ class ConclusionActions(Actions):
             self._explained_by(record),
             f"{self.state.log.sources[entry.source].name}:{entry.line + below}",
         )
-        message = f"Your cause: {place}. A for a title, R to report, K to undo."
+        message = f"Your cause: {place}. A then t for a title, R to report, K to undo."
         if incident is None:
             self._change(lambda _: Decision("cause", record, target=record, line=line), [], message)
         else:

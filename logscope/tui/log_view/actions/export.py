@@ -1,6 +1,7 @@
 """Copying to the clipboard, saving raw lines to a file, and writing the report or cases for training."""
 
 import os
+import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -85,7 +86,8 @@ class ExportActions(Actions):
         def write(folder: Path, report_progress: ReportProgress) -> str:
             export = export_cases(self.state.log, report, folder, report_progress)
             wrote = f"Wrote {counted(len(export.cases), 'case')}, with secrets masked."
-            return " ".join([wrote, *export.remarks, f"Next: logscope train {folder} --method ranking -o ours.model"])
+            command = f"logscope train {shlex.quote(str(folder))} --method ranking -o ours.model"
+            return " ".join([wrote, *export.remarks, f"Next: {command}"])
 
         def submit(text: str) -> None:
             if not text.strip():

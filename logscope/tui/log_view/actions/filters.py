@@ -223,6 +223,10 @@ class FilterActions(Actions):
         if self.state.in_preview or not 0 < len(visible) <= MAX_RECORDS * (2 * self.state.context + 1):
             return
         records = np.array([each for each in visible.at(slice(None)).tolist() if not visible.is_context(each)])
+        if len(records) == 1:
+            so_far = "" if self.state.snapshot.phase is Phase.DONE else " so far"
+            self.viewer.say(f"No other record holds {value}{so_far}. Backspace goes back.")
+            return
 
         def work(report_progress: ReportProgress) -> Comparison | None:
             is_id = any(value in identifiers(log, record) for record in records[:_PROBED_RECORDS].tolist())
