@@ -34,6 +34,10 @@ class Follower:
         """Reads what the inputs hold already, and pauses between batches."""
         loader = self._loader
         got = loader.step()
+        while loader.fetching:
+            yield
+            loader.wait(_POLL_SECONDS)
+            got = loader.step()
         history_bytes, steps_past = loader.progress[1], 0
         while got and not loader.finished:
             steps_past += loader.progress[0] >= history_bytes

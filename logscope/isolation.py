@@ -22,8 +22,8 @@ class PluginFault(LogscopeError):
     """What a plugin did wrong, worded to follow its name."""
 
 
-class _PluginThread(threading.Thread):
-    pass
+class PluginThread(threading.Thread):
+    """What it prints goes to stderr between `guard_stdout` and `release_stdout`."""
 
 
 class _GuardedStdout:
@@ -33,7 +33,7 @@ class _GuardedStdout:
         self.stdout = stdout
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.stderr if isinstance(threading.current_thread(), _PluginThread) else self.stdout, name)
+        return getattr(sys.stderr if isinstance(threading.current_thread(), PluginThread) else self.stdout, name)
 
 
 def time_budget(plugin: object, records: int) -> float:
@@ -56,11 +56,8 @@ class Call(Generic[T]):
         self._over = threading.Event()
         self._results: list[T] = []
         self._error: BaseException | None = None
-        with _GUARDING:
-            _RUNNING.add(self)
-            if not isinstance(sys.stdout, _GuardedStdout):
-                sys.stdout = _GuardedStdout(sys.stdout)
-        _PluginThread(target=self._work, args=(function, ended), daemon=True).start()
+        guard_stdout(self)
+        PluginThread(target=self._work, args=(function, ended), daemon=True).start()
         if budget_seconds is not None:
             threading.Thread(target=self._watch, args=(budget_seconds, ended), daemon=True).start()
 
@@ -78,7 +75,7 @@ class Call(Generic[T]):
         if self._finished is None:
             raise PluginFault(f"took longer than {self._budget_seconds:.3g} s")
         if self._error is not None:
-            raise PluginFault(_describe(self._error)) from self._error
+            raise PluginFault(describe_fault(self._error)) from self._error
         return self._results[0]
 
     def _watch(self, seconds_left: float, ended: threading.Event) -> None:
@@ -96,17 +93,29 @@ class Call(Generic[T]):
             self._results.append(function())
         except BaseException as error:
             self._error = error
-        with _GUARDING:  # a call that overruns may still print, so the last call to end restores stdout
-            _RUNNING.discard(self)
-            if not _RUNNING and isinstance(sys.stdout, _GuardedStdout):
-                sys.stdout = sys.stdout.stdout
+        release_stdout(self)
         self._finished = time.perf_counter()
         self._over.set()
         ended.set()
 
 
-_RUNNING: set[Call[Any]] = set()
+_RUNNING: set[object] = set()
 _GUARDING = threading.Lock()
+
+
+def guard_stdout(caller: object) -> None:
+    with _GUARDING:
+        _RUNNING.add(caller)
+        if not isinstance(sys.stdout, _GuardedStdout):
+            sys.stdout = _GuardedStdout(sys.stdout)
+
+
+def release_stdout(caller: object) -> None:
+    """A call that overruns may still print, so the last one to end restores stdout."""
+    with _GUARDING:
+        _RUNNING.discard(caller)
+        if not _RUNNING and isinstance(sys.stdout, _GuardedStdout):
+            sys.stdout = sys.stdout.stdout
 
 
 def call_isolated(function: Callable[[], T], budget_seconds: float | None) -> T:
@@ -117,7 +126,7 @@ def call_isolated(function: Callable[[], T], budget_seconds: float | None) -> T:
     return call.result()
 
 
-def _describe(error: BaseException) -> str:
+def describe_fault(error: BaseException) -> str:
     if isinstance(error, PluginFault):
         return str(error)
     try:

@@ -7,16 +7,19 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from logscope.config import Settings, load_settings, unknown_name
 from logscope.errors import LogscopeError, Notice
 from logscope.parsing.formats.protocol import RegexFormat
 from logscope.parsing.options import ReadOptions, SourceClock
+from logscope.parsing.time.stamp_reading import SECOND
 from logscope.parsing.time.user_times import parse_moment
+from logscope.parsing.time.zones import to_datetime
 from logscope.plugin_host.guards import GuardedFormat, ThirdPartyLoader
-from logscope.plugin_host.registry import Registry
+from logscope.plugin_host.registry import Registry, registry_of
+from logscope.sources.base.names import is_url
 from logscope.sources.inputs import SPOOL_BYTES, Inputs
 from logscope.store.loading.loader import Loader
 from logscope.store.log import Log
@@ -24,7 +27,7 @@ from logscope.store.log import Log
 if TYPE_CHECKING:
     from logscope.analysis.baseline.profile import Baseline
     from logscope.analysis.investigation import Investigation
-    from logscope.api import Detector, Miner, Report
+    from logscope.api import Connector, Detector, Miner, Report
     from logscope.store.query.filters import Filter
 
 Path = str | os.PathLike[str]
@@ -32,13 +35,8 @@ Path = str | os.PathLike[str]
 _SMALL_SPOOL_BYTES = 192 << 20  # below this, the loader's usual batch and its reading ahead could overrun the spool
 
 
-@cache
-def _registry(files: tuple[str, ...]) -> Registry:
-    return Registry(files)
-
-
 def registry_for(settings: Settings) -> Registry:
-    return _registry(settings.plugin)
+    return registry_of(settings.plugin)
 
 
 def read_options(settings: Settings) -> ReadOptions:
@@ -86,13 +84,35 @@ def _filters(settings: Settings) -> list[Filter]:
     return [parse_filter(text) for text in settings.filter]
 
 
-def open_log(paths: Sequence[Path], settings: Settings, *, follow: bool = False, stdin_fd: int = 0) -> Loader:
+def connectors_for(paths: Sequence[str], settings: Settings) -> dict[str, Connector]:
+    return registry_for(settings).connectors() if any(map(is_url, paths)) else {}
+
+
+def open_log(
+    paths: Sequence[Path],
+    settings: Settings,
+    *,
+    follow: bool = False,
+    stdin_fd: int = 0,
+    also: Sequence[Connector] = (),
+) -> Loader:
+    """`also` are connectors that come before the installed ones."""
     if settings.filter:
         _filters(settings)  # a bad one is refused before a long read
     options = read_options(settings)
     names = [os.fspath(path) for path in paths]
     spool_bytes = _spool_bytes(settings)
-    inputs = Inputs(names, follow=follow, encoding=settings.encoding, spool_bytes=spool_bytes, stdin_fd=stdin_fd)
+    connectors = connectors_for(names, settings) | {each.scheme: each for each in also}
+    since = settings.since and connectors and parse_moment(settings.since, settings.timezone, int(time.time() * SECOND))
+    inputs = Inputs(
+        names,
+        follow=follow,
+        encoding=settings.encoding,
+        spool_bytes=spool_bytes,
+        stdin_fd=stdin_fd,
+        connectors=connectors,
+        since=to_datetime(since) if since else None,
+    )
     small_spool = follow and spool_bytes < _SMALL_SPOOL_BYTES
     loader = Loader(inputs, options, batch_bytes=spool_bytes // 8) if small_spool else Loader(inputs, options)
     loader.log.notices.extend(registry_for(settings).notices)

@@ -1,6 +1,8 @@
-"""The test kit for plugins: build a log from a few strings, and run a detector on it in one call."""
+"""The test kit for plugins: build a log from a few strings, and run a detector or a connector in one call."""
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -11,9 +13,10 @@ from logscope.analysis.findings import Finding
 from logscope.analysis.runner import Runner
 from logscope.config import Settings
 from logscope.parsing.formats.protocol import Format
-from logscope.pipeline import read_options
+from logscope.pipeline import open_log, read_options
 from logscope.plugin_host.detector_options import configure
-from logscope.store.loading.loader import log_from_lines
+from logscope.sources.fetching.fetch import Connector
+from logscope.store.loading.loader import Loader, log_from_lines
 from logscope.store.log import Log
 
 
@@ -83,6 +86,50 @@ def run_detector(
         if cut_off := [notice.text for notice in runner.notices if notice.unfinished]:
             raise AssertionError(cut_off[0])
     return sorted((finding for finding in standing.values() if finding.score), key=lambda finding: finding.record)
+
+
+def read_url(url: str, connector: Connector | None = None, *, since: str | None = None) -> Log:
+    """Reads a URL as `scan` does, with `connector` ahead of the installed ones. What failed is in `notices`."""
+    return _open_url(url, connector, since, follow=False).load()
+
+
+class Tail:
+    """A URL that is being followed."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self.log = loader, loader.log
+
+    @property
+    def texts(self) -> list[str]:
+        """Each record so far, in the order of arrival."""
+        return self.log.texts(self.log.ids).to_list()
+
+    def wait_until(self, is_done: Callable[[], object], seconds: float = 60) -> None:
+        """Reads on until `is_done` returns something true. Fails if it has not within `seconds`."""
+        deadline = time.monotonic() + seconds
+        while not is_done():
+            if time.monotonic() > deadline:
+                said = " ".join(notice.text for notice in self.log.notices)
+                raise AssertionError(f"After {seconds:g} s the tail has {len(self.log):,} records. {said}".strip())
+            if not self._loader.step():
+                self._loader.wait(0.05)
+
+    def read_for(self, seconds: float) -> None:
+        """Reads on for a while, to show that nothing more comes."""
+        deadline = time.monotonic() + seconds
+        self.wait_until(lambda: time.monotonic() > deadline, seconds + 60)
+
+
+@contextmanager
+def follow_url(url: str, connector: Connector | None = None, *, since: str | None = None) -> Iterator[Tail]:
+    """Follows a URL as `tail` does, from when its history has arrived. Leaving the block ends its programs."""
+    with closing(_open_url(url, connector, since, follow=True)) as loader:
+        loader.await_fetches(lambda _: None)
+        yield Tail(loader)
+
+
+def _open_url(url: str, connector: Connector | None, since: str | None, *, follow: bool) -> Loader:
+    return open_log([url], Settings(timezone="UTC", since=since), follow=follow, also=[connector] if connector else [])
 
 
 def _as_log(log: Log | Iterable[str]) -> Log:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from logscope.analysis.services_detector import Services
     from logscope.analysis.word_model import alarm, alarms, is_never_routine
     from logscope.api.reporter import Reporter
-    from logscope.errors import LogscopeError
+    from logscope.errors import LogscopeError, Notice
     from logscope.installation import install_command
     from logscope.parsing.base.arrays import ragged_range
     from logscope.parsing.base.batch import Flag
@@ -34,7 +34,12 @@ if TYPE_CHECKING:
     from logscope.parsing.options import ReadOptions
     from logscope.parsing.templates.table import Miner, Templates
     from logscope.redaction import mask_part, mask_secrets
+    from logscope.sources.base.names import is_clutter, is_generation_of, reading_order
+    from logscope.sources.fetching.fetch import Connector, Declined, Fetch
+    from logscope.sources.fetching.programs import MissingProgram, Program, ProgramFailed, find_program
+    from logscope.sources.fetching.sinks import Sink
     from logscope.sources.inputs import Inputs
+    from logscope.sources.unpacking.compression import codec_of, decompress
     from logscope.store.columns import Columns
     from logscope.store.events import event_level, event_template, split_event
     from logscope.store.loading.loader import Loader

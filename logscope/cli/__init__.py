@@ -2,10 +2,12 @@
 
 import atexit
 import os
+import re
 import signal
 import sys
 import threading
 from importlib import import_module
+from typing import cast
 
 import click
 from click.shell_completion import CompletionItem
@@ -33,6 +35,7 @@ COMMANDS = {
     "plugins": "List, scaffold and check plugins.",
     "completion": "Print the shell completion script.",
 }
+_COMMAND_NAME = re.compile(r"[a-z][a-z0-9-]*")
 
 
 class _Commands(Command, click.Group):
@@ -40,17 +43,19 @@ class _Commands(Command, click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"logscope.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name in COMMANDS:
+            return cast(click.Command, import_module(f"logscope.cli.{cmd_name}").command)
+        return _added_commands().get(cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         piped = not os.isatty(0) and not ctx.resilient_parsing
-        if args[0] not in (*COMMANDS, "-h", "--help", "--version") if args else piped:
+        if not _is_for_the_group(args[0]) if args else piped:
             args = ["open", *args]
         return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl(list(_summaries().items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if incomplete.startswith("-"):
@@ -58,8 +63,26 @@ class _Commands(Command, click.Group):
 
             own = click.Command.shell_complete(self, ctx, incomplete)
             return own + command.shell_complete(click.Context(command, help_option_names=[]), incomplete)
-        names = [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
+        known = _summaries() if not incomplete or _COMMAND_NAME.fullmatch(incomplete) else {}
+        names = [CompletionItem(name, help=text) for name, text in known.items() if name.startswith(incomplete)]
         return names or [CompletionItem(incomplete, type="file")]
+
+
+def _is_for_the_group(word: str) -> bool:
+    """Plugins are asked only about a word that could name a command, so that `logscope app.log` starts at once."""
+    is_own = word in (*COMMANDS, "-h", "--help", "--version")
+    return is_own or bool(_COMMAND_NAME.fullmatch(word) and word in _added_commands())
+
+
+def _added_commands() -> dict[str, click.Command]:
+    from logscope.cli.plugin_commands import plugin_commands
+
+    return {name: each for name, each in plugin_commands().items() if _COMMAND_NAME.fullmatch(name)}
+
+
+def _summaries() -> dict[str, str]:
+    added = {name: each.get_short_help_str(60) for name, each in _added_commands().items() if name not in COMMANDS}
+    return COMMANDS | added
 
 
 @click.group(

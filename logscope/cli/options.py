@@ -6,6 +6,8 @@ import functools
 import inspect
 import os
 import re
+import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +27,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MARKED_LINE_WIDTH = 76  # a line that wraps would misplace the caret
 _SHOWN_BEFORE_CARET = 50
+_PROGRESS_SECONDS = 0.25
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "since": {"metavar": "TIME", "help": "Skip records before this: 14:02, '2025-03-04 10:00' or 10m."},
@@ -69,6 +72,20 @@ class Command(click.Command):
                     formatter.write(f"  {line}\n")
 
 
+class ProgressLine:
+    """One line of progress on stderr, if that is a terminal and the work takes long enough to notice."""
+
+    def __init__(self) -> None:
+        self._shown, self._shown_at = "", time.monotonic()
+
+    def show(self, text: str) -> None:
+        """No text clears the line."""
+        is_due = not text or time.monotonic() - self._shown_at >= _PROGRESS_SECONDS
+        if is_due and text != self._shown and sys.stderr.isatty():
+            click.echo(f"\r\x1b[K{text and f'logscope: {text}'}", err=True, nl=False)
+            self._shown, self._shown_at = text, time.monotonic()
+
+
 def with_settings(*names: str) -> Decorator:
     """Adds the named shared options to a command, which receives them as `settings`. Put it last."""
 
@@ -98,7 +115,7 @@ def read_log(paths: Sequence[str], settings: Settings) -> Log:
 
     loader = open_log(paths_or_stdin(paths), settings)
     click.get_current_context().call_on_close(loader.close)
-    log = loader.load()
+    log = loader.load(ProgressLine().show)
     if not len(log) and any(notice.unreadable for notice in log.notices):
         finish(log.notices)
     return log

@@ -17,6 +17,7 @@ from logscope.cli.options import (
     ANALYSIS,
     READING,
     Command,
+    ProgressLine,
     paths_argument,
     paths_or_stdin,
     point_at,
@@ -72,6 +73,7 @@ def tail(
 
     loader = open_log(names, settings, follow=True)
     click.get_current_context().call_on_close(loader.close)
+    loader.await_fetches(ProgressLine().show)
     tracker, told, status = EventTracker(), Counter[Notice](), _LearningStatus()
     for report, backlog in _follow(loader, settings, has_backlog=not any(map(is_pipe, names))):
         # Counted, not merely remembered: a second truncation reads just like the first.

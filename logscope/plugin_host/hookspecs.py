@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from logscope.api import Detector, Format, Miner, Reporter
+    import click
+
+    from logscope.api import Connector, Detector, Format, Miner, Reporter
     from logscope.api.models import ModelLoader, Trainer
 
 hookspec = pluggy.HookspecMarker("logscope")
@@ -46,4 +48,16 @@ def logscope_model_loaders() -> list[ModelLoader]:
 @hookspec
 def logscope_reporters() -> list[Reporter]:
     """Report formats, chosen with `scan --format`."""
+    return []
+
+
+@hookspec
+def logscope_sources() -> list[Connector]:
+    """Readers of URLs, one for each scheme."""
+    return []
+
+
+@hookspec
+def logscope_commands() -> list[click.Command]:
+    """Further commands, run as `logscope NAME`."""
     return []

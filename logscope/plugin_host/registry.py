@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,9 @@ from logscope.isolation import PluginFault, call_isolated
 from logscope.plugin_host import hookspecs
 
 if TYPE_CHECKING:
-    from logscope.api import Detector, Format, Miner
+    import click
+
+    from logscope.api import Connector, Detector, Format, Miner
     from logscope.api.models import ModelLoader, Trainer
     from logscope.plugin_host.guards import ContentReporter
 
@@ -32,6 +34,8 @@ KINDS = {
     "trainers": ("name", "train"),
     "model_loaders": ("runtime", "load"),
     "reporters": ("name", "render"),
+    "sources": ("scheme", "read"),
+    "commands": ("name", "make_context", "invoke"),
 }
 """What each hook provides, and the attributes that those objects need."""
 _OPTIONAL_ATTRIBUTES = ("budget_seconds", "default", "default_top", "looks_ahead", "options", "statistical")
@@ -135,6 +139,13 @@ class Registry:
             for reporter in self.provided(plugin, "reporters"):
                 yield reporter if plugin.built_in else GuardedReporter(reporter)
 
+    def connectors(self) -> dict[str, Connector]:
+        """By scheme. An installed one replaces a built-in one, and a file's replaces either."""
+        return {each.scheme.lower(): each for plugin in self.plugins for each in self.provided(plugin, "sources")}
+
+    def commands(self) -> dict[str, tuple[Plugin, click.Command]]:
+        return {each.name: (plugin, each) for plugin in self.plugins for each in self.provided(plugin, "commands")}
+
     def provided(self, plugin: Plugin, kind: str) -> list[Any]:
         """Fresh objects of one kind from one plugin."""
         hook = getattr(plugin.module, f"logscope_{kind}", None)
@@ -156,6 +167,12 @@ class Registry:
     def _disable(self, plugin: Plugin, fault: PluginFault) -> None:
         plugin.error = str(fault)
         self.notices.append(Notice(f"Plugin {plugin.name} was set aside: it {fault}.", unfinished=True))
+
+
+@cache
+def registry_of(files: tuple[str, ...]) -> Registry:
+    """Plugins are loaded once in a process."""
+    return Registry(files)
 
 
 def _clash(earlier: Plugin, later: Plugin) -> bool:
@@ -201,7 +218,7 @@ def _checked(returned: object, kind: str) -> list[Any]:
             raise PluginFault(f"returned the class {item.__name__} from logscope_{kind}, not an instance of it")
         for attribute in KINDS[kind]:
             value = getattr(item, attribute, None)
-            if not (isinstance(value, str) if attribute in ("name", "runtime") else callable(value)):
+            if not (isinstance(value, str) if attribute == KINDS[kind][0] else callable(value)):
                 raise PluginFault(f"returned {type(item).__name__} from logscope_{kind}, which lacks `{attribute}`")
         for attribute in _OPTIONAL_ATTRIBUTES:  # a property that raises must do so here, where it is caught
             bool(getattr(item, attribute, None))

@@ -4,12 +4,22 @@ import os
 import select
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from logscope.errors import Notice
 from logscope.sources.base.files import File, Identity, StoredBytes, blocks_of
-from logscope.sources.base.names import is_pipe, is_url, printable, reading_order, short_names, without_secrets
+from logscope.sources.base.names import (
+    is_pipe,
+    is_url,
+    printable,
+    reading_order,
+    scheme_of,
+    short_names,
+    without_secrets,
+)
 from logscope.sources.base.source import Source
 from logscope.sources.following.watcher import Watcher
 from logscope.sources.reading.byte_streams import Counted
@@ -19,6 +29,10 @@ from logscope.sources.reading.line_source import failure_notice
 from logscope.sources.reading.opener import Item, Opener
 from logscope.sources.remote import remote_files
 from logscope.sources.unpacking.archives import Slice
+
+if TYPE_CHECKING:  # most runs have no connector, and need not import what runs them
+    from logscope.sources.fetching.fetch import Connector
+    from logscope.sources.fetching.fetches import Fetches
 
 SPOOL_BYTES = 2 << 30
 PIPE_BYTES = 1 << 20
@@ -30,7 +44,8 @@ IDLE_SHARE = 0.005  # of a core, spent looking at files while waiting
 class Inputs:
     """Call `poll` for sources, `read` each until it gives nothing, and `wait` before the next round.
 
-    Nothing is opened before the first `poll`. Without `follow`, that one returns every source.
+    Nothing is opened before the first `poll`. Without `follow`, that one returns every source,
+    unless a connector is `fetching`. `connectors` are by scheme, and are told to leave out what is older than `since`.
     """
 
     def __init__(
@@ -41,10 +56,15 @@ class Inputs:
         encoding: str | None = None,
         spool_bytes: int = SPOOL_BYTES,
         stdin_fd: int = 0,
+        connectors: "Mapping[str, Connector] | None" = None,
+        since: datetime | None = None,
     ) -> None:
         given = list(dict.fromkeys(map(str, paths)))
         self._given = list(zip(given, short_names(given), strict=True))
-        self.follow = follow
+        known = connectors or {}
+        self._connectors = {path: known[scheme_of(path)] for path in given if scheme_of(path) in known}
+        self._fetches: Fetches | None = None
+        self.follow, self._since = follow, since
         self._stdin_fd = stdin_fd
         self._opener = Opener(known_encoding(encoding) if encoding else None, spool_bytes)
         self.notices: list[Notice] = self._opener.notices
@@ -60,7 +80,13 @@ class Inputs:
     @property
     def finished(self) -> bool:
         """True once no more sources can appear."""
-        return self._started and not (self._watched or self._opener.sniffing or self._opener.ready)
+        is_fetching = self._fetches and not self._fetches.finished
+        return self._started and not (self._watched or is_fetching or self._opener.sniffing or self._opener.ready)
+
+    @property
+    def fetching(self) -> str:
+        """The connectors' progress in words, for as long as every source waits for their histories."""
+        return self._fetches.status if self._fetches else ""
 
     @property
     def ageing(self) -> bool:
@@ -71,14 +97,15 @@ class Inputs:
         """The sources that have not been returned before."""
         if not self._started:
             self._started = True
-            for path, name in self._given:
-                with self._opener.reporting("stdin" if path == "-" else without_secrets(path)):
-                    self._open(path, name)
+            self._start_fetches()
+            self._open_each([path for path, _ in self._given if path not in self._connectors])
+        if self._fetches and (declined := self._fetches.collect()):
+            self._open_each(declined)
         # Few files are looked at on every call. Thousands are looked at as often as their cost allows.
         if self._scan_seconds < 0.005 or time.monotonic() >= self._next_scan:
             self._scan()
         ready = self._opener.ready
-        return [ready.popleft() for _ in range(len(ready))]
+        return [] if self.fetching else [ready.popleft() for _ in range(len(ready))]
 
     def wait(self, timeout: float) -> None:
         """Sleep until there may be something to poll or read, or for `timeout` seconds."""
@@ -88,13 +115,28 @@ class Inputs:
             if self._opener.arrival.wait(pause):
                 self._opener.arrival.clear()
                 return
-            if time.monotonic() >= self._next_scan and (self._scan() or self._opener.ready):
+            if time.monotonic() >= self._next_scan and (self._scan() or self._opener.ready) and not self.fetching:
                 return
 
     def close(self) -> None:
         """Release every file and the spool. Sources give no more text."""
         self._started, self._watched = True, []
+        if fetches := self._fetches:
+            self._fetches = None
+            fetches.close()
         self._opener.close()
+
+    def _start_fetches(self) -> None:
+        if self._connectors:
+            from logscope.sources.fetching.fetches import Fetches
+
+            self._fetches = Fetches(self._connectors, self._opener, follow=self.follow, since=self._since)
+
+    def _open_each(self, paths: Sequence[str]) -> None:
+        names = dict(self._given)
+        for path in paths:
+            with self._opener.reporting("stdin" if path == "-" else without_secrets(path)):
+                self._open(path, names[path])
 
     def _open(self, path: str, name: str) -> None:
         if path == "-":
@@ -162,7 +204,7 @@ class Inputs:
                 item = Item(label, file.url, file.modified(), not file.name)
                 self._opener.open_file(item, copy)
         if self.follow:
-            self.notices.append(Notice(f"{printable(name)} was read once. URLs cannot be followed."))
+            self.notices.append(Notice(f"{printable(name)} was read once. URLs of its kind cannot be followed."))
 
     def _prefix(self, name: str) -> str:
         return f"{name}/" if len(self._given) > 1 and "*" not in name else ""

@@ -69,6 +69,8 @@ class Log:
         self.streams: list[str] = []
         self.opened: dict[str, None] = {}
         """The stream of each source that was opened, in order, even if it is empty."""
+        self.stated_services: dict[str, str] = {}
+        """By stream, the service that its connector says it belongs to."""
         self.lines_read = 0
         """Every line read is in a record, is blank or a table's header, or lies outside `--since` and `--until`."""
         self.identity = object()

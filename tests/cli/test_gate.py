@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import logscope
-from logscope.pipeline import _registry
+from logscope.plugin_host.registry import registry_of
 from logscope.testing import Clock
 
 DETECTOR = """
@@ -44,9 +44,9 @@ def detector(body="return []", extra=""):
 
 @pytest.fixture(autouse=True)
 def fresh_registry():
-    _registry.cache_clear()
+    registry_of.cache_clear()
     yield
-    _registry.cache_clear()
+    registry_of.cache_clear()
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """The bare name of the service behind a file, a pod, a unit or a host."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from logscope.store.log import Log
 
 # Kubernetes draws its suffixes from consonants and digits, so that they spell no word.
 _POD_SUFFIX = re.compile(r"(?:-[bcdfghj-np-tv-z0-9]{4,10})?-(?!https)(?=\d*[a-z])[bcdfghj-np-tv-xz2-9]{5}$")
@@ -24,6 +26,13 @@ class Writer:
     is_sidecar: bool = False
     is_previous: bool = False
     """It is from the container that ran before the present one."""
+
+
+def writer_in(log: Log, stream: str) -> Writer:
+    writer, stated = writer_of(stream), log.stated_services.get(stream)
+    if not stated:
+        return writer
+    return replace(writer, service=stated.lower(), is_sidecar=bool(_SIDECAR.search(stream, stream.rfind("/"))))
 
 
 def writer_of(stream: str) -> Writer:

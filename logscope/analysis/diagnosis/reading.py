@@ -8,7 +8,7 @@ import polars as pl
 from logscope.analysis.baseline.profile import Baseline
 from logscope.analysis.baseline.trail import Trail
 from logscope.analysis.diagnosis import phrases
-from logscope.analysis.diagnosis.names import Writer, bare_name, without_replica, writer_of
+from logscope.analysis.diagnosis.names import Writer, bare_name, without_replica, writer_in, writer_of
 from logscope.analysis.diagnosis.phrases import FailedCall, Says
 from logscope.analysis.diagnosis.window import Flags, Ints, Window, rows_by, spread_over
 from logscope.analysis.diagnosis.workers import with_workers_known
@@ -105,8 +105,8 @@ def _outside(totals: Ints, inside: Ints) -> Ints:
 
 
 def _unheard(log: Log, writers: list[Writer]) -> tuple[str, ...]:
-    merged = {writer_of(stream).service for stream in log.streams} if len(writers) > len(log.streams) else set()
-    opened = {writer_of(stream).service for stream in list(log.opened)}
+    merged = {writer_in(log, stream).service for stream in log.streams} if len(writers) > len(log.streams) else set()
+    opened = {writer_in(log, stream).service for stream in list(log.opened)}
     return tuple(sorted(opened - merged - {each.service for each in writers}))
 
 
@@ -137,7 +137,7 @@ def has_trail(log: Log, ids: range, session: str | None) -> bool:
     if not (log.has_time and _has_request_ids(log, probed, session)):
         return False
     columns = log.columns(probed)
-    by_name = {writer_of(log.streams[stream]).service for stream in np.unique(columns.stream).tolist()}
+    by_name = {writer_in(log, log.streams[stream]).service for stream in np.unique(columns.stream).tolist()}
     return len(by_name) > 1 or len({each.service for each in writers_of(log, columns)[0]}) > 1
 
 
@@ -208,7 +208,7 @@ def _calls(log: Log, ids: range, rows: Ints) -> dict[int, FailedCall | None]:
 def writers_of(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
     """One writer for each stream, or for each value of the field that tells a merged stream's services apart."""
     streams = np.flatnonzero(np.bincount(columns.stream))
-    writers = [writer_of(log.streams[stream]) for stream in streams.tolist()]
+    writers = [writer_in(log, log.streams[stream]) for stream in streams.tolist()]
     writer = np.searchsorted(streams, columns.stream).astype(np.int64)
     everyone = np.arange(len(columns))
     if not (names := _service_fields(log, columns.ids[spread_over(everyone, _GLANCED_RECORDS * len(streams))])):
@@ -217,6 +217,8 @@ def writers_of(log: Log, columns: Columns) -> tuple[list[Writer], Ints]:
     fields = log.field_texts(columns.ids[probed], names)
     spelled = {name.lower(): name for name in names}
     for number, own in rows_by(writer[probed]).items():
+        if log.streams[streams[number]] in log.stated_services:
+            continue
         for name in (spelled[each] for each in _SERVICE_FIELDS.split() if each in spelled):
             values = fields[name].gather(own).drop_nulls()
             # The only stream of a log may be named for its service by the field alone.

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from logscope.analysis.diagnosis.diagnosis import Diagnosis
-from logscope.analysis.diagnosis.names import without_replica, writer_of
+from logscope.analysis.diagnosis.names import without_replica, writer_in
 from logscope.analysis.diagnosis.phrases import Says, exit_of
 from logscope.analysis.diagnosis.reading import what_they_say
 from logscope.analysis.diagnosis.window import Ints
@@ -88,7 +88,7 @@ def _told(services: Services, progress: Progress) -> Iterator[tuple[int, str, Ev
 def _telling_records(services: Services, says_by_template: Ints, progress: Progress) -> Ints:
     log, found = services.log, [np.zeros(0, np.int64)]
     is_telling = says_by_template > 0
-    is_sidecar = np.array([writer_of(stream).is_sidecar for stream in log.streams])
+    is_sidecar = np.array([writer_in(log, stream).is_sidecar for stream in log.streams])
     for batch in log.column_batches() if is_telling.any() else ():
         progress((int(batch.ids[0]) - log.ids.start) / len(log))
         own = log.columns(batch.ids[is_telling[batch.template]])

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.analysis.diagnosis.names import writer_of
+from logscope.analysis.diagnosis.names import writer_in
 from logscope.analysis.diagnosis.reading import writers_of
 from logscope.analysis.diagnosis.window import Ints, rows_by
 from logscope.store.columns import Columns
@@ -32,7 +32,7 @@ class Services:
     @classmethod
     def of(cls, log: Log, progress: Progress, earlier: Self | None = None) -> Self:
         """A merged stream's text must be read, so what `earlier` knows of the same log is kept."""
-        named = [writer_of(stream).service for stream in log.streams]
+        named = [writer_in(log, stream).service for stream in log.streams]
         by_record, numbers = None, dict[str, int]()
         if earlier and earlier.by_record is not None and earlier.log.identity is log.identity:
             by_record = earlier.by_record[log.ids.start - earlier.log.ids.start :][: len(log)]
@@ -53,7 +53,7 @@ class Services:
                 parts.append(np.array(known, np.int32)[writer])
             by_record, named = np.concatenate(parts), []
         by_stream = np.array([numbers.setdefault(name, len(numbers)) for name in named], np.int64)
-        empty = [writer_of(stream).service for stream in list(log.opened) if stream not in log.streams]
+        empty = [writer_in(log, stream).service for stream in list(log.opened) if stream not in log.streams]
         return cls(log, tuple(dict.fromkeys([*numbers, *empty])), by_stream, by_record)
 
     def numbers(self, columns: Columns) -> Ints:

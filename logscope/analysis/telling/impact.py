@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from logscope.analysis.account import Impact
-from logscope.analysis.diagnosis.names import writer_of
+from logscope.analysis.diagnosis.names import writer_in
 from logscope.analysis.diagnosis.window import Flags, Floats, Ints, rows_by
 from logscope.analysis.findings import Incident
 from logscope.analysis.ranking.parameters import NEAR_US, SECOND_US, UNTIMED_STEP_US
@@ -79,7 +79,7 @@ def harm_of(log: Log, access: AccessLogs, incident: Incident, span: tuple[int, i
         rows, weight = rows[read["row"].to_numpy()], weight[read["row"].to_numpy()]
         status, took, in_seconds = (read[name].to_numpy() for name in ("status", "took", "in_seconds"))
         requests = _Requests(columns.ids[rows], weight, is_during[rows], status, took, in_seconds)
-        place = f" to {writer_of(log.streams[stream]).service}" if len(streams) > 1 else ""
+        place = f" to {writer_in(log, log.streams[stream]).service}" if len(streams) > 1 else ""
         found[stream] = _harm_in(log, requests, read["route"], place)
     suffered = {stream: sum(each.count for each in harm.routes) for stream, harm in found.items() if harm.routes}
     # Of those that saw much of the harm, the outermost.

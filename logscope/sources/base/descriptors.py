@@ -53,6 +53,10 @@ class Descriptors:
                 self._capacity = max(FEWEST_OPEN_FILES, len(self.open))
             return handle
 
+    def make_room_for(self, others: int) -> None:
+        """For this many pipes and sockets beside the files. macOS starts a process with room for 256 in all."""
+        _make_room_above(len(self.open) + others)
+
     def path_of(self, folder: str, inode: int, *, afresh: bool) -> str | None:
         """What a closed file that has been renamed may be called. One listing serves a whole folder's rotation."""
         if afresh:

@@ -14,11 +14,16 @@ ROTATED = re.compile(
     re.IGNORECASE,
 )
 SERIAL = re.compile(r"(?:[-_.T]\d+)+")
-URL = re.compile(r"[a-z][a-z0-9+]+(?:::[a-z0-9+]+)*://", re.IGNORECASE)
+URL = re.compile(r"[a-z][a-z0-9+-]+(?:::[a-z0-9+]+)*://", re.IGNORECASE)
 
 
 def is_url(path: str) -> bool:
     return URL.match(path) is not None
+
+
+def scheme_of(path: str) -> str:
+    """`s3` for `s3://logs`. Empty if the path is no URL."""
+    return path.partition("://")[0].lower() if is_url(path) else ""
 
 
 def is_pipe(path: str) -> bool:

@@ -30,6 +30,10 @@ class Source(Protocol):
         """The name that rotated siblings share: `app.log` for `app.log.2.gz`."""
 
     @property
+    def service(self) -> str:
+        """The service that writes it, where a connector knows. Otherwise empty, and its name or fields must tell."""
+
+    @property
     def path(self) -> str:
         """Where its stream lies: an absolute path or a URL, then the name within any archive. Empty for a pipe."""
 

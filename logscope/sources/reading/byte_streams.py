@@ -131,20 +131,27 @@ class BlockStream(ByteStream):
         return b"".join(parts)
 
 
-class PipeStream(ByteStream):
-    """A live pipe. A thread does the blocking reads, and holds the producer back when it is a chunk ahead."""
+class PushedStream(ByteStream):
+    """Bytes that another thread pushes, after any `history`. That thread is held back when it is a chunk ahead."""
 
-    def __init__(self, blocks: Iterator[bytes], arrival: threading.Event) -> None:
+    def __init__(self, arrival: threading.Event, history: StoredBytes | None = None) -> None:
         super().__init__(time.time())
-        self._arrival = arrival
+        self._arrival, self._history = arrival, history
+        self._history_bytes = history.size if history else 0
         self._room = threading.Condition()
         self._queue: deque[bytes] = deque()
         self._queued_bytes = 0
         self._drained = False
         self._error: Exception | None = None
-        threading.Thread(target=self._pump, args=(blocks,), name="logscope-pipe", daemon=True).start()
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        return self.position, self.position if self.ended else max(self.position, self._history_bytes)
 
     def take(self, size: int) -> bytes:
+        if self._history and (data := self._history.read_at(self.position, size)):
+            self.position += len(data)
+            return data
         parts: list[bytes] = []
         with self._room:
             while self._queue and size > 0:
@@ -153,7 +160,7 @@ class PipeStream(ByteStream):
             data = b"".join(parts)
             self._queued_bytes -= len(data)
             self.position += len(data)
-            self._room.notify()
+            self._room.notify_all()
             if self._drained and not self._queue:
                 self.stop(self._error)
         return data
@@ -161,21 +168,37 @@ class PipeStream(ByteStream):
     def stop(self, failure: Exception | None = None) -> None:
         with self._room:
             super().stop(failure)
-            self._room.notify()
+            self._room.notify_all()
+
+    def push(self, block: bytes) -> None:
+        with self._room:
+            if not self.ended:
+                self._queue.append(block)
+                self._queued_bytes += len(block)
+                self.modified = time.time()
+                self._arrival.set()
+                self._room.wait_for(lambda: self.ended or self._queued_bytes < CHUNK_BYTES)
+
+    def drain(self) -> None:
+        """No more will be pushed."""
+        self._drained = True
+        self._arrival.set()
+
+
+class PipeStream(PushedStream):
+    """A live pipe, with a thread for its blocking reads."""
+
+    def __init__(self, blocks: Iterator[bytes], arrival: threading.Event) -> None:
+        super().__init__(arrival)
+        threading.Thread(target=self._pump, args=(blocks,), name="logscope-pipe", daemon=True).start()
 
     def _pump(self, blocks: Iterator[bytes]) -> None:
         try:
             for block in blocks:
-                with self._room:
-                    self._queue.append(block)
-                    self._queued_bytes += len(block)
-                    self.modified = time.time()
-                    self._arrival.set()
-                    self._room.wait_for(lambda: self.ended or self._queued_bytes < CHUNK_BYTES)
+                self.push(block)
                 if self.ended:
                     break
         except (LogscopeError, OSError) as error:
             self._error = error
         finally:
-            self._drained = True
-            self._arrival.set()
+            self.drain()

@@ -38,7 +38,7 @@ class LineSource:
     __slots__ = (
         "_altered", "_as_written", "_at_start", "_byte_stream", "_clipped_bytes", "_cr_ends_lines", "_decoder",
         "_encoding", "_head", "_notices", "_partial", "_source_text", "finished", "lines_before", "name", "path",
-        "rewriter", "stream",
+        "rewriter", "service", "stream",
     )  # fmt: skip
 
     def __init__(
@@ -54,6 +54,7 @@ class LineSource:
         self.name = printable(name)
         self.stream = stream_of(self.name)
         self.path = stream_of(path)
+        self.service = ""
         self.finished = False
         self.lines_before = 0
         self.rewriter: Rewriter | None = None

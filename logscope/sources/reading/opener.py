@@ -8,13 +8,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from weakref import WeakSet
 
 from logscope.errors import LogscopeError, Notice
 from logscope.sources.base.descriptors import Descriptors
 from logscope.sources.base.files import HEAD_BYTES, File, StoredBytes, blocks_of
 from logscope.sources.base.names import is_clutter, printable, reading_order
 from logscope.sources.base.source import Source
-from logscope.sources.reading.byte_streams import BlockStream, ByteStream, Counted, PipeStream, StoredStream
+from logscope.sources.reading.byte_streams import (
+    BlockStream,
+    ByteStream,
+    Counted,
+    PipeStream,
+    PushedStream,
+    StoredStream,
+)
 from logscope.sources.reading.discovery import Entry
 from logscope.sources.reading.encoding import NotText, encoding_of
 from logscope.sources.reading.line_source import LineSource, failure_notice
@@ -52,6 +60,7 @@ class Item:
     depth: int = 0
     receiver: "Receiver | None" = None
     """Is given each text that the item holds, in place of its becoming a source."""
+    service: str = ""
 
     def deeper(self) -> "Item":
         if self.depth == MAX_NESTING:
@@ -81,6 +90,7 @@ class Opener:
         self.spool = Spool(spool_bytes, self.notices)
         self._encoding = encoding
         self._pipes: list[PipeStream] = []
+        self._pushed: WeakSet[PushedStream] = WeakSet()
         self._count = 0
         self._full = False
 
@@ -137,14 +147,18 @@ class Opener:
         self._pipes.append(PipeStream(text(), self.arrival))
         self.add(item, self._pipes[-1], b"", live=True)
 
+    def open_pushed(self, item: Item, stream: PushedStream) -> None:
+        self._pushed.add(stream)
+        self.add(item, stream, b"", live=True)
+
     def add(self, item: Item, byte_stream: ByteStream, head: bytes, *, live: bool = False) -> None:
         if item.receiver:
             item.receiver(item, byte_stream, head)
         else:
             source_text = SourceText(self.spool, live=live)
-            self.ready.append(
-                LineSource(item.name, item.path, byte_stream, source_text, self.encoding_for(head), self.notices)
-            )
+            source = LineSource(item.name, item.path, byte_stream, source_text, self.encoding_for(head), self.notices)
+            source.service = printable(item.service)
+            self.ready.append(source)
 
     def encoding_for(self, head: bytes) -> str | None:
         """None if there is too little to judge by. Raises `NotText`."""
@@ -166,8 +180,8 @@ class Opener:
         return source_text
 
     def close(self) -> None:
-        for pipe in self._pipes:
-            pipe.stop()
+        for stream in (*self._pipes, *self._pushed):
+            stream.stop()
         self.spool.close()
         self.descriptors.close()
         self.arrival.set()

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -30,6 +30,7 @@ _RECORDS_FOR_DOUBLE_BATCHES = 4_000_000
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
+_FETCH_WAIT_SECONDS = 0.1
 _MAX_OPENED_NAMES = 500  # a long tail sees files come and go without end
 
 
@@ -63,6 +64,11 @@ class Loader:
         return sum(taken for taken, _ in sizes), sum(known for _, known in sizes)
 
     @property
+    def fetching(self) -> str:
+        """The progress of connectors, in words. While there is any, a `step` that takes in nothing is not the last."""
+        return self._inputs.fetching
+
+    @property
     def pending(self) -> list[str]:
         """Half-written last lines."""
         return [queue.source.pending.decode(errors="replace") for queue in self._queues if queue.source.pending]
@@ -81,15 +87,28 @@ class Loader:
         self._reader.close()
         self._inputs.close()
 
-    def load(self) -> Log:
+    def load(self, on_fetching: Callable[[str], None] = lambda _: None) -> Log:
         """Takes in all that is there now."""
+        self.await_fetches(on_fetching)
         while self.step():
             pass
         return self.log
 
+    def await_fetches(self, on_fetching: Callable[[str], None]) -> None:
+        """Waits for the histories that connectors fetch. Reports their progress now and then, and last with no text."""
+        self._found += self._inputs.poll()
+        while self.fetching:
+            on_fetching(self.fetching)
+            self.wait(_FETCH_WAIT_SECONDS)
+            self._found += self._inputs.poll()
+        on_fetching("")
+
     def step(self) -> bool:
         """Takes in one batch. False when nothing is there now."""
         self._open_found()
+        if self.fetching:
+            self._tell()
+            return False
         before = self.log.ids.stop
         taken = self._take([queue for queue in self._queues if len(queue.waiting) < 2])
         if self._time_range and self._time_range.span is None:
@@ -140,6 +159,8 @@ class Loader:
         for source in sources:
             if len(self.log.opened) < _MAX_OPENED_NAMES:
                 self.log.opened[source.stream] = None
+            if source.service:
+                self.log.stated_services[source.stream] = source.service
             self._queues.append(MergeQueue(source, self._layouts, self._writer, self._time_range, self._inputs.follow))
 
     def _take(self, hungry: list[MergeQueue]) -> bool:

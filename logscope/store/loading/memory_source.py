@@ -18,6 +18,8 @@ class SourceFinder(Protocol):
     def ageing(self) -> bool: ...
     @property
     def notices(self) -> list[Notice]: ...
+    @property
+    def fetching(self) -> str: ...
     def poll(self) -> list[Source]: ...
     def wait(self, timeout: float) -> None: ...
     def close(self) -> None: ...
@@ -26,7 +28,7 @@ class SourceFinder(Protocol):
 class Excerpt:
     aged_out = lines_before = 0
     pending = b""
-    path = ""
+    path = service = ""
 
     def __init__(self, name: str, data: bytes, modified: float) -> None:
         self.name = self.stream = name
@@ -57,6 +59,7 @@ class Excerpt:
 
 class Excerpts:
     follow = ageing = False
+    fetching = ""
 
     def __init__(self, excerpts: Sequence[Excerpt]) -> None:
         self.notices: list[Notice] = []

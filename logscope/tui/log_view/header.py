@@ -83,6 +83,8 @@ def _span(state: ViewState) -> str:
 
 def _draw_phase(state: ViewState, palette: Palette) -> Text:
     snapshot, live = state.snapshot, state.live
+    if snapshot.fetching:
+        return Text(snapshot.fetching, palette.accent)
     if snapshot.phase is Phase.LOADING:
         label, share = "loading history" if live and snapshot.is_preview else "loading", snapshot.progress
         progress = [" ", bar(share, 8, palette.accent, palette), f"{share:4.0%}"] if share else ["…"]

@@ -58,6 +58,8 @@ class Snapshot:
     phase: Phase = Phase.LOADING
     is_preview: bool = False
     progress: float | None = None
+    fetching: str = ""
+    """How far connectors have come with the logs' histories."""
     report: Report | None = None
     restarts: tuple[int, ...] = ()
     """The ids of the records that report a restart or a deploy."""

@@ -176,8 +176,9 @@ class LogWorker:
         notices = standing(
             [*real.notices, *(snapshot.report.notices if snapshot.report else ()), *self._decisions.notices]
         )
+        pending, fetching = tuple(self._loader.pending), self._loader.fetching
         snapshot = replace(
-            snapshot, notices=tuple(notices), pending=tuple(self._loader.pending), lines_read=log.lines_read
+            snapshot, notices=tuple(notices), pending=pending, fetching=fetching, lines_read=log.lines_read
         )
         if snapshot != self.latest:
             self.latest = snapshot

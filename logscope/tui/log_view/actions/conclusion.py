@@ -10,7 +10,7 @@ from rich.text import Text
 from logscope.analysis.conclusions.dismissals import dismissal_of
 from logscope.analysis.conclusions.identity import decide, holds, incident_at, telling_finding
 from logscope.analysis.conclusions.reshaping import can_split, split_places
-from logscope.analysis.diagnosis.names import bare_name, writer_of
+from logscope.analysis.diagnosis.names import bare_name, writer_in
 from logscope.analysis.findings import Incident
 from logscope.errors import LogscopeError
 from logscope.reports.incidents.decisions import describe_decision
@@ -84,7 +84,7 @@ class ConclusionActions(Actions):
 
     def ask_suspect(self, incident: Incident) -> None:
         old = _of_kind(incident, "suspect")
-        writers = sorted(writer_of(stream).service for stream in self.state.log.opened)
+        writers = sorted(writer_in(self.state.log, stream).service for stream in self.state.log.opened)
         names = list(dict.fromkeys([*(each.name for each in incident.suspects), *writers]))
 
         def submit(typed: str) -> None:
