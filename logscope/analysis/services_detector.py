@@ -76,11 +76,13 @@ def _findings(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
 
 def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
     window = diagnosis.window
+    reminders = {row for life in diagnosis.lives.of.values() for row in life.reminders}
     # Where most of a kind lies elsewhere, `severity` knows its history better.
     chosen = [
         (index, group)
         for index, group in enumerate(diagnosis.groups)
         if window.ids[group.rows[0]] in own
+        and group.rows[0] not in reminders
         and group_score(diagnosis, index) >= CREDIBLE_SCORE
         and (
             len(group.rows) > group.elsewhere
@@ -95,8 +97,11 @@ def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
         seen, link, record = diagnosis.evidence[index], diagnosis.links[index], window.ids[group.rows[0]]
         told = window.exits.get(int(group.rows[0]))
         subject = told.service if told else group.service
-        if seen.last_words and subject in diagnosis.lives.of:
-            reason = subject + say_death(diagnosis.lives.of[subject]).removeprefix("it")
+        last = int(group.rows[-1])
+        if seen.last_words and (life := diagnosis.lives.of.get(subject)):
+            reason = subject + say_death(life).removeprefix("it")
+            if life.deaths and life.deaths[-1].row in group.rows:
+                last = max([last, *life.reminders])  # it lasts for as long as its supervisor says so
         elif link:
             reason = f"{' or '.join(link.callees[:2])}: {say_blamed([(group, len(group.rows))])}"
         else:
@@ -110,7 +115,7 @@ def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
             record,
             min(group_score(diagnosis, index), 1 if is_enough else LONE_SCORE),
             reason,
-            last=window.ids[group.rows[-1]],
+            last=window.ids[last],
             title=quote(summaries[record] or subject),
             count=len(group.rows),
             key=record,

@@ -194,8 +194,8 @@ class _ContainerLog:
             if time - self._last_exit > _SAME_EXIT:
                 container, reason = self._container, "OOMKilled" if self.is_out_of_memory else reason
                 self._last_exit, self.is_out_of_memory = time, False
-                fields = {"container": container.name, "restarts": container.restarts or None}
-                self._tell(exit_record(time, container.service, code, reason, **fields))
+                restarts = container.restarts - bool(container.state.get("Restarting"))  # the next is counted already
+                self._tell(exit_record(time, container.service, code, reason, restarts, container=container.name))
 
     def read(self, *, has_history: bool) -> None:
         with self._fetch.source(self._name, service=self._container.service) as sink:

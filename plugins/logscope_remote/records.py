@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime
 
+from logscope.api import counted
+
 _STOPPED_CODES = (0, 130, 143)  # it finished, or obeyed SIGINT or SIGTERM
 
 
@@ -12,8 +14,10 @@ def record(time: datetime, level: str, message: str, **fields: object) -> bytes:
     return json.dumps(head | given).encode() + b"\n"
 
 
-def exit_record(time: datetime, service: str, code: int, reason: str = "", **fields: object) -> bytes:
+def exit_record(time: datetime, service: str, code: int, reason: str, restarts: int, **fields: object) -> bytes:
     """Worded as Compose words it, which the analysis knows for a supervisor's report of an exit."""
     is_clean = code in _STOPPED_CODES and not reason
     message = f"{service} exited with code {code}{f' ({reason})' if reason else ''}"
+    if restarts > 0 and not is_clean:
+        message += f" after {counted(restarts, 'restart')}"
     return record(time, "info" if is_clean else "error", message, **fields, exit_code=code)

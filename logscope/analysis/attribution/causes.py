@@ -65,7 +65,9 @@ def candidates_of(diagnosis: Diagnosis) -> Iterator[Candidates]:
 
 def _may_say_why(diagnosis: Diagnosis, near: list[int]) -> list[int]:
     """Leaves out routine lines. Once a process has said why it died, also its supervisor's news and its remarks."""
-    groups, troubles, evidence = diagnosis.groups, diagnosis.troubles, diagnosis.evidence
+    groups, evidence = diagnosis.groups, diagnosis.evidence
+    # The last words of a service that stayed down count, however calm they sound.
+    troubles = np.maximum(diagnosis.troubles, [seen.is_down and seen.last_words for seen in evidence])
     told = {index: diagnosis.window.exits.get(int(groups[index].rows[0])) for index in near}
     explained = {
         groups[index].service

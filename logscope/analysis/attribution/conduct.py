@@ -38,11 +38,14 @@ def add_changes(charges: ChargesByService, window: Window, onset: int) -> None:
         name = window.exits[row].service if row in window.exits else window.service_at(row)
         is_deploy = bool(window.says[row] & int(Says.CHANGE))
         value = math.exp(-abs(window.time[row] - onset) / (AFTER_CHANGE_US / 2 if is_deploy else NEAR_US))
-        nearness[name] = max(nearness.get(name, (0, "")), (value, "changed" if is_deploy else "restarted"))
+        has_died = row in window.exits and not window.exits[row].is_clean  # which `add_deaths` tells
+        verb = "changed" if is_deploy else "" if has_died else "restarted"
+        nearness[name] = max(nearness.get(name, (0, "")), (value, verb))
     total = max(sum(value for value, _ in nearness.values()), 1)
     for name, (value, verb) in nearness.items():
         if name in window.services:
-            charges[name].add("changed", value / total, f"it was {verb} as the trouble began" * (value > 0.5))
+            said = f"it was {verb} as the trouble began" if verb and value > 0.5 else ""
+            charges[name].add("changed", value / total, said)
     if onset - window.time.min() > 2 * NEAR_US:
         calm = np.flatnonzero(~window.is_complaint & ~window.undated)
         firsts = calm[

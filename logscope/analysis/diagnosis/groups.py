@@ -53,7 +53,8 @@ class ErrorGroup:
 
 
 def error_groups(window: Window, lives: Lives) -> list[ErrorGroup]:
-    rows = np.flatnonzero(window.is_complaint)
+    last_words = np.array([death.row for life in lives.of.values() for death in life.deaths], np.int64)
+    rows = np.union1d(np.flatnonzero(window.is_complaint), last_words)
     kinds = rows_by(window.template[rows] * len(window.writers) + window.writer[rows], rows).values()
     is_traffic = ~window.is_complaint & ~lives.starting
     if not is_traffic.any():  # with no clock, every error would seem to have been there from the start

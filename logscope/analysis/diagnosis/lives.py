@@ -23,6 +23,8 @@ _SAME_START_US = SECOND_US // 2
 _WORKING_SECONDS = 4  # a start repeats some lines too, but seldom for so long
 _MAX_STARTS = 100  # of one writer in a window; a line that comes more often is its ordinary work
 _MAX_LAST_WORDS = 200
+_LONGEST_BACK_OFF_US = 330 * SECOND_US  # Kubernetes waits up to five minutes before a restart
+_LOOP_RESTARTS = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Death:
     """The line that says why, or else the supervisor's."""
     at_start: bool
     by_supervisor: bool = False
+    restarts: int = 0
+    """How often its supervisor says that it had been restarted before."""
 
 
 @dataclass
@@ -42,7 +46,9 @@ class Life:
     stop: int | None = None
     """The row of an orderly shutdown after which it did not come back."""
     is_down: bool = False
-    """It logged nothing after its last death."""
+    """It logged nothing after its last death, or it is in a crash loop."""
+    reminders: list[int] = field(default_factory=list)
+    """The rows in which its supervisor says that it is still putting off a restart."""
 
 
 @dataclass(frozen=True)
@@ -201,28 +207,57 @@ def _ends_there(window: Window, rows: Ints, readies: Ints) -> bool:
 
 def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[str, int]) -> None:
     known = {death.row for life in lives.values() for death in life.deaths}
-    for row, told in window.exits.items():
+    for row, told in sorted(window.exits.items(), key=lambda each: each[1].is_reminder):
         name = told.service if told.service in lives else without_replica(told.service)
         life = lives.setdefault(name, Life())
         is_last = name not in latest or window.time[latest[name]] - window.time[row] <= SECOND_US
-        if not told.is_clean:
-            if (words := _words_before_exit(window, name, row)) is not None and words not in known:
-                known.add(words)
-                life.deaths.append(Death(words, at_start=False))
-            life.deaths.append(Death(row, at_start=False, by_supervisor=True))
-            life.is_down |= bool(is_last)
-        elif is_last and name in latest and window.end - window.time[row] > _FAREWELL_US:
-            life.stop = row if life.stop is None else life.stop
+        if told.is_clean:
+            if is_last and name in latest and window.end - window.time[row] > _FAREWELL_US:
+                life.stop = row if life.stop is None else life.stop
+            continue
+        is_loop = told.is_reminder or told.restarts >= _LOOP_RESTARTS
+        life.is_down |= bool(is_last or (is_loop and window.end - window.time[row] <= _LONGEST_BACK_OFF_US))
+        if told.is_reminder and life.deaths:
+            life.reminders.append(row)
+            continue
+        if (words := _words_before_exit(window, name, row)) is not None and words not in known:
+            known.add(words)
+            life.deaths.append(Death(words, at_start=False))
+        life.deaths.append(Death(row, at_start=False, by_supervisor=True, restarts=told.restarts))
 
 
 def _words_before_exit(window: Window, service: str, exit_: int) -> int | None:
-    """The stack trace or critical line with which a service's log ends, as of its unclean exit."""
-    for number, rows in window.rows_of_writer.items():
-        if window.writers[number].service == service:
-            if not window.undated[rows[0]]:
-                earlier = window.time[exit_] - window.time[rows]
-                rows = rows[(earlier >= 0) & (earlier <= _FAREWELL_US)]
-            for row in rows[-1:].tolist():
-                if window.level[row] == Level.CRITICAL or (window.level[row] == Level.ERROR and window.has_trace[row]):
-                    return int(row)
+    """The line with which a service's log ends, as of its unclean exit, if that may say why."""
+    writers = [
+        rows
+        for number, rows in window.rows_of_writer.items()
+        if window.writers[number].service == service and number != window.writer[exit_]
+    ] or [rows for number, rows in window.rows_of_writer.items() if window.writers[number].service == service]
+    endings: list[tuple[Ints, Ints]] = []
+    for rows in writers:
+        earlier = window.time[exit_] - window.time[rows]
+        ending = rows if window.undated[rows[0]] else rows[(earlier >= 0) & (earlier <= _FAREWELL_US)]
+        if len(ending := ending[ending != exit_][-_FAREWELL_RECORDS:]):
+            endings.append((rows, ending))
+    # Of several replicas, the one that exited wrote no more.
+    endings = [(rows, ending) for rows, ending in endings if ending[-1] == rows[-1]] or endings
+    for _, ending in endings:
+        row = int(ending[-1])
+        if window.level[row] == Level.CRITICAL or (window.level[row] == Level.ERROR and window.has_trace[row]):
+            return row
+    if len(endings) != 1 or window.exits[exit_].was_killed or window.undated[endings[0][1][0]]:
+        return None
+    return _reason_for_leaving(window, *endings[0])
+
+
+def _reason_for_leaving(window: Window, rows: Ints, ending: Ints) -> int | None:
+    """A process that chose to exit says why last of all, but for its farewells. At start it may do so in any words."""
+    ending = ending[~window.saying(Says.STOP | Says.EXIT)[ending] | (window.level[ending] >= Level.ERROR)]
+    for row in ending[-1:].tolist():
+        before = rows[rows <= row]
+        opens_a_run = window.saying(Says.START)[before] | (window.line[before] == 1)
+        is_short = bool((window.time[row] - window.time[before[opens_a_run]] <= _SHORT_LIFE_US).any())
+        is_plain = window.level[row] in (Level.NONE, Level.WARNING) and not window.saying(Says.START | Says.READY)[row]
+        if window.level[row] >= Level.ERROR or (is_short and is_plain):
+            return int(row)
     return None

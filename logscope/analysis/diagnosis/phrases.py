@@ -142,12 +142,15 @@ _EXITS = [
         rf"(?P<how>killed) process \d+ \((?P<name>{_NAME})\)",  # Linux
         rf"\bapp \[(?P<name>{_NAME}):\d+\] (?P<how>exited.*)",  # PM2
         rf"^(?P<name>{_NAME}) (?P<how>exited with code.*)",  # Compose, foreman
-        rf"(?P<how>back-off) restarting failed container\W(?P<name>{_NAME})",  # kubelet
+        r"(?P<how>back-off) restarting failed container\W\S+ (?:in pod |pod=)(?P<name>[a-z][a-z0-9.-]*)",  # kubelet
+        rf"(?P<how>back-off) restarting failed container\W(?P<name>{_NAME})",
     )
 ]
 _CLEAN_EXIT = lazy_regex(
     r"(?:status|code)\W{1,2}(?:0|130|143)\b(?!.*sig(?:kill|segv|abrt))|\b(?:sig)?(?:term|int|quit)\b|; expected"
 )
+_KILLED = lazy_regex(r"kill|(?:status|code)\W{1,2}137\b")
+_RESTARTS = lazy_regex(r" after (\d{1,9}) restarts?\b")
 
 _OWN_POOL = lazy_regex(
     r"queuepool|connection ?pool(?!\()|from (?:the )?pool|pool.?timeout|not available, request timed"
@@ -215,6 +218,12 @@ class FailedCall:
 class Exit:
     service: str
     is_clean: bool
+    was_killed: bool = False
+    """From outside, so that its last line need have nothing to do with it."""
+    is_reminder: bool = False
+    """It says only that a restart is being put off, after deaths that may have been told already."""
+    restarts: int = 0
+    """Before this exit."""
 
 
 def failed_call(text: str, trace: str = "") -> FailedCall | None:
@@ -265,7 +274,14 @@ def exit_of(text: str) -> Exit | None:
     match = next(filter(None, (pattern.search(text) for pattern in _EXITS)), None)
     if match is None:
         return None
-    return Exit(bare_name(match["name"]), match[0].startswith("stopped") or bool(_CLEAN_EXIT.search(match["how"])))
+    how, restarts = match["how"], _RESTARTS.search(text)
+    return Exit(
+        bare_name(match["name"]),
+        is_clean=match[0].startswith("stopped") or bool(_CLEAN_EXIT.search(how)),
+        was_killed=bool(_KILLED.search(how)),
+        is_reminder=how == "back-off",
+        restarts=int(restarts[1]) if restarts else 0,
+    )
 
 
 def _address(match: re.Match[str]) -> Address:

@@ -17,7 +17,7 @@ _NAMED_CALLERS = 2
 
 def say_death(life: Life) -> str:
     told = sum(death.by_supervisor for death in life.deaths)
-    times = max(told, len(life.deaths) - told)
+    times = max(told, len(life.deaths) - told, *(death.restarts + 1 for death in life.deaths))
     how = "died at start" if any(death.at_start for death in life.deaths) else "died"
     return f"it {how}" + (f", {times:,} times" if times > 1 else "")
 

@@ -27,7 +27,7 @@ class Events:
     def add_exits(self, pod: Object) -> None:
         metadata, workload, status = pod["metadata"], workload_of(pod), pod.get("status", {})
         for container in containers_of(pod):
-            for ending in container.exits:
+            for ending, restarts in container.exits:
                 time = _moment(ending.get("finishedAt") or ending.get("startedAt") or metadata["creationTimestamp"])
                 code, reason = ending.get("exitCode", 0), ending.get("reason", "")
                 if code or reason not in _SAYS_NOTHING:  # an init container's or a job's success is no news
@@ -36,9 +36,9 @@ class Events:
                         workload,
                         code,
                         "" if reason in _SAYS_NOTHING else reason,
+                        restarts,
                         pod=metadata["name"],
                         container=container.name,
-                        restarts=container.restarts,
                         detail=ending.get("message", "")[:_MESSAGE_CHARACTERS],
                     )
                     self._add((metadata.get("uid"), metadata["name"], container.name, time), time, workload, line)

@@ -33,8 +33,10 @@ class Container:
         return self.has_previous or not self.is_waiting
 
     @property
-    def exits(self) -> list[Object]:
-        return [state["terminated"] for state in (self.last_state, self.state) if "terminated" in state]
+    def exits(self) -> list[tuple[Object, int]]:
+        """Each with the number of restarts before it. A restart is counted once it has happened."""
+        states = ((self.last_state, self.restarts - (not self.is_waiting)), (self.state, self.restarts))
+        return [(state["terminated"], restarts) for state, restarts in states if "terminated" in state]
 
 
 def containers_of(pod: Object) -> Iterator[Container]:
