@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logscope.api import mask_part, mask_secrets
+from logscope.api import quote as quoted
 from logscope.parsing.base.secret_hints import may_hold_secret
+from logscope.testing import make_log
 
 TABLE = tomllib.loads((Path(__file__).parent / "fixtures/secret_forms.toml").read_text(encoding="utf-8"))
 FAMILIES = ("pairs", "addresses", "commands", "sentences", "places")
@@ -164,3 +166,12 @@ def test_masking_keeps_the_lines_of_any_text(text):
 def test_a_secret_is_found_after_a_long_line_of_near_misses(piece):
     """A pattern that backtracks over the line would not finish."""
     assert mask_secrets(piece * (100_000 // len(piece)) + f"\n\napi_key={SECRET}").endswith("<SECRET>")
+
+
+def test_name_of_a_secret_in_one_log_masks_nothing_in_another():
+    other = make_log(["2025-03-04 10:00:00 INFO password =>", "2025-03-04 10:00:01 INFO swordfish"])
+    own = make_log(["2025-03-04 10:00:00 INFO reconnecting"])
+    assert [quoted(log.templates.text(len(log.templates) - 1)) for log in (other, own)] == [
+        '"<SECRET>"',
+        '"reconnecting"',
+    ]

@@ -44,11 +44,11 @@ def command(
     from logscope.fleet.report import as_json, as_text
     from logscope.fleet.verdict import judge
     from logscope.parsing.time.zones import zone_named
-    from logscope.pipeline import choose_detectors, open_log
+    from logscope.pipeline import choose_detectors, connectors_for, open_log
 
     if scheduler and workers:
         raise click.UsageError("--workers sizes a local cluster, so it does not go with --scheduler.")
-    members = members_of(paths)
+    members = members_of(paths, connectors_for(paths, settings))
     refuse_to_overwrite(output, paths)
     # A bad option is one error here, and not one from each worker.
     open_log([], settings).close()

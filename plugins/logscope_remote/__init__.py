@@ -22,6 +22,9 @@ class _Lazy:
     def read(self, fetch: "Fetch") -> None:
         import_module(f"logscope_remote.{self.module}").read(fetch)
 
+    def members(self, fetch: "Fetch") -> list[str]:
+        return list(import_module(f"logscope_remote.{self.module}").members(fetch))
+
 
 @hookimpl
 def logscope_sources() -> "list[Connector]":

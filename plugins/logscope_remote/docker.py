@@ -56,6 +56,10 @@ def read(fetch: Fetch) -> None:
     _Host(fetch).read()
 
 
+def members(fetch: Fetch) -> list[str]:
+    return [fetch.url_of(container.name) for container in _Host(fetch).wanted()]
+
+
 class _Host:
     def __init__(self, fetch: Fetch) -> None:
         options = fetch.options(project="", context="")
@@ -95,8 +99,11 @@ class _Host:
                 retry.failed(error)
                 self._changed.set()
 
+    def wanted(self) -> list[Container]:
+        return list(filter(self._is_wanted, self._containers()))
+
     def _look(self, *, is_first: bool) -> None:
-        found = {each.id: each for each in self._containers() if self._is_wanted(each)}
+        found = {each.id: each for each in self.wanted()}
         for gone in self._logs.keys() - found.keys():
             self._logs.pop(gone).update(None)
         for container in found.values():

@@ -34,6 +34,10 @@ def read(fetch: Fetch) -> None:
             raise LogscopeError(f"the journal has no such entries{' since then' if fetch.since else ''}")
 
 
+def members(fetch: Fetch) -> list[str]:
+    return [fetch.url_of(unit) for unit in fetch.target.strip("/").split(",")]
+
+
 class _Journal:
     def __init__(self, fetch: Fetch, arguments: list[str], sink: Sink) -> None:
         self._fetch, self._arguments, self._sink = fetch, arguments, sink

@@ -64,7 +64,8 @@ class Originals:
         """None for a message that turned out to have no secret."""
         self._by_word: dict[str, list[tuple[str, set[str]]]] = defaultdict(list)
         """The first messages of templates that may hold a secret, with their words, by each word."""
-        self._templates_indexed = 0
+        self._firsts: set[str] = set()
+        self._templates_indexed = self._firsts_taken = 0
         self._open_names: dict[str, None] = {}
         """The ends of messages that name a secret and stop before its value."""
         self._unsearched: list[str] = []
@@ -93,6 +94,13 @@ class Originals:
     def may_be_from(self, template: str) -> bool:
         """Whether the template is one of this log's suspect messages."""
         return template in self._safe or template in self._unchecked
+
+    def holds(self, template: str) -> bool:
+        """False may also mean that it has been widened, or was not the first message of its kind."""
+        new = self._examples[self._firsts_taken :]
+        self._firsts.update(messages[0] for messages in new if messages)
+        self._firsts_taken += len(new)
+        return template in self._firsts or self.may_be_from(template)
 
     def safe_form(self, template: str) -> str | None:
         """None if the template comes from no message with a secret."""
@@ -165,7 +173,7 @@ def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
     """
     header, cause = split_cause(text)  # a cause was masked before it was templated
     with _lock:
-        logs = own or sorted(_open.values(), key=lambda each: each.may_be_from(header))[::-1]
+        logs = own or _likely_origins(header)
         forms = (
             safe + text[len(part) :]
             for part in ((text, header) if cause else (text,))
@@ -174,6 +182,13 @@ def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
         )
         shareable = next(forms, text)
     return _masked(shareable)
+
+
+def _likely_origins(template: str) -> list[Originals]:
+    """The open logs that are known to hold it, or else all. A secret's name in one log must not mask another's words."""
+    logs = sorted(_open.values(), key=lambda each: each.may_be_from(template))[::-1]
+    holders = [each for each in logs if each.holds(template)] if len(logs) > 1 else []
+    return holders or logs
 
 
 def shareable_stored_template(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from logscope.errors import LogscopeError, Notice
 from logscope.isolation import PluginThread, describe_fault, guard_stdout, release_stdout
@@ -77,6 +77,11 @@ class Fetch:
         if len(dict(given)) < len(given):
             raise LogscopeError("it gives an option twice")
         return defaults | dict(given)
+
+    def url_of(self, target: str) -> str:
+        """This URL with another target, and the same options."""
+        scheme, _, rest = self.url.partition("://")
+        return "".join((scheme, "://", quote(target, "/:@"), *rest.partition("?")[1:]))
 
     def source(
         self, name: str, *, service: str = "", whole: bool = False, modified: float | None = None, named: bool = True

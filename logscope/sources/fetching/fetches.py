@@ -62,3 +62,14 @@ class Fetches:
     def close(self) -> None:
         self._shared.closed.set()
         self._shared.programs.close()
+
+
+def member_urls(url: str, connector: Connector) -> list[str]:
+    """A URL for each host, pod or run that `fleet` is to compare. A connector need not tell them apart."""
+    if not (members := getattr(connector, "members", None)):
+        return [url]
+    shared = Shared(Opener(None, 0), follow=False, since=None)
+    try:
+        return list(members(Fetch(url, shared, is_alone=True)))
+    finally:
+        shared.programs.close()

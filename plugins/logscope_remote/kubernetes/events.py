@@ -41,7 +41,8 @@ class Events:
                         container=container.name,
                         detail=ending.get("message", "")[:_MESSAGE_CHARACTERS],
                     )
-                    self._add((metadata.get("uid"), metadata["name"], container.name, time), time, workload, line)
+                    run = metadata.get("uid"), metadata["name"], container.name, ending.get("containerID", restarts)
+                    self._add(run, time, workload, line)
         if status.get("phase") == "Failed" and status.get("reason"):  # such as Evicted
             changes = [each.get("lastTransitionTime") for each in status.get("conditions") or []]
             time = _moment(max(filter(None, changes), default=metadata["creationTimestamp"]))

@@ -11,7 +11,7 @@ from logscope.api import Fetch, LogscopeError
 from logscope_remote.kubernetes.api import NAME, Api, ApiError, Object
 from logscope_remote.kubernetes.container_log import ContainerLog
 from logscope_remote.kubernetes.events import Events
-from logscope_remote.kubernetes.pods import containers_of, workload_of
+from logscope_remote.kubernetes.pods import containers_of, names_in, workload_of
 from logscope_remote.retry import Retry
 
 _WARNINGS = {"fieldSelector": "type=Warning"}
@@ -22,6 +22,10 @@ _MAX_PODS_REMEMBERED = 50_000  # a pod's events outlive it
 
 def read(fetch: Fetch) -> None:
     _Namespace(fetch).read()
+
+
+def members(fetch: Fetch) -> list[str]:
+    return list(map(fetch.url_of, _Namespace(fetch).pod_targets()))
 
 
 class _Namespace:
@@ -49,7 +53,8 @@ class _Namespace:
             fetch.notify(f"The events of {namespace} are left out: {error}.")
         self._events.flush()
         if not self._workloads and not fetch.follow:
-            raise LogscopeError(f"no pod {'matches' if self._is_narrowed else 'is'} in the namespace {namespace}")
+            verb = "matches" if self._names or self._is_chosen_by_content else "is"
+            raise LogscopeError(f"no pod {verb} in the namespace {namespace}")
         if not fetch.follow:
             return
         if not self._workloads:
@@ -58,9 +63,14 @@ class _Namespace:
             fetch.task("events", partial(self._watch, "events", events_version, self._list_events, self._take_event))
         self._watch("pods", pods_version, self._list_pods, self._take_pod)
 
+    def pod_targets(self) -> list[str]:
+        pods = filter(self._is_wanted, self._api.listed("pods", **self._selection)[0])
+        return [f"{self._api.namespace}/{pod['metadata']['name']}" for pod in pods]
+
     @property
-    def _is_narrowed(self) -> bool:
-        return bool(self._names or self._selection["labelSelector"])
+    def _is_chosen_by_content(self) -> bool:
+        """Whether a name alone cannot tell if something is wanted."""
+        return bool(self._selection["labelSelector"]) or self._container != "*"
 
     def _watch(self, kind: str, version: str, relist: Callable[[], str], take: Callable[[Object, bool], None]) -> None:
         self._fetch.caught_up()
@@ -98,9 +108,9 @@ class _Namespace:
         return version
 
     def _take_pod(self, pod: Object, is_deleted: bool) -> None:
-        name, workload = pod["metadata"]["name"], workload_of(pod)
-        if not (NAME.fullmatch(name) and self._is_named(name, workload)):
+        if not self._is_wanted(pod):
             return
+        name, workload = pod["metadata"]["name"], workload_of(pod)
         self._workloads[name] = workload
         if len(self._workloads) > _MAX_PODS_REMEMBERED:
             del self._workloads[next(iter(self._workloads))]
@@ -135,11 +145,16 @@ class _Namespace:
         if workload is None:  # it is about a pod that has gone, or about a workload's other objects
             known, bare = set(self._workloads.copy().values()), _GENERATED_PARTS.sub("", name)
             workload = name if name in known else bare
-            is_wanted = workload in known if self._selection["labelSelector"] else self._is_named(name, workload)
+            is_wanted = workload in known if self._is_chosen_by_content else self._is_named(name, workload)
             if not is_wanted:
                 return
         if not is_deleted and event.get("type") == "Warning":
             self._events.add_warning(event, workload or "cluster")
+
+    def _is_wanted(self, pod: Object) -> bool:
+        name = pod["metadata"]["name"]
+        has_container = self._container == "*" or any(fnmatchcase(each, self._container) for each in names_in(pod))
+        return bool(NAME.fullmatch(name)) and has_container and self._is_named(name, workload_of(pod))
 
     def _is_named(self, *names: str) -> bool:
         return not self._names or any(fnmatchcase(name, wanted) for name in names for wanted in self._names)

@@ -47,6 +47,11 @@ def containers_of(pod: Object) -> Iterator[Container]:
                 yield Container(status["name"], status.get("restartCount", 0), *states)
 
 
+def names_in(pod: Object) -> list[str]:
+    kinds = ("initContainers", "containers", "ephemeralContainers")
+    return [container["name"] for kind in kinds for container in pod.get("spec", {}).get(kind) or []]
+
+
 def workload_of(pod: Object) -> str:
     """The Deployment, StatefulSet, DaemonSet or CronJob that made it, or else the pod itself."""
     metadata = pod["metadata"]

@@ -1,5 +1,6 @@
 """Follows a server's files through rotation. A file is known by its content: how it begins, and what was read last."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from logscope_remote.ssh.selection import Selection, is_missing, is_rotated_from
 from logscope_remote.ssh.shell import FileError, RemoteFile, Shell
 
 _PRINT_BYTES = 1024
+_SETTLING_SECONDS = 1.1  # times are listed in seconds, within which a file can be replaced by one that looks the same
 _LOOKS_FOR_A_COPY = 300  # a log that has gone may turn up compressed, which for a big one takes minutes
 
 
@@ -34,9 +36,9 @@ class _Log:
     def go_on(self, blocks: Iterator[bytes]) -> bool:
         """Takes what follows `last`, if the blocks begin with that."""
         start, blocks = _split(blocks, len(self.last))
-        if start == self.last:
+        if goes_on := start == self.last:
             self.take(blocks)
-        return start == self.last
+        return goes_on
 
 
 class Followed:
@@ -48,50 +50,58 @@ class Followed:
     ) -> None:
         """`open_sink` is also told whether the file is compressed."""
         self._selection, self._open_sink, self._fail = selection, open_sink, fail
-        self._seen: dict[str, RemoteFile] = {}
+        self._listed_at: dict[RemoteFile, float] = {}  # when it was first listed with this size and time
+        self._done: set[RemoteFile] = set()
         self._held: dict[str, _Log] = {}
         self._missing: list[_Log] = []
         self._copies: set[str] = set()
-        self._unsettled: dict[str, RemoteFile] = {}
-        self._is_first = True
+        self._is_first, self._now = True, 0.0
 
     def look(self, shell: Shell, files: list[RemoteFile]) -> None:
         """Reads what is new in these files. If the connection breaks, the next look goes on from there."""
-        for path in {*self._seen, *self._held} - {file.path for file in files}:
+        self._now = time.monotonic()
+        self._listed_at = {file: self._listed_at.get(file, self._now) for file in files}
+        self._done &= self._listed_at.keys()
+        for path in {*self._held, *self._copies} - {file.path for file in files}:
             self._let_go(path)
         for file in files:
-            if file.path in self._held and self._seen.get(file.path) != file:
+            if file.path in self._held and file not in self._done:
                 with suppress(FileError):  # it has gone since the listing
                     if self._goes_on(shell, self._held[file.path], file):
-                        self._seen[file.path] = file
+                        self._mark_done(file)
                     else:
                         self._let_go(file.path)
-        strangers = [file for file in files if file.path not in self._held and self._seen.get(file.path) != file]
+        strangers = [file for file in files if file.path not in self._held and file not in self._done]
         for file in sorted(strangers, key=lambda file: reading_order(file.path)):
             try:
-                if file.size and self._is_concerned(file.path) and not self._place(shell, file):
+                if file.size and self._is_concerned(file.path, files) and not self._place(shell, file):
                     continue
             except FileError as error:
                 if self._selection.names(file.path) and not is_missing(str(error)):
                     self._fail(file, error)
-            self._seen[file.path] = file
+            self._mark_done(file)
         self._is_first = False
         self._give_up_on_missing()
 
+    def _is_settled(self, file: RemoteFile) -> bool:
+        return self._now - self._listed_at[file] > _SETTLING_SECONDS
+
+    def _mark_done(self, file: RemoteFile) -> None:
+        if self._is_settled(file):
+            self._done.add(file)
+
     def _let_go(self, path: str) -> None:
-        self._seen.pop(path, None)
         self._copies.discard(path)
         if log := self._held.pop(path, None):
             log.looks_missing = 0
             self._missing.append(log)
-            for copy in self._copies:  # one of them may hold the rest of it
-                self._seen.pop(copy, None)
+            self._done = {file for file in self._done if file.path not in self._copies}  # one may hold the rest of it
             self._copies.clear()
 
-    def _is_concerned(self, path: str) -> bool:
-        named = (log.path for log in (*self._held.values(), *self._missing))
-        one = [self._selection.path] * self._selection.is_one_file
-        return self._selection.names(path) or any(is_rotated_from(path, each) for each in chain(one, named))
+    def _is_concerned(self, path: str, files: list[RemoteFile]) -> bool:
+        """Whether the URL names it, or names a file that it may be a generation of."""
+        named = filter(self._selection.names, (each.path for each in chain(files, self._missing)))
+        return self._selection.names(path) or any(is_rotated_from(path, each) for each in named)
 
     def _goes_on(self, shell: Shell, log: _Log, file: RemoteFile) -> bool:
         if not log.sink:
@@ -103,6 +113,7 @@ class Followed:
 
     def _place(self, shell: Shell, file: RemoteFile) -> bool:
         """Reads a file as the rest of a known log, or as a new one. False if it must be looked at again."""
+        self._copies.discard(file.path)
         head = shell.head(file.path, _PRINT_BYTES)
         if not head:
             return False
@@ -129,15 +140,13 @@ class Followed:
     def _place_packed(self, shell: Shell, file: RemoteFile, head: bytes) -> bool:
         if renamed := next(iter(self._missing_that_begin(head)), None):
             self._missing.remove(renamed)
-        elif not self._is_first and self._unsettled.get(file.path) != file:
-            self._unsettled[file.path] = file  # it may still be being written
-            return False
+        elif not self._is_first and not self._is_settled(file):
+            return False  # it may still be being written
         elif self._is_first:
             if not self._is_unwanted(file):
                 self._read_whole(shell, file)
         elif not self._is_known_inside(shell, file, head):
             self._read_whole(shell, file)
-        self._unsettled.pop(file.path, None)
         if file.path not in self._copies:
             self._held[file.path] = _Log(file.path, None, head)
         return True

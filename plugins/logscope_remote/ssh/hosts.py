@@ -24,17 +24,31 @@ _HINTS = {
 
 
 def read(fetch: Fetch) -> None:
-    hosts, slash, path = fetch.url.partition("://")[2].partition("/")
-    if _WITH_PASSWORD.match(hosts):  # ssh takes no password from a program
+    for host in _hosts(fetch):
+        fetch.task(host.place, host.read)
+
+
+def members(fetch: Fetch) -> list[str]:
+    """Each of several hosts, or else each file or folder that one host's path stands for."""
+    hosts, (names, _, path) = _hosts(fetch), fetch.url.partition("://")[2].partition("/")
+    if len(hosts) > 1:
+        return [f"ssh://{name}/{path}" for name in names.split(",")]
+    return [f"ssh://{names}{re.sub('^[.]', '/~', child)}" for child in hosts[0].children()]
+
+
+def _hosts(fetch: Fetch) -> "list[_Host]":
+    names, slash, path = fetch.url.partition("://")[2].partition("/")
+    if _WITH_PASSWORD.match(names):  # ssh takes no password from a program
         raise Declined
-    servers = [_server(each) for each in unquote(hosts).split(",")]
+    servers = [_server(each) for each in unquote(names).split(",")]
     if not slash:
         raise LogscopeError("it names no path. Write it like ssh://web-1/var/log/app.log")
+    hosts = []
     for server in servers:
         is_ambiguous = sum(each.host == server.host for each in servers) > 1
         label = f"{server.host}:{server.port}" if is_ambiguous and server.port else server.host
-        host = _Host(fetch, server, label, Selection(f"/{path}"), is_only=len(servers) == 1)
-        fetch.task(f"{label}:{host.selection.path}", host.read)
+        hosts.append(_Host(fetch, server, label, Selection(f"/{path}"), is_only=len(servers) == 1))
+    return hosts
 
 
 def _server(text: str) -> Server:
@@ -46,7 +60,7 @@ def _server(text: str) -> Server:
 class _Host:
     def __init__(self, fetch: Fetch, server: Server, label: str, selection: Selection, *, is_only: bool) -> None:
         self._fetch, self._server, self._label, self._is_only = fetch, server, label, is_only
-        self.selection = selection
+        self._selection, self.place = selection, f"{label}:{selection.path}"
         self._followed = Followed(selection, self._open_sink, self._fail)
         self._told: set[str] = set()
         self._has_connected = False
@@ -65,8 +79,16 @@ class _Host:
                     raise
                 retry.failed(error)
 
+    def children(self) -> list[str]:
+        try:
+            with Shell(self._fetch, self._server) as shell:
+                files, _ = self._selection.listed(shell, with_rotated=False)
+        except (ProgramFailed, MissingProgram, NoShell) as error:
+            raise self._refusal(error) from error
+        return sorted({self._selection.child_that_holds(file.path) for file in files})
+
     def _copy(self, shell: Shell) -> None:
-        files, errors = self.selection.listed(shell, with_rotated=False)
+        files, errors = self._selection.listed(shell, with_rotated=False)
         if not files:
             raise LogscopeError(errors[0].rpartition(": ")[2].lower() if errors else "no files are there")
         self._tell(errors)
@@ -79,9 +101,9 @@ class _Host:
                 self._fail(file, error)
 
     def _follow(self, shell: Shell, retry: Retry) -> None:
-        place, waiting = f"{self._label}:{self.selection.path}", None
+        place, waiting = self.place, None
         while True:
-            files, errors = self.selection.listed(shell, with_rotated=True)
+            files, errors = self._selection.listed(shell, with_rotated=True)
             if files and waiting:
                 self._fetch.notify(f"{place} is there now.", withdraws=waiting)
             waiting = None if files else waiting or self._fetch.notify(f"{place} is not there. Waiting for it.")
@@ -103,11 +125,11 @@ class _Host:
 
     def _open_sink(self, file: RemoteFile, is_whole: bool) -> Sink:
         return self._fetch.source(
-            self._name_of(file), whole=is_whole, modified=file.modified, named=self.selection.is_one_file
+            self._name_of(file), whole=is_whole, modified=file.modified, named=self._selection.is_one_file
         )
 
     def _name_of(self, file: RemoteFile) -> str:
-        name = self.selection.name_of(file.path) if self._fetch.is_alone else file.path.lstrip("./")
+        name = self._selection.name_of(file.path) if self._fetch.is_alone else file.path.lstrip("./")
         return name if self._is_only and self._fetch.is_alone else f"{self._label}/{name}"
 
     def _fail(self, file: RemoteFile, error: Exception) -> None:

@@ -48,6 +48,11 @@ class Selection:
     def name_of(self, path: str) -> str:
         return path.removeprefix(self._folder)
 
+    def child_that_holds(self, path: str) -> str:
+        """What the pattern matched, or what lies right in the folder, at or above this path."""
+        parts = self.name_of(path).split("/")
+        return self._folder + "/".join(parts if "**" in self._parts else parts[: len(self._parts)])
+
     @property
     def _folder(self) -> str:
         return posixpath.join(posixpath.dirname(self.path) if self.is_one_file else self._top, "")

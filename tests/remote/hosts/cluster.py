@@ -138,7 +138,10 @@ class Namespace:
         event = {
             "metadata": {"name": f"{about}.{reason.lower()}"},
             "involvedObject": {"kind": kind, "name": about, "namespace": self.name},
-            "type": type, "reason": reason, "message": message, "count": count,
+            "type": type,
+            "reason": reason,
+            "message": message,
+            "count": count,
             "lastTimestamp": stamp(at or time.time(), False),
         }
         self.cluster.call("PUT", f"{self.root}/events/{event['metadata']['name']}", event)
@@ -212,7 +215,7 @@ class _KubeletHandler(Handler):
         since = datetime.fromisoformat(query["sinceTime"]).timestamp() if "sinceTime" in query else 0
         cut = 0 if query.get("timestamps") == "true" else len(stamp(0)) + 1
         batches = runs[-1].batches(since, query.get("follow") == "true")
-        return self.stream(b"".join(line[cut:] for _, line in batch) for batch in batches)
+        return self.stream_lines(batches, lambda _, line: line[cut:])
 
 
 class _Kubelet(ThreadingHTTPServer):

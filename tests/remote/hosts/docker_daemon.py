@@ -49,10 +49,9 @@ class Container:
         names = {"Id": self.id, "Name": f"/{self.name}", "Created": stamp(self.created)}
         return names | {"State": state, "Config": config, "RestartCount": max(0, len(self.runs) - 1)}
 
-    def frames(self, since, follow):
+    def batches(self, since, follow):
         for run in list(self.runs):
-            for batch in run.batches(since, follow):
-                yield b"".join(struct.pack(">BxxxI", stream, len(line)) + line for stream, line in batch)
+            yield from run.batches(since, follow)
 
 
 class _Handler(Handler):
@@ -81,8 +80,8 @@ class _Handler(Handler):
             case ["containers", own_id, "logs"] if failure := daemon.containers[own_id].failure:
                 self.reply(501, {"message": failure})
             case ["containers", own_id, "logs"]:
-                frames = daemon.containers[own_id].frames(float(query.get("since", 0)), query.get("follow") == "1")
-                self.stream(frames, "application/vnd.docker.multiplexed-stream")
+                batches = daemon.containers[own_id].batches(float(query.get("since", 0)), query.get("follow") == "1")
+                self.stream_lines(batches, lambda stream, line: struct.pack(">BxxxI", stream, len(line)) + line)
             case _:
                 self.reply(404, {"message": "page not found"})
 

@@ -6,12 +6,17 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler
+from itertools import starmap
 from urllib.parse import parse_qsl, urlsplit
 
 
 def stamp(seconds, nanoseconds=True):
     moment = datetime.fromtimestamp(seconds, UTC)
     return f"{moment:%Y-%m-%dT%H:%M:%S.%f}000Z" if nanoseconds else f"{moment:%Y-%m-%dT%H:%M:%S}Z"
+
+
+class Break(ConnectionError):
+    pass
 
 
 class Run:
@@ -40,7 +45,7 @@ class Run:
             self.changed.notify_all()
 
     def batches(self, since, follow):
-        """Stamped lines as they come. A break gives half a line, and raises ConnectionError."""
+        """Stamped lines as they come. A break raises `Break`, with the line that is then cut short."""
         sent, breaks = 0, self.breaks
         while True:
             with self.changed:
@@ -50,8 +55,7 @@ class Run:
                 fresh, sent, is_over = self.lines[sent:], len(self.lines), self.ended or not follow
             lines = [(stream, f"{stamp(at)} {text}".encode()) for at, stream, text in fresh if at >= since]
             if self.breaks > breaks:
-                yield [(stream, line[:-4]) for stream, line in lines[:1]]
-                raise ConnectionError
+                raise Break(lines[:1])
             yield lines
             if is_over:
                 return
@@ -77,6 +81,16 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else data)
+
+    def stream_lines(self, batches, encode):
+        def blocks():
+            try:
+                yield from (b"".join(starmap(encode, batch)) for batch in batches)
+            except Break as error:
+                yield b"".join(starmap(encode, error.args[0]))[:-4]
+                raise
+
+        self.stream(blocks())
 
     def stream(self, blocks, kind="text/plain"):
         self.send_response(200)
