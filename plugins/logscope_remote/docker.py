@@ -16,7 +16,7 @@ from logscope_remote.records import exit_record, record
 from logscope_remote.retry import Retry
 
 # Only these parts are asked for, since a container's environment holds its secrets.
-_PARTS = ("Id", "Name", "Created", "State", "RestartCount", "Config.Labels")
+_PARTS = ("ID", "Name", "Created", "State", "RestartCount", "Config.Labels")
 _DESCRIPTION = "[" + ",".join("{{json ." + part + "}}" for part in _PARTS) + "]"
 _ID = re.compile(r"[0-9a-f]{12,64}")
 _IDS_AT_ONCE = 100  # keeps a command line short enough for Windows

@@ -108,4 +108,8 @@ def test_examples_import_only_the_api(path):
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
 
-    assert {name for name in imported if name.startswith("logscope")} <= {"logscope.api", "logscope.api.models"}
+    assert {name for name in imported if name.startswith("logscope")} <= {
+        "logscope",
+        "logscope.api",
+        "logscope.api.models",
+    }

@@ -19,8 +19,12 @@ from logscope.testing import follow_url, read_url
 
 LAST_WORDS = {
     "python": (
-        ["INFO Starting checkout v2.4", "Traceback (most recent call last):", '  File "main.py", line 2, in <module>']
-        + ["KeyError: 'DB_URL'"],
+        [
+            "INFO Starting checkout v2.4",
+            "Traceback (most recent call last):",
+            '  File "main.py", line 2, in <module>',
+            "KeyError: 'DB_URL'",
+        ],
         "KeyError: 'DB_URL'",
     ),
     "plain": (["checkout 2.4", "reading config.yaml", "config key payments.url is missing"], "payments.url is missing"),

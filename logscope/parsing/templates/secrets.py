@@ -185,7 +185,7 @@ def shareable_template(text: str, own: Sequence[SafeForms] = ()) -> str:
 
 
 def _likely_origins(template: str) -> list[Originals]:
-    """The open logs that are known to hold it, or else all. A secret's name in one log must not mask another's words."""
+    """The open logs known to hold it, or else all. A secret's name in one log must not mask another's words."""
     logs = sorted(_open.values(), key=lambda each: each.may_be_from(template))[::-1]
     holders = [each for each in logs if each.holds(template)] if len(logs) > 1 else []
     return holders or logs

@@ -15,7 +15,7 @@ from logscope.parsing.templates.table import SLOT
 from logscope.tui.state.record_cache import LONGEST_LINE, CacheEntry, RecordCache, Spans, clipped, find_matches
 from logscope.tui.state.view_state import ViewState
 from logscope.tui.state.visible_records import VisibleRecords
-from logscope.tui.widgets.drawing import LEVEL_LABELS, fit, short_names, truncate_start, wrapped
+from logscope.tui.widgets.drawing import LEVEL_LABELS, fit, source_labels, truncate_start, wrapped
 from logscope.tui.widgets.highlighting import highlight_style
 from logscope.tui.widgets.palette import Palette
 from logscope.tuning import KEY_SWITCH_SECONDS, switch_interval
@@ -39,7 +39,7 @@ class RowLayout:
         self._parts: LRUCache[tuple[CacheEntry, int, bool], list[Text]] = LRUCache(1000)
         log = state.log
         room = 20 if width >= _WIDE_SCREEN else 10
-        self._names = short_names(log.streams, room) if len(log.streams) > 1 else []
+        self._names = source_labels(log.streams, log.stated_services, room) if len(log.streams) > 1 else []
         self._name_width = min(max(map(cell_len, self._names), default=0), room)
         sample = np.arange(log.ids.start, log.ids.stop, len(log) // 200 + 1)
         self._line_width = len(str(log.columns(log.ids[-1:]).line.max(initial=999))) + 1

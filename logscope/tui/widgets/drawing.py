@@ -3,7 +3,8 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Generic, TypeVar
 
@@ -19,6 +20,7 @@ from logscope.tui.widgets.palette import Palette
 T = TypeVar("T")
 LEVEL_LABELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR", "CRIT")
 _QUOTE = re.compile(r'".+?"(?=[ :,;)]|$)')
+_LEAST_SUFFIX_CELLS = 5  # of a pod's own letters, after its service
 _SHORTEST_QUOTE = 22
 
 
@@ -123,6 +125,19 @@ def short_names(streams: Sequence[str], width: int) -> list[str]:
     shared = [end for end in ends if len({name[:end] for name in names}) == 1]
     cut = max(shared, default=0) if max(map(len, names)) > width else 0
     return [printable(name[cut:]) for name in names]
+
+
+def source_labels(streams: Sequence[str], services: Mapping[str, str], width: int) -> list[str]:
+    """Short names, but led by the service where one is stated: the end of `web-7d9f8-k2x4q/app` says too little."""
+    labels, sharing = short_names(streams, width), Counter(services.get(stream) for stream in streams)
+    for number, stream in enumerate(streams):
+        if service := services.get(stream):
+            folder, slash, file = stream.rpartition("/")
+            own = re.split("[-/]", folder or file)[-1] + (slash + file) * bool(folder)
+            longer = f"{service} {own.removeprefix(f'{service}/')}"
+            is_telling = sharing[service] > 1 and own != service and width - len(service) > _LEAST_SUFFIX_CELLS
+            labels[number] = printable(longer if is_telling else service)[:width]
+    return labels
 
 
 class LastResult(Generic[T]):

@@ -100,7 +100,7 @@ class Followed:
 
     def _is_concerned(self, path: str, files: list[RemoteFile]) -> bool:
         """Whether the URL names it, or names a file that it may be a generation of."""
-        named = filter(self._selection.names, (each.path for each in chain(files, self._missing)))
+        named = filter(self._selection.names, chain((each.path for each in files), (log.path for log in self._missing)))
         return self._selection.names(path) or any(is_rotated_from(path, each) for each in named)
 
     def _goes_on(self, shell: Shell, log: _Log, file: RemoteFile) -> bool:

@@ -108,7 +108,7 @@ class Shell:
                 listing += block
         except FileError as error:
             errors += str(error).splitlines()
-        rows = _LISTED.findall(listing)
+        rows = _LISTED.findall(listing.replace(b"//", b"/"))  # BSD's find doubles the slash that ends a folder
         found = (RemoteFile(name.decode(errors="surrogateescape"), *map(int, rest)) for *rest, name in rows)
         return [each for each in found if each.path.startswith(path)]  # a name with a line break could forge a row
 
