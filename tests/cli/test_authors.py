@@ -14,6 +14,7 @@ import pytest
 from logscope.testing import Clock
 
 ROOT = Path(__file__).parents[2]
+PUBLIC = {"logscope", "logscope.api", "logscope.api.models"}
 INSTALL = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation", "--upgrade"]
 
 
