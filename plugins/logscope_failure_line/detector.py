@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from logscope.api import Finding, LogscopeError, LogView
 from logscope_failure_line.features import FEATURES_VERSION, candidates
-from logscope_failure_line.job_logs import Kind, has_hint, read_lines
+from logscope_failure_line.job_logs import Kind, has_hint, observe, read_lines
 from logscope_failure_line.normalise import describe
 from logscope_failure_line.outcome import Verdict, weigh
 from logscope_failure_line.selection import PLACES, best_places, cite, explain, title
@@ -27,6 +28,7 @@ _UNLISTED = 0.01  # claims the source as a job, so that signals meant for servic
 _LEAST_SCORE = 0.3
 _KNOWN_PENALTY = 2.5  # on the logit: a line that the baseline has too is about 12 times less likely the cause
 _MAX_WAITING = 2000
+_OBSERVED_AT_ONCE = 200  # sources; enough to spread the fixed cost of searching their text
 _SORTED_AT_ONCE = 1 << 20  # records; sorting takes 24 bytes each
 
 
@@ -67,9 +69,8 @@ class FailureLineDetector:
     def detect(self, view: LogView) -> Iterator[Finding]:
         has_ended, self._was_following = self._was_following and not view.following, view.following
         changed = set()
-        for number, ids in _by_source(view):
+        for number, ids in self._observed(view):
             source = self._sources[number]
-            source.kind.observe(view.log, ids, whole=not view.following)
             if source.kind.is_job or self._scores_services:
                 if _take_in(source, view, number, ids):
                     changed.add(number)
@@ -83,6 +84,13 @@ class FailureLineDetector:
             yield from findings
             if view.following or has_ended:
                 yield from (Finding(view.log.ids[-1], 0, "", key=(number, n)) for n in range(len(findings), PLACES))
+
+    def _observed(self, view: LogView) -> Iterator[tuple[int, NDArray[np.int64]]]:
+        """Each source's new records, once its kind has taken them in."""
+        sources = _by_source(view)
+        while some := list(islice(sources, _OBSERVED_AT_ONCE)):
+            observe(view.log, [(self._sources[number].kind, ids) for number, ids in some], whole=not view.following)
+            yield from some
 
     def _judge(self, source: _Source, view: LogView, number: int) -> Iterator[Finding]:
         if source.waiting:

@@ -1,12 +1,13 @@
 """Tells the log of a build or other job from that of a service, and gathers a job's lines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logscope.api import Baseline, Columns, Flag, Level, Log, change_kind
+from logscope.api import Baseline, Columns, Flag, Level, Log, change_kind, ragged_range
 from logscope_failure_line.normalise import fast, visible
 from logscope_failure_line.thinning import END_LINES, MAX_LINES, excerpts
 from logscope_failure_line.tolerated import with_passed_output
@@ -40,6 +41,7 @@ _TOOL_SIGNS = r"""
     |\[internal\]\sload|Cloning\sinto\s|Collecting\s\S+$|\[\s*\d+(?:%|/\d+)\]\s(?:Building|Linking)|TAP\sversion|\++\s[a-z./]
     |checking\s(?:for|whether)\s|Build\s(?:FAILED|succeeded)|PHPUnit\s\d|\*\*\s\w+\s(?:FAILED|SUCCEEDED)
     |\[(?:info|error|success)\]\s(?:Total\stime|(?i:compiling)\s\d)|INFO:\sAnalyzed\s|ERROR:\sfailed\sto\ssolve)"""
+_SIGNS = np.dtype([("record", np.int64), ("runner", np.bool_), ("summary", np.bool_), ("tool", np.bool_)])
 
 
 @dataclass
@@ -72,11 +74,11 @@ class Kind:
         is_short_and_plain = self.tool_heard_at is None and self.records <= _SHORT
         return not self.has_runner and (self.has_served or is_short_and_plain)
 
-    def observe(self, log: Log, ids: NDArray[np.int64], *, whole: bool) -> None:
-        """Takes in the source's next records. `whole` says that no more will come."""
+    def count(self, log: Log, ids: NDArray[np.int64], *, whole: bool) -> bool:
+        """Takes in the source's next records, and says whether their words could matter."""
         is_service = self.records > _SETTLED and 2 * self.stamped > self.sampled and self.tool_heard_at is None
         if self.has_runner or is_service:
-            return
+            return False
         spread = log.columns(ids[np.linspace(0, len(ids) - 1, min(len(ids), _SETTLED), dtype=np.int64)])
         stamped = spread.flags & Flag.NO_STAMP.value == 0
         levelled = (spread.level != Level.NONE.value) & (spread.flags & Flag.INFERRED_LEVEL.value == 0)
@@ -86,21 +88,48 @@ class Kind:
         self.stamped_and_levelled += int(np.count_nonzero(stamped & levelled))
         self.records, earlier = self.records + len(ids), self.records
         if len(ids) > _SETTLED and (stamped & levelled).all():  # a runner's first and last words have no level
-            return
-        lines = read_lines(log, np.union1d(ids[:_SAMPLE], ids[-_SAMPLE:]), None)
-        texts = visible(lines["raw"])
-        self.has_runner = texts.str.contains(fast(_RUNNER_SIGNS)).any() or lines["raw"].str.contains(_FOLDS).any()
-        summaries = texts.str.contains(fast(_SUMMARY))
-        self.ends_in_summary = summaries.tail(_SUMMARY_LINES).any() or (
+            return False
+        # A service repeats itself.
+        self.is_varied = whole and not earlier and 5 * len(np.unique(spread.template)) > len(spread)
+        return True
+
+    def hear(self, log: Log, ids: NDArray[np.int64], signs: NDArray[np.void]) -> None:
+        """Takes the `_SIGNS` of each line at both ends of the records that were last counted."""
+        self.has_runner = bool(signs["runner"].any())
+        self.ends_in_summary = bool(signs["summary"][-_SUMMARY_LINES:].any()) or (
             self.ends_in_summary and len(ids) < _SUMMARY_LINES
         )
-        if len(heard := lines["record"].filter(texts.str.contains(fast(_TOOL_SIGNS)) | summaries)):
-            self.tool_heard_at = earlier + int(np.searchsorted(ids, heard[-1]))
+        if len(heard := signs["record"][signs["tool"] | signs["summary"]]):
+            self.tool_heard_at = self.records - len(ids) + int(np.searchsorted(ids, heard[-1]))
             self.has_served, ids = False, ids[ids > heard[-1]]
         if self.tool_heard_at is not None and not self.has_runner:
             self.has_served = self.has_served or _is_serving(log, ids[:_SAMPLE])
-        # A service repeats itself.
-        self.is_varied = whole and not earlier and 5 * len(np.unique(spread.template)) > len(spread)
+
+
+def observe(log: Log, sources: Sequence[tuple[Kind, NDArray[np.int64]]], *, whole: bool) -> None:
+    """Gives each kind its source's next records. `whole` says that no more will come.
+
+    Their text is searched together, since each search has a fixed cost that a folder of small files would multiply.
+    """
+    if not (unsure := [(kind, ids) for kind, ids in sources if kind.count(log, ids, whole=whole)]):
+        return
+    ends = [np.union1d(ids[:_SAMPLE], ids[-_SAMPLE:]) for _, ids in unsure]
+    signs = np.concatenate([_signs(*batch) for batch in log.text_batches(np.sort(np.concatenate(ends)))])
+    for (kind, ids), own in zip(unsure, ends, strict=True):
+        lines = ragged_range(*(np.searchsorted(signs["record"], own, side) for side in ("left", "right")))
+        kind.hear(log, ids, signs[lines])
+
+
+def _signs(records: NDArray[np.int64], texts: pl.Series) -> NDArray[np.void]:
+    lines = pl.DataFrame({"record": records, "raw": texts.str.split("\n")}).explode("raw")
+    raw = lines["raw"].fill_null("").str.head(_MAX_CHARACTERS)
+    shown, signs = visible(raw), np.empty(len(raw), _SIGNS)
+    signs["record"], signs["runner"] = (
+        lines["record"],
+        shown.str.contains(fast(_RUNNER_SIGNS)) | raw.str.contains(_FOLDS),
+    )
+    signs["summary"], signs["tool"] = shown.str.contains(fast(_SUMMARY)), shown.str.contains(fast(_TOOL_SIGNS))
+    return signs
 
 
 def _is_serving(log: Log, ids: NDArray[np.int64]) -> bool:

@@ -146,7 +146,8 @@ def table_declared_by(line: str) -> Table | None:
         if line.startswith(directive):
             return Table(name, directive[-1], _distinct([column_name(key) for key in line.split()[1:]]))
     for delimiter in _DELIMITERS:
-        names = _names_in(line, delimiter)
+        if not (names := _names_in(line, delimiter)):
+            continue
         if len(_roles(names)) + len(_OTHER_NAMES & {name.lower() for name in names}) >= 2 - (len(names) > 3):
             return Table("csv", delimiter, _distinct(with_unnamed_message(names)))
     return None

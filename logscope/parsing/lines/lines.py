@@ -180,4 +180,6 @@ def lines_of(texts: pl.Series) -> Lines:
 
 
 def _in_one(columns: list[pl.Series]) -> pl.Series:
+    if len(columns) == 1:
+        return columns[0]
     return pl.concat(columns, rechunk=True) if columns else pl.Series(dtype=pl.String)

@@ -32,7 +32,7 @@ class HashIndex:
         """`find`, and the first row of each distinct key that is MISSING."""
         numbers = self.find(keys)
         unseen = np.flatnonzero(numbers == MISSING)
-        return numbers, unseen[pl.Series(keys[unseen]).arg_unique().to_numpy()]
+        return numbers, unseen[pl.Series(keys[unseen]).arg_unique().to_numpy()] if len(unseen) else unseen
 
     def add(self, keys: NDArray[np.uint64]) -> None:
         """The keys must be distinct and new."""

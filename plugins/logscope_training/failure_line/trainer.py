@@ -16,7 +16,7 @@ from logscope.api import Inputs, Loader, LogscopeError, ReadOptions
 from logscope.api.models import Graph, Job, ModelContents
 from logscope_failure_line.detector import GRAPH, NAME
 from logscope_failure_line.features import FEATURES_VERSION
-from logscope_failure_line.job_logs import Kind, read_lines
+from logscope_failure_line.job_logs import Kind, observe, read_lines
 from logscope_training import SUMMARIES
 from logscope_training.failure_line.examples import Example, describe_all, example, generated, variants
 from logscope_training.failure_line.network import fit
@@ -118,7 +118,7 @@ def _logs(case: Case) -> Iterator[tuple[pl.DataFrame, bool]]:
             if not len(log):
                 continue
             kind = Kind()
-            kind.observe(log, log.columns().ids, whole=True)
+            observe(log, [(kind, log.columns().ids)], whole=True)
             lines = read_lines(log, log.columns().ids, None)
         yield lines.with_columns(cause=pl.col("line").is_in(causes), failed=bool(causes)), kind.is_job
 
