@@ -67,7 +67,9 @@ def _may_say_why(diagnosis: Diagnosis, near: list[int]) -> list[int]:
     """Leaves out routine lines. Once a process has said why it died, also its supervisor's news and its remarks."""
     groups, evidence = diagnosis.groups, diagnosis.evidence
     # The last words of a service that stayed down count, however calm they sound.
-    troubles = np.maximum(diagnosis.troubles, [seen.is_down and seen.last_words for seen in evidence])
+    troubles = np.maximum(
+        diagnosis.troubles, [seen.is_down and seen.last_words and not seen.error for seen in evidence]
+    )
     told = {index: diagnosis.window.exits.get(int(groups[index].rows[0])) for index in near}
     explained = {
         groups[index].service
@@ -97,7 +99,7 @@ def _is_remark_of_a_start(diagnosis: Diagnosis, index: int) -> bool:
     own = window.rows_of_writer[int(window.writer[row])]
     starts = window.time[own[window.saying(Says.START | Says.READY)[own]]]
     is_at_start = diagnosis.lives.before_ready[row] or (np.abs(starts - window.time[row]) <= SECOND_US).any()
-    return bool(is_at_start) and not (seen.error or seen.last_words)
+    return bool(is_at_start) and not (seen.error or seen.last_words or window.says[row] & int(Says.FATAL))
 
 
 def _evidence(

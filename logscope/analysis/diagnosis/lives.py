@@ -96,7 +96,7 @@ def lives_in(window: Window) -> Lives:
                 life.stop = int(stops[0])
     for name in never_ready:  # it died before, and has not got through its next start
         lives.of[name].is_down |= bool(lives.of[name].deaths)
-    _add_supervisors_word(window, lives.of, latest)
+    _add_supervisors_word(window, lives.of, latest, lives.before_ready)
     for life in lives.of.values():
         life.deaths.sort(key=lambda death: death.row)
     return lives
@@ -205,7 +205,7 @@ def _ends_there(window: Window, rows: Ints, readies: Ints) -> bool:
     return not (readies > rows[0]).any() and bool(restarted or lasted <= _FAREWELL_US)
 
 
-def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[str, int]) -> None:
+def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[str, int], before_ready: Flags) -> None:
     known = {death.row for life in lives.values() for death in life.deaths}
     for row, told in sorted(window.exits.items(), key=lambda each: each[1].is_reminder):
         name = told.service if told.service in lives else without_replica(told.service)
@@ -222,7 +222,7 @@ def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[s
             continue
         if (words := _words_before_exit(window, name, row)) is not None and words not in known:
             known.add(words)
-            life.deaths.append(Death(words, at_start=False))
+            life.deaths.append(Death(words, at_start=bool(before_ready[words])))
         life.deaths.append(Death(row, at_start=False, by_supervisor=True, restarts=told.restarts))
 
 
