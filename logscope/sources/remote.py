@@ -128,6 +128,10 @@ def _locate(url: str) -> tuple[Any, str]:
         }
         # A signature covers the address as it was written, so escapes in it are left alone.
         return fsspec.filesystem("http", encoded=True, client_kwargs=client), quote(url, safe=URL_PUNCTUATION)
+    if "::" not in url and (scheme := url.partition(":")[0]) not in fsspec.available_protocols() + list(
+        fsspec.registry
+    ):
+        raise LogscopeError(f"nothing reads {scheme}://. `logscope plugins` lists schemes such as k8s and docker")
     filesystem, path = fsspec.url_to_fs(url)
     filesystem.invalidate_cache()
     return filesystem, path

@@ -3,6 +3,8 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
@@ -19,6 +21,7 @@ from logscope_remote.retry import Retry
 _PARTS = ("ID", "Name", "Created", "State", "RestartCount", "Config.Labels")
 _DESCRIPTION = "[" + ",".join("{{json ." + part + "}}" for part in _PARTS) + "]"
 _ID = re.compile(r"[0-9a-f]{12,64}")
+_MAX_FOLLOWED = 200  # leaves room, among the programs that may run, for those that list containers
 _IDS_AT_ONCE = 100  # keeps a command line short enough for Windows
 _LOOK_SECONDS = 5.0  # between listings, in case an event was missed
 _SAME_EXIT = timedelta(seconds=1)  # between an exit's time in a container's state, and its event
@@ -72,7 +75,7 @@ class _Host:
         self.prefix = f"{options['context']}/" if options["context"] and not fetch.is_alone else ""
         self._project, self._names = options["project"], [name for name in fetch.target.strip("/").split(",") if name]
         self._logs: dict[str, _ContainerLog] = {}
-        self._changed = threading.Event()
+        self._changed, self._room = threading.Event(), threading.Semaphore(_MAX_FOLLOWED)
 
     def read(self) -> None:
         fetch = self.fetch
@@ -94,10 +97,19 @@ class _Host:
                 self._look(is_first=False)
                 self.is_reachable = True
                 retry.worked()
-            except ProgramFailed as error:
+            except LogscopeError as error:
                 self.is_reachable = False
                 retry.failed(error)
                 self._changed.set()
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        if not self._room.acquire(blocking=False):
+            raise LogscopeError(f"{_MAX_FOLLOWED} containers are being followed already. Name fewer")
+        try:
+            yield
+        finally:
+            self._room.release()
 
     def wanted(self) -> list[Container]:
         return list(filter(self._is_wanted, self._containers()))
@@ -181,7 +193,7 @@ class _ContainerLog:
         self.is_out_of_memory = False
         if container.restarts and container.is_running:  # the code of its last exit has been forgotten
             started, message = datetime.fromisoformat(container.state["StartedAt"]), "has been restarted"
-            self._tell(record(started, "info", f"{container.service} {message}", restarts=container.restarts))
+            self._tell(started, record(started, "info", f"{container.service} {message}", restarts=container.restarts))
         self.update(container)
 
     def update(self, container: Container | None) -> None:
@@ -202,7 +214,7 @@ class _ContainerLog:
                 container, reason = self._container, "OOMKilled" if self.is_out_of_memory else reason
                 self._last_exit, self.is_out_of_memory = time, False
                 restarts = container.restarts - bool(container.state.get("Restarting"))  # the next is counted already
-                self._tell(exit_record(time, container.service, code, reason, restarts, container=container.name))
+                self._tell(time, exit_record(time, container.service, code, reason, restarts, container=container.name))
 
     def read(self, *, has_history: bool) -> None:
         with self._fetch.source(self._name, service=self._container.service) as sink:
@@ -227,7 +239,8 @@ class _ContainerLog:
                 self._fetch.pause(0)
                 continue
             try:
-                self._copy(sink, retry)
+                with self._host.following(), retry.streaming():
+                    self._copy(sink, retry)
                 read_to_end = "" if container.is_running else container.state["StartedAt"]
                 retry.pause()
             except _Unreadable as error:
@@ -250,7 +263,9 @@ class _ContainerLog:
                 raise _Unreadable(said or str(error)) from error
         sink.write(bookmark.remark)
 
-    def _tell(self, line: bytes) -> None:
+    def _tell(self, time: datetime, line: bytes) -> None:
+        if self._fetch.since and time < self._fetch.since:
+            return
         self._events = self._events or self._fetch.source(f"{self._name}/events", service=self._container.service)
         self._events.write(line)
 

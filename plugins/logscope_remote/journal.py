@@ -11,8 +11,9 @@ _LIMITED_VIEW = re.compile(r"not seeing messages|insufficient permissions")
 
 
 def read(fetch: Fetch) -> None:
-    options = fetch.options(directory="", file="", boot="", user="false")
+    options = fetch.options(directory="", file="", boot="all", user="false")
     units = [unit for unit in fetch.target.strip("/").split(",") if unit]
+    options["boot"] = {"all": "", "": "0"}.get(options["boot"], options["boot"])
     unit_option = "--unit" if options.pop("user") in ("false", "0", "no") else "--user-unit"
     arguments = [
         *("journalctl", "--no-pager", "--output=json", "--all"),
@@ -64,7 +65,8 @@ class _Journal:
         retry = Retry(self._fetch, name)
         while True:
             try:
-                self.read(retry)
+                with retry.streaming():
+                    self.read(retry)
                 retry.pause()
             except ProgramFailed as error:
                 retry.failed(error)

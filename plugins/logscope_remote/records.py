@@ -14,9 +14,11 @@ def record(time: datetime, level: str, message: str, **fields: object) -> bytes:
     return json.dumps(head | given).encode() + b"\n"
 
 
-def exit_record(time: datetime, service: str, code: int, reason: str, restarts: int, **fields: object) -> bytes:
+def exit_record(
+    time: datetime, service: str, code: int, reason: str, restarts: int, is_loop: bool = False, **fields: object
+) -> bytes:
     """Worded as Compose words it, which the analysis knows for a supervisor's report of an exit."""
-    is_clean = code in _STOPPED_CODES and not reason
+    is_clean = code in _STOPPED_CODES and not (reason or is_loop)
     message = f"{service} exited with code {code}{f' ({reason})' if reason else ''}"
     if restarts > 0 and not is_clean:
         message += f" after {counted(restarts, 'restart')}"

@@ -1,11 +1,15 @@
 """Trying again after a break in a tail."""
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from logscope.api import Fetch, Notice
 
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 5.0
+_STEADY_SECONDS = 2.0
 _UNTOLD_SECONDS = 3.0  # servers cut long requests as a matter of routine
 
 
@@ -26,14 +30,26 @@ class Retry:
             self._notice = self._fetch.notify(f"Lost {self._name} at {_clock()}: {cause}. Still trying.")
         self.pause()
 
+    @contextmanager
+    def streaming(self) -> Iterator[None]:
+        """A stream that stays open has worked, even if its container says nothing."""
+        timer = threading.Timer(_STEADY_SECONDS, self.worked)
+        timer.daemon = True
+        if self._broke_at:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def pause(self) -> None:
         self._fetch.pause(self._pause)
         self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
 
     def worked(self) -> None:
-        if self._notice:
-            self._fetch.notify(f"Reading {self._name} again since {_clock()}.", withdraws=self._notice)
-        self._pause, self._broke_at, self._notice = _FIRST_PAUSE_SECONDS, None, None
+        notice, self._notice, self._pause, self._broke_at = self._notice, None, _FIRST_PAUSE_SECONDS, None
+        if notice:
+            self._fetch.notify(f"Reading {self._name} again since {_clock()}.", withdraws=notice)
 
 
 def _clock() -> str:

@@ -64,6 +64,20 @@ def test_histories_are_merged_by_time_however_late_they_come(is_tail):
     assert (messages.to_list(), log.notices) == (["first", "second", "third", "fourth"], [])
 
 
+def test_tail_does_not_wait_for_a_silent_task_while_others_talk():
+    def read(fetch):
+        fetch.task("silent", lambda: fetch.pause(600))
+        fetch.caught_up()
+        with fetch.source("talker") as sink:
+            while True:
+                sink.write(line(1, "hello"))
+                fetch.pause(0.2)
+
+    with follow_url("own://", Own(read)) as tail:
+        tail.wait_until(lambda: tail.texts)
+        assert notices(tail.log) == ["silent has not answered yet. The rest is shown meanwhile."]
+
+
 def test_whole_source_may_be_compressed_and_names_its_service():
     def read(fetch):
         with fetch.source("a.gz", service="cart", whole=True) as sink:

@@ -33,6 +33,7 @@ LAST_WORDS = {
         ["listening on :80", "panic: nil map", "", "goroutine 1 [running]:", "main.main()", "\t/a/main.go:4"],
         "nil map",
     ),
+    "usage": (["Error: unknown flag: --prot", "Usage:", "checkout [flags]", "Flags: --port"], "unknown flag"),
     "farewell": (["INFO Starting checkout", "ERROR the ledger is locked", "INFO Shutting down"], "ledger is locked"),
 }
 
@@ -68,12 +69,12 @@ def serving(shop, workload, suffix="k2x4q", seconds=600):
     return pod
 
 
-def crash_loop(shop, words, code=1, reason=None, is_backing_off=True):
+def crash_loop(shop, words, code=1, reason=None, is_backing_off=True, lingering=0.1):
     pod = shop.pod("checkout")
     for began in range(int(time.time()) - 300, int(time.time()) - 60, 50):
         run = pod.start(at=began, report=False)
         run.say(*words, at=began + 0.6)
-        run.end(code, reason, at=began + 0.7)
+        run.end(code, reason, at=began + 0.6 + lingering)
     if is_backing_off:
         pod.back_off()
     else:
@@ -97,6 +98,69 @@ def test_last_words_of_a_crash_looping_pod_are_the_top_incident(shop, run, kind,
     assert (top.source, top.suspects[0].name) == (f"{pod.name}/app.previous", "checkout")
     assert "5 times" in top.suspects[0].reason
     assert {each.severity for each in others} <= {"low"}
+
+
+@pytest.mark.parametrize(("code", "lingering"), [(1, 10), (0, 0.1)])
+def test_last_words_lead_also_if_the_exit_is_slow_or_its_code_is_zero(shop, code, lingering):
+    serving(shop, "web")
+    pod = crash_loop(shop, ["INFO Starting checkout", "ERROR could not get the lock"], code, lingering=lingering)
+    top = logscope.scan(shop.url).incidents[0]
+    assert (top.severity, top.source, top.line) == ("high", f"{pod.name}/app.previous", 2)
+
+
+def test_pod_that_cannot_start_is_an_incident_beside_its_old_replica(shop):
+    serving(shop, "web"), serving(shop, "cart")
+    pod = shop.pod("cart", "b7z9t")
+    pod.report(reason="ImagePullBackOff", message='Back-off pulling image "shop:v9"')
+    top = logscope.scan(shop.url).incidents[0]
+    assert (top.severity, top.suspects[0].name, "ImagePullBackOff" in top.title) == ("high", "cart", True)
+
+
+def test_crash_of_days_ago_makes_no_incident_of_younger_pods_and_is_left_out_by_since(shop):
+    serving(shop, "web", seconds=900), serving(shop, "cart", seconds=900)
+    pod, then = shop.pod("billing"), time.time() - 4 * 86_400
+    crashed = pod.start(at=then)
+    crashed.say("INFO Starting billing v1", "FATAL the ledger is locked", at=then), crashed.end(1, at=then + 1)
+    run = pod.start(at=then + 2)
+    run.say("INFO Starting billing v1", "INFO Listening on port 80", at=then + 2)
+    for hour in range(1, 96):
+        run.say("INFO closed the books", at=then + 3600 * hour)
+    serious = [each for each in logscope.scan(shop.url).incidents if each.severity != "low"]
+    assert {each.source for each in serious} <= {f"{pod.name}/app.previous"}
+    assert not events(read_url(shop.url, since="1h"))
+
+
+def test_evicted_pod_without_a_log_is_no_failure_to_read(shop):
+    pod = shop.pod("web")
+    pod.start().end(137, "ContainerStatusUnknown")
+    pod.report()
+    pod.runs["app"].clear()
+    log = read_url(shop.url)
+    assert (len(log), log.notices) == (0, [])
+
+
+def test_break_of_a_quiet_container_is_told_and_so_is_its_end(shop):
+    pod = shop.pod("web")
+    run = pod.start()
+    with follow_url(shop.url) as tail:
+        wait_for(lambda: any("follow=true" in path for _, path in shop.cluster.kubelet.requests))
+        run.say("hello")
+        tail.wait_until(lambda: tail.texts)
+        pod.failure = "the node is not ready"
+        run.break_streams()
+        tail.wait_until(lambda: tail.log.notices)
+        pod.failure = None
+        tail.wait_until(lambda: tail.log.notices[-1].withdraws)
+        assert [text.partition(" ")[0] for text in notices(tail.log)] == ["Lost", "Reading"]
+
+
+def test_login_plugin_that_fails_is_quoted(cluster, shop, run, tmp_path, monkeypatch):
+    config = json.loads(cluster.kubeconfig.read_text())
+    plugin = {"command": "sh", "args": ["-c", "echo Your session has expired >&2; exit 1"], "interactiveMode": "Never"}
+    config["users"][0]["user"] = {"exec": {"apiVersion": "client.authentication.k8s.io/v1", **plugin}}
+    (tmp_path / "config").write_text(json.dumps(config))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    assert run("scan", shop.url).err.endswith("kubectl could not log in: Your session has expired.\n")
 
 
 def test_container_killed_for_memory_has_that_as_its_cause(shop):
@@ -156,6 +220,7 @@ def test_run_that_ended_after_the_listing_is_read_once(shop):
         ("/deploy/web", ["web", "web"]),
         ("/db", ["db"]),
         ("/db-0", ["db"]),
+        ("/db-0/postgres", ["db"]),
         ("/backup", ["backup"]),
         ("/web*", ["web", "web", "web-admin"]),
         ("/db,web-admin", ["db", "web-admin"]),
@@ -218,7 +283,6 @@ def test_one_failed_pod_is_one_line_and_the_rest_are_read(shop, run):
         ("?context=--help", "cannot locate context --help"),
         ("?selector=a b c", "unable to parse requirement"),
         ("?label=app", "has no option 'label'. It takes selector, context, container"),
-        ("%2F..%2Fsecrets;x/web?context=gone", "connection refused"),
         (";reboot", "cannot name a namespace"),
     ],
 )

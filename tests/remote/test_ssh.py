@@ -201,6 +201,17 @@ def test_tail_loses_and_doubles_nothing_through_rotation(sshd, tmp_path, way, pa
         assert (sorted(tail.texts), tail.log.notices) == (sorted(app.written), [])
 
 
+def test_link_and_its_growing_target_are_one_log(sshd, tmp_path):
+    app = Rotating(tmp_path)
+    app.write()
+    (tmp_path / "current.log").symlink_to("app.log")
+    with follow_url(f"ssh://web-1{tmp_path}") as tail:
+        for _ in range(300):
+            app.write(), tail.read_for(0.001)
+        tail.wait_until(lambda: len(tail.log) >= len(app.written))
+        assert tail.texts == app.written
+
+
 def test_tail_resumes_after_the_server_was_away(sshd, tmp_path):
     app = Rotating(tmp_path)
     with follow_url(f"ssh://web-1{app.path}") as tail:

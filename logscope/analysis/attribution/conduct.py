@@ -42,8 +42,10 @@ def add_changes(charges: ChargesByService, window: Window, onset: int) -> None:
         verb = "changed" if is_deploy else "" if has_died else "restarted"
         nearness[name] = max(nearness.get(name, (0, "")), (value, verb))
     total = max(sum(value for value, _ in nearness.values()), 1)
+    looping = {told.service for told in window.exits.values() if told.restarts}  # their restarts are effects
     for name, (value, verb) in nearness.items():
         if name in window.services:
+            verb = "" if name in looping and verb == "restarted" else verb
             said = f"it was {verb} as the trouble began" if verb and value > 0.5 else ""
             charges[name].add("changed", value / total, said)
     if onset - window.time.min() > 2 * NEAR_US:

@@ -25,6 +25,7 @@ _MAX_STARTS = 100  # of one writer in a window; a line that comes more often is 
 _MAX_LAST_WORDS = 200
 _LONGEST_BACK_OFF_US = 330 * SECOND_US  # Kubernetes waits up to five minutes before a restart
 _LOOP_RESTARTS = 2
+_SHUTDOWN_US = 60 * SECOND_US  # a process may take this long to leave after its last line
 
 
 @dataclass(frozen=True)
@@ -223,41 +224,47 @@ def _add_supervisors_word(window: Window, lives: dict[str, Life], latest: dict[s
         if (words := _words_before_exit(window, name, row)) is not None and words not in known:
             known.add(words)
             life.deaths.append(Death(words, at_start=bool(before_ready[words])))
-        life.deaths.append(Death(row, at_start=False, by_supervisor=True, restarts=told.restarts))
+        life.deaths.append(Death(row, at_start=told.is_reminder, by_supervisor=True, restarts=told.restarts))
 
 
 def _words_before_exit(window: Window, service: str, exit_: int) -> int | None:
     """The line with which a service's log ends, as of its unclean exit, if that may say why."""
-    writers = [
-        rows
-        for number, rows in window.rows_of_writer.items()
-        if window.writers[number].service == service and number != window.writer[exit_]
-    ] or [rows for number, rows in window.rows_of_writer.items() if window.writers[number].service == service]
-    endings: list[tuple[Ints, Ints]] = []
-    for rows in writers:
+    own = {number: rows for number, rows in window.rows_of_writer.items() if window.writers[number].service == service}
+    if len(own) > 1:
+        own.pop(int(window.writer[exit_]), None)
+    ended, going_on = list[tuple[Ints, Ints]](), list[tuple[Ints, Ints]]()
+    for rows in (rows[rows != exit_] for rows in own.values()):
         earlier = window.time[exit_] - window.time[rows]
-        ending = rows if window.undated[rows[0]] else rows[(earlier >= 0) & (earlier <= _FAREWELL_US)]
-        if len(ending := ending[ending != exit_][-_FAREWELL_RECORDS:]):
-            endings.append((rows, ending))
-    # Of several replicas, the one that exited wrote no more.
-    endings = [(rows, ending) for rows, ending in endings if ending[-1] == rows[-1]] or endings
+        if len(rows) and window.undated[rows[0]]:
+            ended.append((rows, rows))
+        elif len(rows) and 0 <= earlier[-1] <= _SHUTDOWN_US:
+            ended.append((rows, rows[earlier - earlier[-1] <= _FAREWELL_US]))
+        elif len(ending := rows[(earlier >= 0) & (earlier <= _FAREWELL_US)]):
+            going_on.append((rows, ending))
+    endings = ended or going_on  # of several replicas, the one that exited wrote no more
+    endings.sort(key=lambda each: -window.time[each[1][-1]])
     for _, ending in endings:
         row = int(ending[-1])
-        if window.level[row] == Level.CRITICAL or (window.level[row] == Level.ERROR and window.has_trace[row]):
+        is_grave = window.level[row] == Level.CRITICAL or (window.level[row] == Level.ERROR and window.has_trace[row])
+        if is_grave and (window.undated[row] or window.time[exit_] - window.time[row] <= _FAREWELL_US):
             return row
-    if len(endings) != 1 or window.exits[exit_].was_killed or window.undated[endings[0][1][0]]:
+    if not endings or window.exits[exit_].was_killed or window.undated[endings[0][1][0]]:
         return None
-    return _reason_for_leaving(window, *endings[0])
+    return _reason_for_leaving(window, *endings[0], max(each.restarts for each in window.exits.values()))
 
 
-def _reason_for_leaving(window: Window, rows: Ints, ending: Ints) -> int | None:
-    """A process that chose to exit says why last of all, but for its farewells. At start it may do so in any words."""
-    ending = ending[~window.saying(Says.STOP | Says.EXIT)[ending] | (window.level[ending] >= Level.ERROR)]
-    for row in ending[-1:].tolist():
-        before = rows[rows <= row]
-        opens_a_run = window.saying(Says.START)[before] | (window.line[before] == 1)
-        is_short = bool((window.time[row] - window.time[before[opens_a_run]] <= _SHORT_LIFE_US).any())
-        is_plain = window.level[row] in (Level.NONE, Level.WARNING) and not window.saying(Says.START | Says.READY)[row]
-        if window.level[row] >= Level.ERROR or (is_short and is_plain):
+def _reason_for_leaving(window: Window, rows: Ints, ending: Ints, restarts: int) -> int | None:
+    """A process that chooses to exit says why last of all, but for farewells and usage, and in any words."""
+    ending = ending[-_MAX_LAST_WORDS:]
+    # What it also says in the middle of its work is no reason. Each run of a crash loop ends alike, though.
+    counts = np.bincount(window.template[rows])
+    runs = max(int(window.saying(Says.START)[rows].sum()), restarts + 1)
+    is_unusual = counts[window.template[ending]] <= runs
+    if len(usual := np.flatnonzero(~is_unusual)):
+        ending = ending[usual[-1] + 1 :]
+    if len(errors := ending[window.level[ending] >= Level.ERROR]):
+        return int(errors[-1])
+    for row in ending[~window.saying(Says.STOP | Says.EXIT | Says.START | Says.READY)[ending]][-1:].tolist():
+        if window.level[row] in (Level.NONE, Level.WARNING):
             return int(row)
     return None

@@ -67,6 +67,7 @@ _CALL_FAILURES = {
     r"|deadline ?exceeded|(?:read|connect|connection|request|gateway) ?time-?out(?:[^=:\w]|$)",
 }
 _PROGRAM = r"(?:server|service|daemon|application|app|system|process|worker|engine|proxy)"
+_NOT_STARTED = r"cannot be started \("
 _MEMBER = r"(?:node|executor|member|host)"
 PATTERNS = {
     Says.START: rf"\b(?:re)?start(?:ing|ed)\b(?: [^b]|[^ ]| b[^y]).{{0,60}}\b(?:version|pid|v<n>|using java)\b"
@@ -83,7 +84,8 @@ PATTERNS = {
     Says.FATAL: r"fail(?:ed|ure) to (?:start|boot)\W*(?:$|[.:⇒]|app|server)|(?:run|start-?up|boot) failed"
     r"|(?:address|port \S+) (?:is |was )?already in use|eaddrinuse|^panic: |^fatal error: |exception in thread .main"
     r"|segmentation fault|core dumped|aborting\W*$|(?:can ?not|could not|unable to) start (?:the )?(?:app|server)",
-    Says.EXIT: r"\bexited\b|oom.?kill|killed process|g(?:ave|iving) up: |back-off restarting|\bstopped: ",
+    Says.EXIT: r"\bexited\b|oom.?kill|killed process|g(?:ave|iving) up: |back-off restarting|\bstopped: "
+    rf"|^\S+ {_NOT_STARTED}",
     Says.FAILED_CALL: "|".join(_CALL_FAILURES.values()),
     Says.COMPLAINT: r"\b(?:fail(?:ed|ure)|denied|refused|cannot|can't|could ?n.?t|unable to|lost|killed|abort(?:ed|ing)"
     r"|crash|corrupt|still waiting|too many|no space|out of memory|no such file|exceeded|slow query|segfault|panic)",
@@ -144,6 +146,7 @@ _EXITS = [
         rf"^(?P<name>{_NAME}) (?P<how>exited with code.*)",  # Compose, foreman
         r"(?P<how>back-off) restarting failed container\W\S+ (?:in pod |pod=)(?P<name>[a-z][a-z0-9.-]*)",  # kubelet
         rf"(?P<how>back-off) restarting failed container\W(?P<name>{_NAME})",
+        rf"^(?P<name>{_NAME}) (?P<how>{_NOT_STARTED})",  # a pod's state
     )
 ]
 _CLEAN_EXIT = lazy_regex(
@@ -221,7 +224,7 @@ class Exit:
     was_killed: bool = False
     """From outside, so that its last line need have nothing to do with it."""
     is_reminder: bool = False
-    """It says only that a restart is being put off, after deaths that may have been told already."""
+    """It says only that a start is being put off, after deaths that may have been told already."""
     restarts: int = 0
     """Before this exit."""
 
@@ -277,9 +280,9 @@ def exit_of(text: str) -> Exit | None:
     how, restarts = match["how"], _RESTARTS.search(text)
     return Exit(
         bare_name(match["name"]),
-        is_clean=match[0].startswith("stopped") or bool(_CLEAN_EXIT.search(how)),
+        is_clean=not restarts and (match[0].startswith("stopped") or bool(_CLEAN_EXIT.search(how))),
         was_killed=bool(_KILLED.search(how)),
-        is_reminder=how == "back-off",
+        is_reminder=how.startswith(("back-off", "cannot")),
         restarts=int(restarts[1]) if restarts else 0,
     )
 

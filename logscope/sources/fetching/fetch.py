@@ -47,9 +47,7 @@ class Shared:
     declined: deque[str] = field(default_factory=deque)
     bytes: int = 0
     heard_at: float = field(default_factory=time.monotonic)
-
-    def count(self, written: int) -> None:
-        self.bytes, self.heard_at = self.bytes + written, time.monotonic()
+    """When some history last arrived."""
 
 
 class Fetch:
@@ -64,7 +62,7 @@ class Fetch:
         self._shared, self._lock = shared, threading.RLock()
         self._waiting: deque[tuple[str, Callable[[], object]]] = deque()
         self._running: set[threading.Thread] = set()
-        self._behind: set[threading.Thread] = set()
+        self._behind: dict[threading.Thread, str] = {}
         self._open_sinks: set[Sink] = set()
         self._tasks = 0
 
@@ -92,7 +90,7 @@ class Fetch:
         """
         shared, place = self._shared, without_secrets(self.url)
         item = Item(name, f"{place.rstrip('/')}/{name}", modified or time.time(), named, service=service)
-        sink = Sink(item, shared.opener, self.follow and not whole, shared.count, self._open_sinks.discard)
+        sink = Sink(item, shared.opener, self.follow and not whole, self._count, self._open_sinks.discard)
         self._open_sinks.add(sink)
         shared.sinks.append(sink)
         shared.opener.arrival.set()
@@ -145,6 +143,17 @@ class Fetch:
         with self._lock:
             return self._tasks - len(self._behind) - len(self._waiting), self._tasks
 
+    @property
+    def awaited(self) -> list[str]:
+        """The tasks that are reading history now."""
+        with self._lock:
+            return list(self._behind.values())
+
+    def _count(self, written: int) -> None:
+        self._shared.bytes += written
+        if threading.current_thread() in self._behind:
+            self._shared.heard_at = time.monotonic()
+
     def _tell(self, notice: Notice) -> Notice:
         self._shared.notices.append(notice)
         self._shared.opener.arrival.set()
@@ -152,7 +161,7 @@ class Fetch:
 
     def _give_up_turn(self) -> None:
         with self._lock:
-            self._behind.discard(threading.current_thread())
+            self._behind.pop(threading.current_thread(), None)
             self._start_waiting()
         self._shared.opener.arrival.set()
 
@@ -167,7 +176,7 @@ class Fetch:
             self._shared.opener.descriptors.make_room_for(4 * len(self._running))
             thread = PluginThread(target=self._run, args=(name, work), name="logscope-fetch", daemon=True)
             self._running.add(thread)
-            self._behind.add(thread)
+            self._behind[thread] = name
             thread.start()
 
     def _run(self, name: str, work: Callable[[], object]) -> None:

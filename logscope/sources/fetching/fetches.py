@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 
-from logscope.sources.base.names import reading_order, scheme_of, without_secrets
+from logscope.errors import Notice
+from logscope.sources.base.names import printable, reading_order, scheme_of, without_secrets
 from logscope.sources.fetching.fetch import Connector, Fetch, Shared
 from logscope.sources.fetching.sinks import Sink
 from logscope.sources.reading.opener import Opener
@@ -38,6 +39,9 @@ class Fetches:
         if self._has_history:
             return ""
         done, tasks = (sum(counts) for counts in zip(*(fetch.progress for fetch in self._fetches), strict=True))
+        awaited = [name for fetch in self._fetches for name in fetch.awaited]
+        if awaited and time.monotonic() - self._shared.heard_at > _PATIENCE_SECONDS / 2:
+            return f"waiting for {printable(awaited[0])}"
         share = [f"{done:,} of {tasks:,}"] * (tasks > 2)
         return f"fetching {', '.join([*share, f'{self._shared.bytes / 1e6:,.1f} MB'])}"
 
@@ -48,6 +52,9 @@ class Fetches:
         """
         shared = self._shared
         is_late = shared.follow and shared.bytes > 0 and time.monotonic() - shared.heard_at > _PATIENCE_SECONDS
+        if is_late and not self._has_history:
+            for name in (name for fetch in self._fetches for name in fetch.awaited):
+                shared.notices.append(Notice(f"{printable(name)} has not answered yet. The rest is shown meanwhile."))
         self._has_history |= is_late or all(done == tasks for done, tasks in (each.progress for each in self._fetches))
         self._opener.notices += [shared.notices.popleft() for _ in range(len(shared.notices))]
         if self._has_history:

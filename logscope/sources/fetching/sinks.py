@@ -27,7 +27,7 @@ class Sink:
         self._history = SourceText(opener.spool)
         self._stream: PushedStream | None = None
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._is_discarded = False
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +56,11 @@ class Sink:
         self._on_close(self)
         self._opener.arrival.set()
 
+    def discard(self) -> None:
+        """Withdraws a `whole` source that broke off, and that will be written again."""
+        self._is_discarded = True
+        self.close()
+
     def try_to_open(self) -> bool:
         """Gives the opener its source, unless that has to wait for the rest. Only the loader's thread calls this."""
         with self._lock, self._opener.reporting(self.item.name, named=self.item.named):
@@ -64,8 +69,8 @@ class Sink:
                 if self._closed:
                     self._stream.drain()
                 self._opener.open_pushed(self.item, self._stream)
-            elif self._closed:
-                self._opener.open_file(self.item, self._history)
-            else:
+            elif not self._closed:
                 return False
+            elif not self._is_discarded:
+                self._opener.open_file(self.item, self._history)
         return True

@@ -25,6 +25,7 @@ Object = dict[str, Any]
 NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?")
 """Of a namespace, pod or container. Such a name is safe in a path."""
 _ALL_BUT_GET = "^(?:[^G]|G[^E]|GE[^T]|GET.)"
+_KLOG = re.compile(r"[IWE]\d{4} ")
 _SILENCE_SECONDS = 60  # longer than an API server waits for a node
 _WATCH_SECONDS = 300
 _PAGE_ITEMS = 500
@@ -60,8 +61,8 @@ class Api:
             with self.get(kind, **query, limit=str(_PAGE_ITEMS), **{"continue": more}) as blocks:
                 page = _parsed(b"".join(blocks))
             items += page.get("items") or []
-            if not (more := page["metadata"].get("continue", "")):
-                return items, page["metadata"].get("resourceVersion", "")
+            if not (more := page.get("metadata", {}).get("continue", "")):
+                return items, page.get("metadata", {}).get("resourceVersion", "")
 
     def watched(self, kind: str, version: str, **query: str) -> Iterator[tuple[Object, bool]]:
         """Each object as it changes, and whether it was deleted. After some minutes, they must be listed again."""
@@ -111,6 +112,9 @@ class Api:
         text = reply.read(_BLOCK_BYTES).decode(errors="replace")
         with suppress(ValueError, KeyError, TypeError):
             return ApiError(json.loads(text)["message"], reply.status)
+        if "getting credentials" in text and self._proxy:  # a login plugin says why on kubectl's stderr
+            said = [line for line in self._proxy.errors.splitlines() if line.strip() and not _KLOG.match(line)]
+            text = f"kubectl could not log in: {said[-1]}" if said else text
         return ApiError(text or f"the cluster answered {reply.status} {reply.reason}", reply.status)
 
     def _settings(self) -> tuple[str, str]:

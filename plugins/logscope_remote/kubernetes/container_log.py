@@ -16,6 +16,7 @@ from logscope_remote.retry import Retry
 
 _NOT_ALLOWED = (http.client.UNAUTHORIZED, http.client.FORBIDDEN)
 _NO_SUCH_RUN = (http.client.BAD_REQUEST, http.client.NOT_FOUND)
+_KUBELET_ERRORS = (b"unable to ", b"failed to ", b"rpc error", b"unexpected ", b"Error")
 _IDLE_SECONDS = 5.0  # between checks that logscope still wants the log of a container that is not running
 
 
@@ -68,13 +69,13 @@ class ContainerLog:
                 if not opening or own_opening != opening:  # else it has stopped since its pod was listed
                     self._write(self._bookmark.unread(blocks))
         except ApiError as error:
-            if not (container.is_waiting and error.status in _NO_SUCH_RUN):
+            if container.is_running or error.status not in _NO_SUCH_RUN:  # an evicted pod stays, without its log
                 raise
         finally:
             remark = self._bookmark.remark
             self._bookmark = self._bookmark if self._bookmark.latest or self._bookmark.unfinished else earlier
-        if remark and not self._fetch.follow and not container.is_waiting:
-            raise ApiError(remark.decode(errors="replace"))
+        if not self._fetch.follow:
+            self._heed(remark)
 
     def _follow(self, is_reachable: Callable[[], bool]) -> None:
         retry, read_to_end = Retry(self._fetch, self.name), -1
@@ -105,7 +106,7 @@ class ContainerLog:
 
         The present run is asked for before the previous one, so that no restart can fall between them.
         """
-        with self._get(follow=True) as blocks:
+        with self._get(follow=True) as blocks, retry.streaming():
             if is_resumed:
                 with _unless_missing(), self._get(previous=True) as earlier:
                     self._write(self._bookmark.unread(earlier))
@@ -114,8 +115,14 @@ class ContainerLog:
                 self._write([lines])
                 retry.worked()
             self._is_up_to_date = True
-        if self._bookmark.remark and self._container.is_running:
-            raise ApiError(self._bookmark.remark.decode(errors="replace"))
+        self._heed(self._bookmark.remark)
+
+    def _heed(self, remark: bytes) -> None:
+        """A kubelet that fails once it has begun to answer says why in a last line with no stamp."""
+        if not remark.startswith(_KUBELET_ERRORS):
+            self._write([remark])
+        elif self._container.is_running:
+            raise ApiError(remark.decode(errors="replace"))
 
     def _get(self, *, previous: bool = False, follow: bool = False) -> AbstractContextManager[Iterator[bytes]]:
         start = self._bookmark.resume_from

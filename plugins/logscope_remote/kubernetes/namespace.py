@@ -15,6 +15,7 @@ from logscope_remote.kubernetes.pods import containers_of, names_in, workload_of
 from logscope_remote.retry import Retry
 
 _WARNINGS = {"fieldSelector": "type=Warning"}
+_KIND = re.compile(r"(?:^|(?<=,))(?:pods?|po|deploy(?:ments?)?|sts|ds|(?:stateful|daemon)sets?|cj|(?:cron)?jobs?)/")
 _RELIST_SECONDS = 1.0  # also how often pods are listed where they may not be watched
 _GENERATED_PARTS = re.compile(r"(?:-[b-df-hj-np-tv-z0-9]{5,10}){1,2}$|-\d+$")
 _MAX_PODS_REMEMBERED = 50_000  # a pod's events outlive it
@@ -32,8 +33,10 @@ class _Namespace:
     def __init__(self, fetch: Fetch) -> None:
         options = fetch.options(selector="", context="", container="*")
         namespace, _, names = fetch.target.rstrip("/").partition("/")
-        self._names = [name.rpartition("/")[2] for name in names.split(",") if name]  # `deploy/web` is `web`
-        self._selection, self._container = {"labelSelector": options["selector"]}, options["container"]
+        names, _, container = _KIND.sub("", names).partition("/")
+        self._names = [name for name in names.split(",") if name]
+        self._selection = {"labelSelector": options["selector"]}
+        self._container = container.removesuffix(".previous") or options["container"]
         self._fetch, self._api = fetch, Api(fetch, options["context"], namespace)
         place = "".join(f"{part}/" for part in (options["context"], self._api.namespace) if part)
         self._prefix = "" if fetch.is_alone else place
@@ -55,6 +58,8 @@ class _Namespace:
         if not self._workloads and not fetch.follow:
             verb = "matches" if self._names or self._is_chosen_by_content else "is"
             raise LogscopeError(f"no pod {verb} in the namespace {namespace}")
+        if self._workloads and not any(self._logs.values()):
+            fetch.notify("No container has started yet.")
         if not fetch.follow:
             return
         if not self._workloads:
@@ -114,7 +119,7 @@ class _Namespace:
         self._workloads[name] = workload
         if len(self._workloads) > _MAX_PODS_REMEMBERED:
             del self._workloads[next(iter(self._workloads))]
-        self._events.add_exits(pod)
+        self._events.add_state(pod)
         logs = self._logs.setdefault(_uid_of(pod), {})
         for container in containers_of(pod):
             if log := logs.get(container.name):

@@ -29,6 +29,10 @@ class Container:
         return not self.is_running and "terminated" not in self.state
 
     @property
+    def waits_for(self) -> str:
+        return str(self.state.get("waiting", {}).get("reason", ""))
+
+    @property
     def has_run(self) -> bool:
         return self.has_previous or not self.is_waiting
 
@@ -40,8 +44,11 @@ class Container:
 
 
 def containers_of(pod: Object) -> Iterator[Container]:
+    described = pod.get("status", {})
+    if described.get("phase") == "Running" and not described.get("containerStatuses"):  # some virtual nodes give none
+        yield from (Container(name, 0, {"running": {}}, {}) for name in names_in(pod) if NAME.fullmatch(name))
     for kind in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
-        for status in pod.get("status", {}).get(kind) or []:
+        for status in described.get(kind) or []:
             if NAME.fullmatch(status["name"]):
                 states = (status.get("state") or {}, status.get("lastState") or {})
                 yield Container(status["name"], status.get("restartCount", 0), *states)

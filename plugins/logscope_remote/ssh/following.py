@@ -174,8 +174,12 @@ class Followed:
 
     def _read_whole(self, shell: Shell, file: RemoteFile) -> None:
         with self._open_sink(file, True) as sink:
-            for block in shell.read(file.path):
-                sink.write(block)
+            try:
+                for block in shell.read(file.path):
+                    sink.write(block)
+            except ProgramFailed:
+                sink.discard()
+                raise
 
     def _missing_that_begin(self, head: bytes) -> list[_Log]:
         return [log for log in self._missing if _begin_alike(log.head, head)]

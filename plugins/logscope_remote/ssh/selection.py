@@ -38,7 +38,7 @@ class Selection:
         shown = (file for file in files if self._is_shown(file.path) and (with_rotated or self.names(file.path)))
         # A link such as current.log is the same file as its target.
         by_naming = sorted(shown, key=lambda file: (self.names(file.path), file.path))
-        return list({(file.inode, file.size, file.modified): file for file in by_naming}.values()), errors
+        return list({(file.device, file.inode or file.path): file for file in by_naming}.values()), errors
 
     def names(self, path: str) -> bool:
         if self._is_pattern:

@@ -16,7 +16,7 @@ from logscope.api import Fetch, LogscopeError, ProgramFailed
 _SCRIPT = " ".join(
     r"""
     export LC_ALL=C; read -r mark || exit; printf %s "$mark"; exec 3>&1;
-    if stat -c %s / >/dev/null 2>&1; then set -- -c "%i %s %Y %n"; else set -- -f "%i %z %m %N"; fi;
+    if stat -c %s / >/dev/null 2>&1; then set -- -c "%d %i %s %Y %n"; else set -- -f "%d %i %z %m %N"; fi;
     while read -r verb number && IFS= read -r path; do
       errors=$( { case $verb in
         (list) find -L "$path" -maxdepth "$number" -type f -exec stat -L "$@" {} + ;;
@@ -30,12 +30,13 @@ _SCRIPT = " ".join(
 )
 _OPTIONS = (
     "BatchMode=yes",  # there is no terminal on which to ask
+    "ControlMaster=no",  # or the user's later sessions would share this one, and end with it
     "ClearAllForwardings=yes",
     "RemoteCommand=none",
     "ConnectTimeout=20",
     "ServerAliveInterval=15",
 )
-_LISTED = re.compile(rb"(?m)^(\d+) (\d+) (\d+) (.+)$")
+_LISTED = re.compile(rb"(?m)^(-?\d+) (\d+) (\d+) (-?\d+) (.+)$")
 _SSH_FAILED = 255  # any other status is that of the command on the server
 
 
@@ -49,6 +50,7 @@ class Server:
 @dataclass(frozen=True)
 class RemoteFile:
     path: str
+    device: int
     inode: int
     size: int
     modified: int

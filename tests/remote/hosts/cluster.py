@@ -180,12 +180,12 @@ class Pod:
             run.end(143)
         self.namespace.cluster.call("DELETE", f"{self.namespace.root}/pods/{self.name}?gracePeriodSeconds=0")
 
-    def report(self, **more):
-        status = {"containerStatuses": [], "initContainerStatuses": [], **more}
+    def report(self, **waiting):
+        status = {"containerStatuses": [], "initContainerStatuses": []}
         for name, runs in self.runs.items():
             states = [_state(run) for run in runs[-2:]]
             if name in self.backing_off or not runs:
-                states.append({"waiting": {"reason": "CrashLoopBackOff" if runs else "ContainerCreating"}})
+                states.append({"waiting": {"reason": "CrashLoopBackOff" if runs else "ContainerCreating"} | waiting})
             last = states[-2] if len(states) > 1 else {}
             described = {"state": states[-1], "lastState": last, "restartCount": max(0, len(runs) - 1)}
             kind = "initContainerStatuses" if name in self.init else "containerStatuses"
