@@ -76,13 +76,12 @@ def _findings(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
 
 def _groups(log: Log, diagnosis: Diagnosis, own: range) -> Iterator[Finding]:
     window = diagnosis.window
-    reminders = {row for life in diagnosis.lives.of.values() for row in life.reminders}
     # Where most of a kind lies elsewhere, `severity` knows its history better.
     chosen = [
         (index, group)
         for index, group in enumerate(diagnosis.groups)
         if window.ids[group.rows[0]] in own
-        and group.rows[0] not in reminders
+        and not diagnosis.is_reminder[index]
         and group_score(diagnosis, index) >= CREDIBLE_SCORE
         and (
             len(group.rows) > group.elsewhere

@@ -69,8 +69,8 @@ def serving(shop, workload, suffix="k2x4q", seconds=600):
     return pod
 
 
-def crash_loop(shop, words, code=1, reason=None, is_backing_off=True, lingering=0.1):
-    pod = shop.pod("checkout")
+def crash_loop(shop, words, code=1, reason=None, is_backing_off=True, lingering=0.1, suffix="k2x4q"):
+    pod = shop.pod("checkout", suffix)
     for began in range(int(time.time()) - 300, int(time.time()) - 60, 50):
         run = pod.start(at=began, report=False)
         run.say(*words, at=began + 0.6)
@@ -106,6 +106,14 @@ def test_last_words_lead_also_if_the_exit_is_slow_or_its_code_is_zero(shop, code
     pod = crash_loop(shop, ["INFO Starting checkout", "ERROR could not get the lock"], code, lingering=lingering)
     top = logscope.scan(shop.url).incidents[0]
     assert (top.severity, top.source, top.line) == ("high", f"{pod.name}/app.previous", 2)
+
+
+def test_replicas_that_crash_alike_are_one_incident(shop):
+    serving(shop, "web")
+    for suffix in ("bbbbb", "ccccc", "ddddd"):
+        crash_loop(shop, LAST_WORDS["plain"][0], suffix=suffix)
+    [top] = [each for each in logscope.scan(shop.url).incidents if each.severity != "low"]
+    assert (top.source.endswith("/app.previous"), top.line) == (True, 3)
 
 
 def test_pod_that_cannot_start_is_an_incident_beside_its_old_replica(shop):

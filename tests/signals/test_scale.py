@@ -51,6 +51,16 @@ def test_burst_among_thousands_of_templates(batch):
     assert (finding.title, second_of(log, finding)) == ('burst of "reconnecting"', pytest.approx(3001, abs=2))
 
 
+def test_source_that_reaches_less_far_back_is_no_burst(tmp_path):
+    for name, lines in (
+        ("old", every(600, "INFO served", 0, 4 * DAY)),
+        ("young", every(2, "INFO served", 4 * DAY - 900, 4 * DAY)),
+    ):
+        stamped = (f"{(START + timedelta(seconds=second)).isoformat()} {text}\n" for second, text in lines)
+        (tmp_path / f"{name}.log").write_text("".join(stamped))
+    assert run_detector(Rates(), logscope.read(tmp_path)) == []
+
+
 def test_grave_error_after_thousands_of_other_kinds():
     errors = [(n, f"ERROR {text}") for n, text in enumerate(sentences(2200))]
     log = log_of(errors, [(3000, "ERROR out of memory")])

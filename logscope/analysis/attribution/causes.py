@@ -41,7 +41,7 @@ def find_causes(diagnosis: Diagnosis) -> dict[int, Cause]:
 
 
 def candidates_of(diagnosis: Diagnosis) -> Iterator[Candidates]:
-    window, troubles = diagnosis.window, diagnosis.troubles
+    window, troubles = diagnosis.window, diagnosis.troubles * ~diagnosis.is_reminder
     starts, ends = (window.time[[group.rows[end] for group in diagnosis.groups]] for end in (0, -1))
     failures: list[list[int]] = []
     for index in sorted(np.flatnonzero(troubles >= CREDIBLE_SCORE).tolist(), key=lambda index: starts[index]):

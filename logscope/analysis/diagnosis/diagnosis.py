@@ -13,7 +13,7 @@ from logscope.analysis.diagnosis.groups import LONG_HISTORY_US, ErrorGroup, erro
 from logscope.analysis.diagnosis.lives import Lives, lives_in
 from logscope.analysis.diagnosis.ranker import Ranker
 from logscope.analysis.diagnosis.requests import RequestChange, request_changes
-from logscope.analysis.diagnosis.window import Floats, Ints, Window
+from logscope.analysis.diagnosis.window import Flags, Floats, Ints, Window
 from logscope.analysis.ranking.parameters import LEAST_REPEATS, WORTH_SHOWING_SCORE
 
 # For two kinds of noise that the model has never seen: a mesh's proxy, which complains whenever anything is slow to
@@ -57,6 +57,12 @@ class Diagnosis:
         logits += _UNTAUGHT_LOGIT * np.logical_or(from_sidecar, chronic)
         is_bearable = chronic & np.array([not seen.never_routine for seen in self.evidence], np.bool_)
         return np.asarray(np.minimum(1 / (1 + np.exp(-logits)), np.where(is_bearable, WORTH_SHOWING_SCORE, 1)))
+
+    @cached_property
+    def is_reminder(self) -> Flags:
+        """For each group, whether a supervisor only says in it that a known death still holds."""
+        rows = {row for life in self.lives.of.values() for row in life.reminders}
+        return np.array([group.rows[0] in rows for group in self.groups], np.bool_)
 
     @cached_property
     def changes(self) -> list[RequestChange]:

@@ -34,6 +34,8 @@ def missing_field(log: Log, comparison: FieldComparison, *, is_alone: bool) -> s
     name = comparison.name
     if _present_values(log, comparison) is not None:
         return None
+    if name in COLUMN_NAMES:  # only `~` takes one of these for a field
+        return f"{name} cannot be matched with ~. Use =, as in level=error or source=*api*."
     names = sampled_fields(log).names()
     close = difflib.get_close_matches(name.lower(), dict.fromkeys([*names, *COLUMN_NAMES]), n=3, cutoff=0.7)
     if comparison.sign == "=" and (

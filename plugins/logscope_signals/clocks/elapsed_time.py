@@ -60,7 +60,7 @@ class ElapsedTime:
         """By clock."""
         self.earliest_restart = -_UNSEEN
         """The earliest stamp at which another writer's records have begun."""
-        self._first, self._stamp, self._record, self._offset = np.zeros((4, 0), np.int64)
+        self.first, self._stamp, self._record, self._offset = np.zeros((4, 0), np.int64)
         self._jumps: dict[int, _Jumps] = {}
 
     @property
@@ -86,7 +86,7 @@ class ElapsedTime:
         starts, lasts = bounds[:-1], order[bounds[1:] - 1]
         clocks, own = columns.stream[lasts], stamps[order]
         unseen = self._stamp[clocks] == _UNSEEN
-        self._first[clocks[unseen]] = own[starts[unseen]]
+        self.first[clocks[unseen]] = own[starts[unseen]]
         steps = own - preceding(own, starts, np.where(unseen, own[starts], self._stamp[clocks]))
         even = (np.minimum.reduceat(steps, starts) >= 0) & (np.maximum.reduceat(steps, starts) < _LEAST_CLOCK_CHANGE)
         even &= (self.latest[clocks] == self._stamp[clocks]) & ~np.isin(clocks, list(self._jumps))
@@ -115,14 +115,14 @@ class ElapsedTime:
             self.run_of_stream = np.concatenate((self.run_of_stream, runs))
             self.stream_of_run += fresh
             self.latest, self._stamp = grown(self.latest, streams, _UNSEEN), grown(self._stamp, streams, _UNSEEN)
-            self._first, self._record = grown(self._first, streams), grown(self._record, streams)
+            self.first, self._record = grown(self.first, streams), grown(self._record, streams)
             self._offset = grown(self._offset, streams)
 
     def _follow(self, view: LogView, clock: int, columns: Columns, rows: Ints | slice, stamps: Ints) -> Ints:
         """The times of one clock's records."""
         ids = columns.ids[rows]
         if self._stamp[clock] == _UNSEEN:
-            self._first[clock] = self._stamp[clock] = stamps[0]
+            self.first[clock] = self._stamp[clock] = stamps[0]
         steps = np.ediff1d(stamps, to_begin=stamps[0] - self._stamp[clock])
         self._stamp[clock], previous = stamps[-1], int(self._record[clock])
         self._record[clock] = ids[-1]
@@ -188,7 +188,7 @@ class ElapsedTime:
     def _mark(self, clock: int, record: int, stamp: int, offset: int, new_run: bool) -> None:
         jumps = self._jumps.setdefault(clock, _Jumps())
         if not jumps.records:
-            insort(self.jump_times, int(self._first[clock]))
+            insort(self.jump_times, int(self.first[clock]))
         jumps.records.append(record)
         jumps.offsets.append(offset)
         for time in (int(self.latest[clock]), stamp + offset):

@@ -168,6 +168,8 @@ class Rates(Signal):
             record = int(backwards[_onset(-self.times_of(log, backwards), usual_pace, seen_pace, caution=0)])
             last = max(record, self._lookup.last_before(log, candidate.end))
             start = int(self.times_of(log, np.array([record]))[0]) + round(_MISSED / usual_pace)
+        if change.rising and self._is_from_new_sources(log, during, began - candidate.width):
+            return None
         if self._writer_changed(log, candidate, before, start, round(2 * _MISSED / max(usual_pace, seen_pace))):
             return None
 
@@ -201,6 +203,10 @@ class Rates(Signal):
             whole_source=subject.kind is Kind.STREAM,
             key=(subject.number, change.rising, began),
         )
+
+    def _is_from_new_sources(self, log: Log, ids: Ints, start: int) -> bool:
+        """Logs reach back differently far, so the start of one is no rise in what it says."""
+        return self.timed and bool((self.elapsed.first[log.columns(ids).stream] >= start).mean() > 0.5)
 
     def _writer_changed(self, log: Log, candidate: Candidate, before: Ints, start: int, error: int) -> bool:
         """Whether it begins where one writer's records end or another's begin. A source that ends is a silence."""
