@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 import threading
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,6 +129,17 @@ def report_questions(path: Path) -> None:
             print(f"keys in the log, during {name}: {summary(busy_key_seconds(terminal))}")
 
 
+def report_overviews(folder: Path) -> None:
+    with on_terminal(*LOGSCOPE, folder) as terminal:
+        terminal.wait_for(f"{ANALYSED}|  low  ")
+        for name, key in (("services", "@"), ("errors", "#")):
+            asked = terminal.type(key)
+            seconds = terminal.wait_for(r" 1/[\d,]+ ") - asked
+            print(f"{name}: {seconds:.2f} s; keys on its page: {summary(page_key_seconds(terminal, rows=10))}")
+            terminal.type("q")
+            terminal.wait_for(r"\? help")
+
+
 def choose_whole_log(terminal: Terminal) -> None:
     """`B` starts on a long incident, and remembers another choice. Its question is cancelled."""
     terminal.wait_for(f"{ANALYSED}|  low  ")
@@ -140,11 +152,11 @@ def choose_whole_log(terminal: Terminal) -> None:
         terminal.type("q")
 
 
-def page_key_seconds(terminal: Terminal) -> list[float]:
-    """Moves down a list, until its footer names the next row."""
-    seconds = []
-    for row in range(2, 102):
-        pressed = terminal.type("j")
+def page_key_seconds(terminal: Terminal, rows: int = 101) -> list[float]:
+    """Moves down a list's first rows and back, each time until its footer names the next row."""
+    seconds, there_and_back = [], [*range(1, rows), *range(rows, 1, -1)]
+    for before, row in islice(pairwise(cycle(there_and_back)), 100):
+        pressed = terminal.type("j" if row > before else "k")
         seconds.append(terminal.wait_for(rf" {row}/[\d,]+ ") - pressed)
         terminal.pause(0.03)
     return seconds
@@ -217,7 +229,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--toolong", type=Path, help="its `tl`, installed in an environment of its own")
     parser.add_argument("--lnav", type=Path)
-    parser.add_argument("--only", choices=["opening", "keys", "search", "questions", "memory", "tail"], action="append")
+    parts = ["opening", "keys", "search", "questions", "overviews", "memory", "tail"]
+    parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
     path = cached(options.cache, "plain", options.lines)
     reports = {
@@ -225,6 +238,7 @@ def main() -> None:
         "keys": lambda: report_keys(path, options.runs),
         "search": lambda: report_search(path, options.lnav),
         "questions": lambda: report_questions(cached(options.cache, "access", options.lines)),
+        "overviews": lambda: report_overviews(cached(options.cache, "merged", options.lines)),
         "memory": lambda: report_memory(path),
         "tail": lambda: report_tail(path, 10),
     }
