@@ -99,6 +99,17 @@ class Lines:
         return cls((block,), starts + byte_offset, valid)
 
     @classmethod
+    def of_each(cls, chunks: Sequence[tuple[bytes, int]]) -> list["Lines"]:
+        """As `of` would give for each, with the fixed cost of one."""
+        whole = cls.of(b"".join(data for data, _ in chunks), 0)
+        starts = np.cumsum([0, *(len(data) for data, _ in chunks)])
+        rows, found = np.searchsorted(whole.offsets, starts).tolist(), []
+        for (data, byte_offset), start, first, stop in zip(chunks, starts, rows, rows[1:], strict=False):
+            own = whole.cut(first, stop)
+            found.append(cls(own.blocks, own.offsets + (byte_offset - start), whole.valid or _is_utf8(data)))
+        return found
+
+    @classmethod
     def joined(cls, parts: Sequence["Lines"]) -> "Lines":
         return cls(
             tuple(block for part in parts for block in part.blocks),

@@ -30,6 +30,7 @@ _RECORDS_FOR_DOUBLE_BATCHES = 4_000_000
 _PREVIEW_ABOVE_BYTES = 4 << 20
 _PREVIEW_BYTES = 64 << 10
 _PREVIEW_SOURCES = 16
+_MANY_SOURCES = 8
 _FETCH_WAIT_SECONDS = 0.1
 _MAX_OPENED_NAMES = 500  # a long tail sees files come and go without end
 
@@ -170,6 +171,8 @@ class Loader:
         size = min(self._batch_bytes, max(READ_BYTES, self._batch_bytes // shares))
         group: list[tuple[MergeQueue, Lines]] = []
         group_bytes, taken = 0, False
+        if len(hungry) >= _MANY_SOURCES:
+            self._reader.read_small_ones((queue.source for queue in hungry), self._batch_bytes)
         upcoming = deque(queue.source for queue in hungry * 2)
         for queue in hungry:
             upcoming.popleft()
