@@ -143,3 +143,10 @@ def test_a_new_exception_keeps_its_name_past_the_limit_on_groups(read_text, monk
     log = read_text(raised("KeyError: cart") + raised("ValueError: empty") + raised("MemoryError: no room for it"))
 
     assert "MemoryError" in templates(log)[-1]
+
+
+def test_spring_header_with_no_message_gives_way_to_the_banner_below_it(read_text):
+    header = f"{T} ERROR 1 --- [shop] [           main] o.s.b.d.LoggingFailureAnalysisReporter   : "
+    log = read_text(f"{header}\n\n*****\nFAILED TO START\n*****\n\nDescription:\n\nThe url is missing\n")
+    assert log.messages(log.ids).to_list() == [""]
+    assert log.summaries(log.ids).item().strip(" ⇒") == "The url is missing"

@@ -258,7 +258,7 @@ def _reason_for_leaving(window: Window, rows: Ints, ending: Ints, restarts: int)
     ending = ending[-_MAX_LAST_WORDS:]
     # What it also says in the middle of its work is no reason. Each run of a crash loop ends alike, though.
     counts = np.bincount(window.template[rows])
-    runs = max(int(window.saying(Says.START)[rows].sum()), restarts + 1)
+    runs = max(int(window.saying(Says.START)[rows].sum()), restarts + 2)  # one may not have been told yet
     is_unusual = counts[window.template[ending]] <= runs
     if len(usual := np.flatnonzero(~is_unusual)):
         ending = ending[usual[-1] + 1 :]

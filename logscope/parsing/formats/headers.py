@@ -69,6 +69,7 @@ def _split_header(parts: pl.DataFrame) -> pl.DataFrame:
     headed = _stamp.is_not_null() | (header.is_not_null() & ~header.str.starts_with("Error:"))
     # WARNING:root:message, and Android's `1702 2105 D Tag: message`
     logger_after_colon = (_stamp.is_null() & has(header, "^[A-Z]+:$")) | has(header, r"\d [VDIWEF] $|[VDIWEF]/$")
+    may_stand_alone = (header == "]") | header.str.contains("--- [", literal=True)  # Spring, above a failure's banner
     return (
         parts.lazy()
         .with_columns_seq(body=pl.when(_stamp.is_null()).then(_rest).otherwise(_rest.str.strip_prefix(" ")))
@@ -89,7 +90,7 @@ def _split_header(parts: pl.DataFrame) -> pl.DataFrame:
             "level",
             "body",
             message=pl.coalesce(
-                pl.when((header != message) | (header == "]")).then(message.str.strip_prefix(header)), message, _rest
+                pl.when((header != message) | may_stand_alone).then(message.str.strip_prefix(header)), message, _rest
             ).str.strip_chars(),
         )
         .collect(engine="in-memory")

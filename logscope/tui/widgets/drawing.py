@@ -136,7 +136,8 @@ def source_labels(streams: Sequence[str], services: Mapping[str, str], width: in
             own = re.split("[-/]", folder or file)[-1] + (slash + file) * bool(folder)
             longer = f"{service} {own.removeprefix(f'{service}/')}"
             is_telling = sharing[service] > 1 and own != service and width - len(service) > _LEAST_SUFFIX_CELLS
-            labels[number] = printable(longer if is_telling else service)[:width]
+            fitting = longer if len(longer) <= width else longer.partition("/")[0]
+            labels[number] = printable(fitting if is_telling else service)[:width]
     return labels
 
 
