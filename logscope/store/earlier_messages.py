@@ -27,7 +27,7 @@ def earlier_messages(messages: pl.Series, lines: pl.Series, flags: NDArray[np.ui
         now, then = messages.gather(stamped), Splitter(()).split(lines.gather(stamped), new=True)["message"]
         messages = messages.clone().scatter(stamped, then.zip_with(now.str.ends_with(pl.lit(then)), now))
     spring = lines.str.extract(_SPRING_HEADER, 1)
-    after_level = spring + messages.str.strip_prefix(spring.str.strip_chars())  # a bare header is its own message
+    after_level = spring + messages
     header = after_level.str.extract(_TAKEN_FOR_HEADER, 0).str.replace(_SAYS_OUTCOME, "")
     cut = after_level.str.strip_prefix(header).zip_with((header != after_level).fill_null(False), after_level)
     return cut.str.strip_chars().fill_null(messages)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 
@@ -7,6 +8,12 @@ import pytest
 from hosts.cluster import PROGRAMS, Cluster
 from hosts.docker_daemon import DockerDaemon
 from hosts.sshd import SSHD, Sshd
+
+
+def heed_signals():
+    """A test run in the background, or under nohup, would pass on that these are ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def require(*programs):
@@ -82,7 +89,9 @@ def spawn(tmp_path):
 
     def spawn(*arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-        started.append(subprocess.Popen(["logscope", *arguments], text=True, cwd=tmp_path, **pipes))
+        started.append(
+            subprocess.Popen(["logscope", *arguments], text=True, cwd=tmp_path, preexec_fn=heed_signals, **pipes)
+        )
         return started[-1]
 
     yield spawn

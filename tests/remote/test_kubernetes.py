@@ -435,7 +435,7 @@ def test_nothing_outlives_logscope(shop, spawn, ending):
     children = psutil.Process(tail.pid).children(recursive=True)
     [path] = [part.partition("=")[2] for each in children for part in each.cmdline() if "--unix-socket" in part]
     tail.send_signal(ending)
-    assert "Traceback" not in tail.communicate()[1]
+    assert "Traceback" not in tail.communicate(timeout=60)[1]
     wait_for(lambda: not any(map(is_alive, children)), 30)
     assert not os.path.exists(os.path.dirname(path))
 
