@@ -21,11 +21,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/remote"))
 from hosts.cluster import Cluster
 
 LOGSCOPE = str(Path(sys.executable).with_name("logscope"))
-RUNS = 3
 
 
 def commands() -> dict[str, str]:
     stern = "stern -n shop . --no-follow --timestamps --color never --max-log-requests 16"
+    unlimited = f"{stern} --qps -1"
     kubectl = "kubectl logs -n shop -l app --prefix --timestamps --tail=-1"
     chosen = {
         "logscope scan k8s://": f"{LOGSCOPE} scan k8s://shop",
@@ -33,14 +33,20 @@ def commands() -> dict[str, str]:
         "kubectl logs | logscope scan": f"{kubectl} | {LOGSCOPE} scan",
     }
     if shutil.which("stern"):
-        chosen |= {"stern, alone": stern, "stern | logscope scan": f"{stern} | {LOGSCOPE} scan"}
+        chosen |= {
+            "stern, alone": stern,
+            "stern, with no rate limit": unlimited,
+            "stern, with no rate limit | logscope scan": f"{unlimited} | {LOGSCOPE} scan",
+        }
     return chosen
 
 
-def seconds(command: str) -> float:
+def seconds(command: str, lines: int) -> float:
     started = time.perf_counter()
-    subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - started
+    printed = subprocess.run(command, shell=True, check=True, capture_output=True).stdout
+    took = time.perf_counter() - started
+    assert printed.count(b"\n") == lines or f"{lines:,} records".encode() in printed, f"{command} missed lines"
+    return took
 
 
 def main() -> None:
@@ -48,6 +54,8 @@ def main() -> None:
     parser.add_argument("log", type=Path)
     parser.add_argument("--pods", type=int, default=200)
     parser.add_argument("--lines", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="part of a command's name")
     options = parser.parse_args()
     with options.log.open(errors="replace") as file:
         lines = [line.rstrip("\n") for line in islice(file, options.lines)]
@@ -62,7 +70,8 @@ def main() -> None:
                     run.say(lines[place], at=began + 3600 * place / len(lines))
             os.environ["KUBECONFIG"] = str(cluster.kubeconfig)
             for name, command in commands().items():
-                print(f"| {name} | {min(seconds(command) for _ in range(RUNS)):.1f} s |", flush=True)
+                if options.only in name:
+                    print(f"{name}: {min(seconds(command, len(lines)) for _ in range(options.runs)):.1f} s", flush=True)
         finally:
             cluster.stop()
 

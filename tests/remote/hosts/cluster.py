@@ -188,6 +188,7 @@ class Pod:
                 states.append({"waiting": {"reason": "CrashLoopBackOff" if runs else "ContainerCreating"} | waiting})
             last = states[-2] if len(states) > 1 else {}
             described = {"state": states[-1], "lastState": last, "restartCount": max(0, len(runs) - 1)}
+            described["containerID"] = f"containerd://{id(runs[-1])}" if runs else ""
             kind = "initContainerStatuses" if name in self.init else "containerStatuses"
             status[kind].append({"name": name, "image": "shop", "imageID": "", "ready": False, **described})
         path = f"{self.namespace.root}/pods/{self.name}/status"
