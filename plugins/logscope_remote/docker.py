@@ -21,6 +21,8 @@ from logscope_remote.retry import Retry
 _PARTS = ("ID", "Name", "Created", "State", "RestartCount", "Config.Labels")
 _DESCRIPTION = "[" + ",".join("{{json ." + part + "}}" for part in _PARTS) + "]"
 _ID = re.compile(r"[0-9a-f]{12,64}")
+_PART_BYTES = 16 << 10  # Docker stores a longer line in parts, and prints the line's stamp before each
+_LINE_IN_PARTS = re.compile(rb"(?m)^(\S+ )(.{%d,})" % _PART_BYTES)
 _MAX_FOLLOWED = 200  # leaves room, among the programs that may run, for those that list containers
 _IDS_AT_ONCE = 100  # keeps a command line short enough for Windows
 _LOOK_SECONDS = 5.0  # between listings, in case an event was missed
@@ -180,6 +182,10 @@ def _time_of(event: dict[str, Any]) -> datetime:
     return datetime.fromisoformat(event["Time"])
 
 
+def _with_one_stamp(line: re.Match[bytes]) -> bytes:
+    return line[1] + line[2].replace(line[1], b"")
+
+
 class _ContainerLog:
     """One container's lines over all its restarts, and its exits beside them."""
 
@@ -255,7 +261,7 @@ class _ContainerLog:
         with self._fetch.start([*self._host.command, *logs], joined=True) as program:
             try:
                 for lines in bookmark.unread(program.blocks()):
-                    sink.write(lines)
+                    sink.write(_LINE_IN_PARTS.sub(_with_one_stamp, lines) if len(lines) > _PART_BYTES else lines)
                     if retry:
                         retry.worked()
             except ProgramFailed as error:

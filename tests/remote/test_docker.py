@@ -128,3 +128,25 @@ def test_tail_takes_new_containers_restarts_and_breaks(daemon):
         "job": ["working"],
         "job/events": ["job exited with code 2"],
     }
+
+
+@pytest.mark.parametrize("form", ['{{"level":"info","msg":"{}"}}', "2025-03-04 10:00:00 INFO {}", "INFO {}"])
+def test_long_line_loses_the_stamps_that_docker_puts_before_each_part(daemon, form):
+    message, run, now = "word " * 8000 + "end", daemon.container("web").start(), time.time()
+    line = form.format(message) + "\n"
+    for start in range(0, len(line), 16_384):
+        run.say(line[start : start + 16_384], at=now, end="")
+    log = read_url("docker://")
+    assert log.messages(log.ids).to_list() == [message]
+
+
+def test_tail_names_the_containers_past_its_limit_and_goes_on(daemon, monkeypatch):
+    monkeypatch.setattr("logscope_remote.docker._MAX_FOLLOWED", 1)
+    first = daemon.container("first").start()
+    with follow_url("docker://") as tail:
+        wait_for(lambda: any("follow=1" in path for _, path in daemon.requests))
+        daemon.container("second").start()
+        tail.wait_until(lambda: tail.log.notices)
+        first.say("still here")
+        tail.wait_until(lambda: tail.texts)
+        assert tail.log.notices[0].text.startswith("Cannot read second: 1 containers are being followed")

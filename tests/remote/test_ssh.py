@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import sys
+import tempfile
 
 import pytest
 
@@ -234,3 +235,12 @@ def test_tail_reads_a_restart_that_begins_with_the_same_banner(sshd, tmp_path):
         (tmp_path / "app.log").write_text("\n".join([*banner, "second", ""]))
         tail.wait_until(lambda: "second" in tail.texts)
         assert tail.texts == [*banner, "first run", *banner, "second"]
+
+
+def test_connection_is_never_the_master_of_the_users_own_sessions(sshd, logs):
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:
+        with (sshd.folder / "config").open("a") as config:
+            config.write(f" ControlMaster auto\n ControlPath {sockets}/%h\n")
+        with follow_url(f"ssh://web-1{logs}/app.log") as tail:
+            tail.wait_until(lambda: tail.texts)
+            assert os.listdir(sockets) == []
