@@ -103,7 +103,9 @@ def open_log(
     names = [os.fspath(path) for path in paths]
     spool_bytes = _spool_bytes(settings)
     connectors = connectors_for(names, settings) | {each.scheme: each for each in also}
-    since = settings.since and connectors and parse_moment(settings.since, settings.timezone, int(time.time() * SECOND))
+    since = None
+    if settings.since and connectors:
+        since = parse_moment(settings.since, settings.timezone, int(time.time() * SECOND))
     inputs = Inputs(
         names,
         follow=follow,

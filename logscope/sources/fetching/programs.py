@@ -13,7 +13,7 @@ from typing import Self
 from logscope.errors import LogscopeError
 from logscope.sources.fetching import reaper
 
-MAX_PROGRAMS = 256  # `docker logs --follow` takes about 10 MB for each container
+MAX_PROGRAMS = 256  # following Docker takes one for each container
 _BLOCK_BYTES = 1 << 18
 _ERROR_BYTES = 1 << 14
 _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path may have 104 bytes on macOS

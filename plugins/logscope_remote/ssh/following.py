@@ -72,9 +72,10 @@ class Followed:
                     else:
                         self._let_go(file.path)
         strangers = [file for file in files if file.path not in self._held and file not in self._done]
+        named = [file.path for file in files if self._selection.names(file.path)] if strangers else []
         for file in sorted(strangers, key=lambda file: reading_order(file.path)):
             try:
-                if file.size and self._is_concerned(file.path, files) and not self._place(shell, file):
+                if file.size and self._is_concerned(file.path, named) and not self._place(shell, file):
                     continue
             except FileError as error:
                 if self._selection.names(file.path) and not is_missing(str(error)):
@@ -98,10 +99,10 @@ class Followed:
             self._done = {file for file in self._done if file.path not in self._copies}  # one may hold the rest of it
             self._copies.clear()
 
-    def _is_concerned(self, path: str, files: list[RemoteFile]) -> bool:
+    def _is_concerned(self, path: str, named: list[str]) -> bool:
         """Whether the URL names it, or names a file that it may be a generation of."""
-        named = filter(self._selection.names, chain((each.path for each in files), (log.path for log in self._missing)))
-        return self._selection.names(path) or any(is_rotated_from(path, each) for each in named)
+        gone = filter(self._selection.names, (log.path for log in self._missing))
+        return self._selection.names(path) or any(is_rotated_from(path, each) for each in chain(named, gone))
 
     def _goes_on(self, shell: Shell, log: _Log, file: RemoteFile) -> bool:
         if not log.sink:
@@ -140,11 +141,11 @@ class Followed:
     def _place_packed(self, shell: Shell, file: RemoteFile, head: bytes) -> bool:
         if renamed := next(iter(self._missing_that_begin(head)), None):
             self._missing.remove(renamed)
-        elif not self._is_first and not self._is_settled(file):
-            return False  # it may still be being written
         elif self._is_first:
             if not self._is_unwanted(file):
                 self._read_whole(shell, file)
+        elif not self._is_settled(file):
+            return False  # it may still be being written
         elif not self._is_known_inside(shell, file, head):
             self._read_whole(shell, file)
         if file.path not in self._copies:
